@@ -1,0 +1,127 @@
+#include "base/output.h"
+#include "cli/command.h"
+#include "write/escape.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma weak run_command
+#pragma weak record_command
+#pragma weak report_command
+#pragma weak threads_command
+#pragma weak vcpu_command
+#pragma weak flame_command
+#pragma weak timeline_command
+#pragma weak view_command
+#pragma weak tlb_command
+#pragma weak diff_command
+#pragma weak export_command
+#pragma weak info_command
+
+static const Command *const commands[] = {
+    &run_command,  &record_command, &report_command,   &threads_command,
+    &vcpu_command, &flame_command,  &timeline_command, &view_command,
+    &tlb_command,  &diff_command,   &export_command,   &info_command,
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("whywait says why a program or a virtual machine was waiting.\n\n"
+          "Usage: whywait COMMAND [OPTION...]\n"
+          "       whywait TRACE              the same as: whywait report TRACE\n\n"
+          "Commands:\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i])
+            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExamples:\n"
+          "  sudo whywait run -- make -j8\n"
+          "  whywait trace.dat\n\n"
+          "'whywait COMMAND --help' gives a command's options; --version, the version.\n",
+          out);
+}
+
+static const Command *find_command(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    }
+    return NULL;
+}
+
+static int run(const Command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *name = g_strconcat("whywait ", command->name, NULL);
+    g_set_prgname(name);
+    return command->run(argc, argv, error);
+}
+
+/* A word that could be a mistyped command is not taken for a missing file. */
+static bool may_be_report_argument(const char *word)
+{
+    return word[0] == '-' || strpbrk(word, "./") || g_file_test(word, G_FILE_TEST_EXISTS);
+}
+
+static int dispatch(int argc, char **argv, GError **error)
+{
+    g_autofree char *called = g_path_get_basename(argv[0]);
+    if (strcmp(called, "vcpu_blocker_analyzer") == 0)
+        return run(&vcpu_command, argc, argv, error);
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_USAGE;
+    }
+    const char *word = argv[1];
+    if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+        puts("whywait " WHYWAIT_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (strcmp(word, "help") == 0 && argc > 2 && find_command(argv[2]))
+        return run(find_command(argv[2]), 2, (char *[]){argv[2], "--help", NULL}, error);
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (find_command(word))
+        return run(find_command(word), argc - 1, argv + 1, error);
+    if (may_be_report_argument(word))
+        return run(&report_command, argc, argv, error);
+    g_set_error(error, WHYWAIT_ERROR, ERROR_USAGE, "'%s' is neither a command nor a file", word);
+    return EXIT_USAGE;
+}
+
+static int print_error(const GError *error)
+{
+    if (g_error_matches(error, WHYWAIT_ERROR, ERROR_CLOSED_PIPE))
+        return EXIT_SUCCESS;
+    g_auto(GStrv) lines = g_strsplit(error->message, "\n", -1);
+    for (char **line = lines; *line; line++)
+        fprintf(stderr, "%s%s\n", line == lines ? "whywait: " : "  ", printable(*line));
+    if (!g_error_matches(error, WHYWAIT_ERROR, ERROR_USAGE))
+        return EXIT_FAILURE;
+    fprintf(stderr, "Try '%s --help'.\n", g_get_prgname() ? g_get_prgname() : "whywait");
+    return EXIT_USAGE;
+}
+
+static void let_the_write_fail(int signal_number)
+{
+    (void)signal_number;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    /* A handler, unlike SIG_IGN, is not inherited by the commands that we start. */
+    signal(SIGPIPE, let_the_write_fail);
+    signal(SIGXFSZ, let_the_write_fail);
+    g_autoptr(GError) error = NULL;
+    int status = dispatch(argc, argv, &error);
+    if (!error)
+        stream_flush(stdout, "standard output", &error);
+    if (g_error_matches(error, WHYWAIT_ERROR, ERROR_CLOSED_PIPE) && status == EXIT_THRESHOLD)
+        return status;
+    return error ? print_error(error) : status;
+}

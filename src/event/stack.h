@@ -1,0 +1,29 @@
+/* Call stacks, interned as a tree: a stack is its innermost frame and the stack that called it. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint32_t StackId; /* dense; 0 is no stack */
+
+typedef struct {
+    const char *function; /* interned; NULL where no symbol is known */
+    const char *module;   /* interned path, or a name such as "[kernel.kallsyms]"; may be NULL */
+    uint64_t offset;      /* in the module, or the address; only where `function` is NULL */
+    bool kernel;
+} Frame;
+
+/* Not thread-safe: only a reader's ordered stage adds to it. */
+typedef struct StackTable StackTable;
+
+StackTable *stack_table_new(void);
+void stack_table_free(StackTable *table);
+
+/* The stack `caller` with `frame` called from its innermost frame. */
+StackId stack_push(StackTable *table, StackId caller, const Frame *frame);
+/* `stack` must not be 0. */
+Frame stack_frame(const StackTable *table, StackId stack);
+StackId stack_caller(const StackTable *table, StackId stack);
+/* One more than the largest id. A caller's id is less than its callees'. */
+uint32_t stack_count(const StackTable *table);

@@ -1,0 +1,76 @@
+#include "event/trace.h"
+
+#include "base/intern.h"
+
+enum { MAX_WARNINGS = 20, MINOR_BITS = 20 };
+
+Trace *trace_new(void)
+{
+    Trace *trace = g_new(Trace, 1);
+    *trace = (Trace){
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .event_counts = g_hash_table_new(NULL, NULL),
+        .samples = -1,
+        .sample_sources = g_array_new(false, false, sizeof(SampleSource)),
+        .stacks = stack_table_new(),
+        .device_names = g_hash_table_new(NULL, NULL),
+        .root_tid = NO_TID,
+        .facts = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    return trace;
+}
+
+void trace_free(Trace *trace)
+{
+    g_ptr_array_unref(trace->warnings);
+    g_hash_table_unref(trace->event_counts);
+    g_array_unref(trace->sample_sources);
+    stack_table_free(trace->stacks);
+    g_hash_table_unref(trace->device_names);
+    g_hash_table_unref(trace->facts);
+    g_free(trace);
+}
+
+void trace_warn(Trace *trace, const char *format, ...)
+{
+    if (trace->warnings->len >= MAX_WARNINGS)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!g_ptr_array_find_with_equal_func(trace->warnings, warning, g_str_equal, NULL))
+        g_ptr_array_add(trace->warnings, g_steal_pointer(&warning));
+}
+
+void trace_count_events(Trace *trace, const char *name, uint64_t count)
+{
+    count += GPOINTER_TO_SIZE(g_hash_table_lookup(trace->event_counts, name));
+    if (count)
+        g_hash_table_insert(trace->event_counts, (char *)name, GSIZE_TO_POINTER(count));
+}
+
+uint64_t trace_event_count(const Trace *trace, const char *name)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(trace->event_counts, intern_string(name)));
+}
+
+uint32_t trace_sample_source(Trace *trace, SampleSource source)
+{
+    GArray *sources = trace->sample_sources;
+    for (uint32_t i = 0; i < sources->len; i++) {
+        if (g_array_index(sources, SampleSource, i).name == source.name)
+            return i;
+    }
+    g_array_append_val(sources, source);
+    return sources->len - 1;
+}
+
+const char *trace_device_name(const Trace *trace, uint32_t device)
+{
+    const char *name = g_hash_table_lookup(trace->device_names, GUINT_TO_POINTER(device));
+    uint32_t major = device >> MINOR_BITS;
+    uint32_t minor = device & ((1U << MINOR_BITS) - 1);
+    return name ? intern_printf("%s (%u:%u)", name, major, minor)
+                : intern_printf("%u:%u", major, minor);
+}

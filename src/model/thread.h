@@ -1,0 +1,93 @@
+/* A thread is one lifetime. Its tid and its names are attributes, and may change. */
+#pragma once
+
+#include "event/event.h"
+
+typedef uint32_t ThreadId; /* dense, in order of first appearance */
+#define NO_THREAD UINT32_MAX
+
+typedef enum {
+    STATE_RUNNING,
+    STATE_RUNNABLE,  /* woken, and waiting for a CPU */
+    STATE_PREEMPTED, /* taken off a CPU while still runnable */
+    STATE_SLEEP,     /* interruptible, idle, stopped or parked */
+    STATE_BLOCKED,   /* uninterruptible */
+    STATE_UNKNOWN,
+    STATE_COUNT,
+} State;
+
+typedef struct {
+    int64_t since;
+    const char *name; /* interned */
+} Naming;
+
+typedef struct {
+    ThreadId id;
+    int32_t tid;      /* the last one; 0 for a CPU's idle task, which has no intervals */
+    int32_t pid;      /* NO_TID if the trace does not tell */
+    ThreadId parent;  /* who forked it, or NO_THREAD */
+    const char *name; /* the last one, interned; "<idle>" for an idle task, "<tid N>" if unknown */
+    GArray *names;    /* Naming, oldest first; empty if unknown */
+    const char *cgroup;     /* or NULL */
+    const char *executable; /* from its last exec, or NULL */
+    int64_t first_exec;     /* -1 if it made none */
+    bool born, exited;      /* within the trace */
+
+    /* These cover the window only, and are final once the model is finished. */
+    bool observed;      /* it has intervals there */
+    int64_t start, end; /* which its intervals tile exactly */
+    int64_t ns[STATE_COUNT];
+    int64_t iowait_ns; /* the part of STATE_BLOCKED known to be I/O */
+    uint64_t switch_ins;
+} Thread;
+
+enum {
+    INTERVAL_OPEN_START = 1, /* it began before the trace did, and is clipped */
+    INTERVAL_OPEN_END = 2,   /* its end was not seen: the trace ended, or events were lost */
+    INTERVAL_IOWAIT = 4,
+    INTERVAL_NO_WAKEUP = 8, /* a wait whose wake-up was not seen: it includes the wait for a CPU */
+    INTERVAL_GAP = 16,      /* unknown because events were lost */
+    INTERVAL_GUESSED_WAKER = 32, /* from sched_wakeup, or with no way to rule out an interrupt */
+    INTERVAL_CUT = 64,           /* shortened by --from or --to */
+};
+
+/* A span of one thread in one state. It may be empty: a wake-up that overtakes its sleeper's
+ * switch-out leaves a wait of no length, which still has its waker.
+ *
+ * A thread first seen being woken starts with STATE_UNKNOWN, INTERVAL_OPEN_START and a `wake`: it
+ * had been waiting since the trace began, but in which state is not known. */
+typedef struct {
+    int64_t start, end;
+    /* For a wait that an interrupt ended, interned, or NULL: the disk ("254:0"), the timer's
+     * function or the interrupt. With WAKE_THREAD, "loopback" if it woke it through a socket. */
+    const char *source;
+    ThreadId thread;
+    /* For a wait, the task on the waker's CPU, which is the waker only with WAKE_THREAD. For
+     * STATE_PREEMPTED, the task that took the CPU. Else, or if unknown, NO_THREAD. */
+    ThreadId other;
+    StackId stack; /* where it left the CPU; the wait for a CPU that follows keeps it */
+    StackId waker_stack;
+    uint16_t cpu;  /* it ran on, or waited for; for a wait, the waker's; or NO_CPU */
+    uint8_t state; /* State */
+    uint8_t wake;  /* WakeKind */
+    uint8_t flags;
+} Interval;
+
+/* "running", "runnable", "preempted", "sleep", "blocked", "unknown". */
+const char *state_name(State state);
+const char *thread_name_at(const Thread *thread, int64_t time);
+
+static inline bool thread_is_idle(const Thread *thread)
+{
+    return thread->tid == 0;
+}
+
+static inline bool state_is_wait(State state)
+{
+    return state == STATE_SLEEP || state == STATE_BLOCKED;
+}
+
+static inline bool state_wants_cpu(State state)
+{
+    return state == STATE_RUNNABLE || state == STATE_PREEMPTED;
+}

@@ -1,0 +1,36 @@
+/* A trace's bytes: from a file, a pipe or memory, with gz, xz, bz2 or zst compression undone. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef struct Input Input;
+
+/* "-" is standard input. */
+Input *input_open(const char *path, GError **error);
+/* `data` outlives the Input. */
+Input *input_open_memory(const void *data, size_t size, GError **error);
+void input_free(Input *input);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
+
+/* The first bytes (256 KiB, or all there are), for telling the format. Call it before any read. */
+const uint8_t *input_head(Input *input, size_t *size);
+
+/* Fills `buffer` from where the last call ended; less than `size` only at the end; -1 on error.
+ * Compressed data that is cut off or damaged ends early: see input_damage(). */
+ssize_t input_read(Input *input, void *buffer, size_t size, GError **error);
+/* Why the data ended early, or NULL. */
+const char *input_damage(const Input *input);
+
+/* Whether input_read_at() and input_size() work as it is. */
+bool input_is_seekable(const Input *input);
+/* Makes it so, by way of a temporary file if need be. Call it before any read. */
+bool input_make_seekable(Input *input, GError **error);
+uint64_t input_size(const Input *input);
+/* Safe from any thread. Less than `size` only at the end; -1 on error. */
+ssize_t input_read_at(Input *input, void *buffer, size_t size, uint64_t offset, GError **error);
+
+/* Bytes of the underlying file read so far, and its size (0 for a pipe). Safe from any thread. */
+void input_progress(const Input *input, uint64_t *done, uint64_t *total);

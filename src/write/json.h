@@ -1,0 +1,14 @@
+/* What every JSON document shares. */
+#pragma once
+
+#include "event/trace.h"
+#include "write/escape.h"
+
+#include <stdio.h>
+
+/* {"schema": 1}, to add fields to. */
+json_t *json_document(void);
+json_t *json_quality(const Trace *trace);
+json_t *json_integer_or_null(bool known, int64_t value);
+/* Writes `document` and releases it. */
+void json_print(FILE *out, json_t *document);
