@@ -1,0 +1,5 @@
+/* C++ and Rust names as people write them. */
+#pragma once
+
+/* Interned, and without parameters or Rust's hash; `name` itself if it is not mangled. */
+const char *demangle(const char *name);
