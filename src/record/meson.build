@@ -1,0 +1,33 @@
+# Launching a command needs no eBPF; everything else here does.
+sources += files('launch.c', 'user.c')
+
+wanted = get_option('recorder')
+libbpf = dependency('libbpf', version: '>=1.0', required: wanted, include_type: 'system')
+clang = find_program('clang', required: wanted)
+bpftool = find_program('bpftool', '/usr/sbin/bpftool', required: wanted)
+bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), '')
+if wanted.enabled() and bpf_arch == ''
+  error('the recorder runs on x86-64 and arm64 only')
+endif
+have_recorder = libbpf.found() and clang.found() and bpftool.found() and bpf_arch != ''
+summary('eBPF recorder', have_recorder ? 'yes' :
+  'NO: it needs clang, bpftool and libbpf 1.0, on x86-64 or arm64; traces can still be read')
+add_project_arguments('-DHAVE_RECORDER=@0@'.format(have_recorder.to_int()), language: 'c')
+
+if have_recorder
+  libraries += libbpf
+  # Debian keeps <asm/types.h> in a folder that clang searches only for the native target.
+  multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+  # With `input: 'NAME.bpf.c', output: 'NAME.bpf.o', depfile: 'NAME.bpf.d'`.
+  compile_bpf = [clang, '-target', 'bpf', '-mcpu=v2', '-std=gnu11', '-O2', '-g', '-Wall',
+    '-D__TARGET_ARCH_' + bpf_arch, '-I', meson.project_source_root() / 'src',
+    '-idirafter', libbpf.get_variable('includedir'), '-idirafter', '/usr/include' / multiarch,
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
+  # With `input: OBJECT, output: 'NAME.skel.h', capture: true`. Linking drops the DWARF.
+  make_skeleton = ['sh', '-c', '"$0" gen object "$1.linked" "$1" && "$0" gen skeleton "$1.linked" name "$2"',
+    bpftool, '@INPUT@']
+endif
+
+if import('fs').exists('tlb/meson.build')
+  subdir('tlb')
+endif
