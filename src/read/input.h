@@ -1,4 +1,5 @@
-/* A trace's bytes: from a file, a pipe or memory, with gz, xz, bz2 or zst compression undone. */
+/* A trace's bytes: from a file, a pipe or memory, with gz, xz, bz2 or zst compression undone
+ * and UTF-16 turned into UTF-8. */
 #pragma once
 
 #include "base/error.h"
