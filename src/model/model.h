@@ -18,9 +18,10 @@ typedef struct {
 /* An event as the model understood it. */
 typedef struct {
     const Event *event;
-    int64_t time;     /* never runs backwards */
-    ThreadId current; /* the task on the CPU, before a switch; NO_THREAD if unknown */
-    ThreadId target;  /* the task switched to, woken, forked or renamed; else NO_THREAD */
+    int64_t time;           /* never runs backwards */
+    int64_t cpu_last_event; /* the time of the one before on its CPU: where a loss began */
+    ThreadId current;       /* the task on the CPU, before a switch; NO_THREAD if unknown */
+    ThreadId target;        /* the task switched to, woken, forked or renamed; else NO_THREAD */
     bool in_interrupt;
 } Occurrence;
 

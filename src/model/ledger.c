@@ -1,0 +1,124 @@
+#include "model/ledger.h"
+
+/* Never leaves this file. */
+enum { INTERVAL_IN_DOUBT = 128 };
+
+void ledger_init(Ledger *ledger, const GPtrArray *threads)
+{
+    *ledger = (Ledger){
+        .held = g_new(Interval, LEDGER_SIZE),
+        .window = {0, INT64_MAX},
+        .threads = threads,
+        .observers = g_array_new(false, false, sizeof(Observer)),
+    };
+}
+
+void ledger_clear(Ledger *ledger)
+{
+    g_free(ledger->held);
+    g_free(ledger->known_until);
+    g_array_unref(ledger->observers);
+}
+
+bool ledger_doubt(Ledger *ledger, uint64_t ticket, int64_t since)
+{
+    if (!ledger->known_until)
+        ledger->known_until = g_new(int64_t, LEDGER_SIZE);
+    for (uint64_t i = MAX(ticket, ledger->delivered); i < ledger->added; i++) {
+        Interval *interval = &ledger->held[i % LEDGER_SIZE];
+        int64_t *known_until = &ledger->known_until[i % LEDGER_SIZE];
+        if (interval->state == STATE_RUNNING || interval->end <= MAX(since, interval->start))
+            continue;
+        *known_until = interval->flags & INTERVAL_IN_DOUBT ? MIN(*known_until, since) : since;
+        interval->flags |= INTERVAL_IN_DOUBT;
+    }
+    return ticket >= ledger->delivered;
+}
+
+/* Writes the one or two intervals that `interval` turns out to be. */
+static size_t split_at_gap(Interval interval, int64_t known_until, Interval *out)
+{
+    size_t count = 0;
+    interval.flags &= ~INTERVAL_IN_DOUBT;
+    if (known_until > interval.start) {
+        Interval *known = &out[count++];
+        *known = interval;
+        known->end = known_until;
+        known->flags = (interval.flags & (INTERVAL_OPEN_START | INTERVAL_IOWAIT | INTERVAL_GAP)) |
+                       INTERVAL_OPEN_END;
+        if (!state_wants_cpu(interval.state)) {
+            known->wake = WAKE_UNKNOWN;
+            known->other = NO_THREAD;
+            known->source = NULL;
+            known->waker_stack = 0;
+        }
+    }
+    out[count++] = (Interval){.start = MAX(known_until, interval.start),
+                              .end = interval.end,
+                              .thread = interval.thread,
+                              .other = NO_THREAD,
+                              .cpu = NO_CPU,
+                              .state = STATE_UNKNOWN,
+                              .flags = INTERVAL_GAP};
+    return count;
+}
+
+static size_t clip(Interval *intervals, size_t count, Span window)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        Interval interval = intervals[i];
+        if (interval.start < window.start || interval.end > window.end) {
+            interval.start = MAX(interval.start, window.start);
+            interval.end = MIN(interval.end, window.end);
+            interval.flags |= INTERVAL_CUT;
+            if (interval.start >= interval.end)
+                continue;
+        }
+        intervals[kept++] = interval;
+    }
+    return kept;
+}
+
+static void add_to_totals(Thread *thread, const Interval *interval)
+{
+    int64_t length = interval->end - interval->start;
+    if (G_UNLIKELY(!thread->observed)) {
+        thread->observed = true;
+        thread->start = interval->start;
+    }
+    thread->end = interval->end;
+    thread->ns[interval->state] += length;
+    thread->iowait_ns += interval->flags & INTERVAL_IOWAIT ? length : 0;
+    thread->switch_ins +=
+        interval->state == STATE_RUNNING && !(interval->flags & INTERVAL_OPEN_START);
+}
+
+void ledger_deliver_block(Ledger *ledger)
+{
+    Interval revised[2 * LEDGER_BLOCK];
+    size_t first = ledger->delivered % LEDGER_SIZE;
+    size_t count = MIN(ledger->added - ledger->delivered, LEDGER_BLOCK);
+    Interval *block = &ledger->held[first];
+    ledger->delivered += count;
+    if (ledger->known_until) {
+        size_t revised_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            if (block[i].flags & INTERVAL_IN_DOUBT)
+                revised_count +=
+                    split_at_gap(block[i], ledger->known_until[first + i], &revised[revised_count]);
+            else
+                revised[revised_count++] = block[i];
+        }
+        block = revised;
+        count = revised_count;
+    }
+    if (ledger->window.start > 0 || ledger->window.end < INT64_MAX)
+        count = clip(block, count, ledger->window);
+    for (size_t i = 0; i < count; i++)
+        add_to_totals(ledger->threads->pdata[block[i].thread], &block[i]);
+    for (guint i = 0; count && i < ledger->observers->len; i++) {
+        const Observer *observer = &g_array_index(ledger->observers, Observer, i);
+        observer->intervals(observer->data, block, count);
+    }
+}

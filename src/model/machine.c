@@ -1,0 +1,387 @@
+#include "model/machine.h"
+
+void machine_init(Machine *machine, Trace *trace)
+{
+    *machine = (Machine){.trace = trace,
+                         .cpus = g_array_new(false, false, sizeof(Cpu)),
+                         .listed = g_ptr_array_new()};
+    task_table_init(&machine->tasks);
+    ledger_init(&machine->ledger, machine->tasks.tasks);
+    stack_clues_init(&machine->clues, trace->stacks);
+}
+
+void machine_clear(Machine *machine)
+{
+    stack_clues_clear(&machine->clues);
+    ledger_clear(&machine->ledger);
+    task_table_clear(&machine->tasks);
+    g_array_unref(machine->cpus);
+    g_ptr_array_unref(machine->listed);
+}
+
+void machine_add_cpus(Machine *machine, uint32_t count)
+{
+    while (machine->cpus->len < count)
+        g_array_append_val(machine->cpus, ((Cpu){.last_event = -1}));
+    machine->trace->cpus = MAX(machine->trace->cpus, count);
+}
+
+static inline void open_interval(Machine *machine, Task *task, State state, int64_t start,
+                                 uint16_t cpu)
+{
+    task->open = (Interval){
+        .start = start, .thread = task->thread.id, .other = NO_THREAD, .cpu = cpu, .state = state};
+    task->started = true;
+    if (G_UNLIKELY(!task->listed)) {
+        task->listed = true;
+        g_ptr_array_add(machine->listed, task);
+    }
+}
+
+static inline Interval *close_interval(Machine *machine, Task *task, int64_t end)
+{
+    task->last_closed = machine->ledger.added;
+    Interval *closed = ledger_add(&machine->ledger);
+    *closed = task->open;
+    closed->end = end;
+    return closed;
+}
+
+/* What the task did after `since` is not known. */
+static void lose_track(Machine *machine, Task *task, int64_t since, uint8_t flags)
+{
+    task->has_early = false;
+    if (task->open.state == STATE_UNKNOWN) {
+        task->open.flags |= flags;
+        return;
+    }
+    if (task->open.state == STATE_RUNNING) {
+        Cpu *cpu = machine_cpu(machine, task->open.cpu);
+        if (cpu && cpu->current == task)
+            cpu->current = NULL;
+    }
+    since = MAX(since, task->open.start);
+    if (since > task->open.start || task->open.state == STATE_RUNNING)
+        close_interval(machine, task, since)->flags |= INTERVAL_OPEN_END;
+    open_interval(machine, task, STATE_UNKNOWN, since, NO_CPU);
+    task->open.flags = flags;
+}
+
+/* Where no switch has been recorded, none can be missed, and being seen twice proves nothing. */
+static void leave_unseen(Machine *machine, Task *task)
+{
+    lose_track(machine, task, machine->seen_switch ? task->last_on_cpu : task->open.start, 0);
+}
+
+static void count_missed_switch(Machine *machine)
+{
+    if (machine->seen_switch && !machine->trace->scoped)
+        machine->trace->quality.missed_switches++;
+}
+
+static inline void start_queueing(Machine *machine, Task *task, State state, int64_t start,
+                                  uint16_t cpu)
+{
+    StackId stack = task->open.stack;
+    open_interval(machine, task, state, start, cpu);
+    task->open.stack = stack;
+    task->queue = cpu;
+    task->queue_is_known = cpu != NO_CPU;
+    task->queued_since = start;
+    task->longest_queued = -1;
+}
+
+/* The interval gets the CPU whose queue the task stood in longest. */
+static inline void leave_queue(Machine *machine, Task *task)
+{
+    int64_t queued = machine->now - task->queued_since;
+    if (task->queue_is_known && queued > task->longest_queued) {
+        task->longest_queued = queued;
+        task->open.cpu = task->queue;
+    }
+}
+
+static inline void end_wait(Machine *machine, Task *task, int64_t end, const Waker *waker)
+{
+    Interval *wait = close_interval(machine, task, end);
+    wait->wake = waker->kind;
+    wait->other = waker->current;
+    wait->source = waker->source;
+    wait->waker_stack = waker->stack;
+    wait->cpu = waker->cpu;
+    wait->flags |= waker->guessed ? INTERVAL_GUESSED_WAKER : 0;
+    if (waker->kind == WAKE_DISK && wait->state == STATE_BLOCKED && !machine->seen_iowait)
+        wait->flags |= INTERVAL_IOWAIT;
+    task->has_early = task->maybe_dead = false;
+    start_queueing(machine, task, STATE_RUNNABLE, end, NO_CPU);
+}
+
+/* No later wake-up came, so the one that overtook the switch-out was meant for this wait. */
+static inline void apply_early_wake(Machine *machine, Task *task)
+{
+    if (G_UNLIKELY(task->has_early) && state_is_wait(task->open.state))
+        end_wait(machine, task, task->open.start, &task->early);
+}
+
+static inline void take_cpu(Machine *machine, Task *task, uint16_t number, uint8_t flags)
+{
+    Cpu *cpu = machine_cpu(machine, number);
+    if (cpu) {
+        Task *displaced = cpu->current;
+        if (G_UNLIKELY(displaced && displaced != task && !thread_is_idle(&displaced->thread)))
+            leave_unseen(machine, displaced);
+        cpu->current = task;
+    }
+    if (thread_is_idle(&task->thread))
+        return;
+    if (G_LIKELY(task->started))
+        close_interval(machine, task, machine->now);
+    open_interval(machine, task, STATE_RUNNING, machine->now, number);
+    task->open.flags = flags;
+    task->last_on_cpu = machine->now;
+    task->newborn = task->has_early = task->maybe_dead = false;
+}
+
+void machine_find_running(Machine *machine, Task *task, uint16_t cpu)
+{
+    const Cpu *found_on = machine_cpu(machine, cpu);
+    bool tracked = task->started && task->open.state != STATE_UNKNOWN;
+    if (tracked && task->open.state == STATE_RUNNING && (!found_on || task->open.cpu == NO_CPU)) {
+        task->last_on_cpu = machine->now;
+        return;
+    }
+    if (tracked || (found_on && found_on->current))
+        count_missed_switch(machine);
+    if (tracked && task->open.state == STATE_RUNNING)
+        leave_unseen(machine, task);
+    else if (tracked && task->sampled) /* so it cannot have run for long unseen */
+        task->open.flags |= state_is_wait(task->open.state) ? INTERVAL_NO_WAKEUP : 0;
+    else if (tracked)
+        lose_track(machine, task, task->open.start, 0);
+    take_cpu(machine, task, cpu, task->started ? 0 : INTERVAL_OPEN_START);
+}
+
+void machine_switch_in(Machine *machine, Task *task, uint16_t cpu)
+{
+    if (task->started) {
+        apply_early_wake(machine, task);
+        if (G_LIKELY(state_wants_cpu(task->open.state))) {
+            task->open.cpu = cpu;
+            leave_queue(machine, task);
+        } else if (state_is_wait(task->open.state)) {
+            task->open.flags |= INTERVAL_NO_WAKEUP;
+        } else if (task->open.state == STATE_RUNNING) {
+            count_missed_switch(machine);
+            leave_unseen(machine, task);
+        }
+    }
+    take_cpu(machine, task, cpu, 0);
+}
+
+static void open_wait(Machine *machine, Task *task, TaskState state, Answer iowait, StackId stack)
+{
+    machine->seen_iowait |= iowait != ANSWER_UNKNOWN;
+    bool io = iowait == ANSWER_UNKNOWN ? stack_clues(&machine->clues, stack) & CLUE_IO_WAIT
+                                       : iowait == ANSWER_YES;
+    bool blocked = state == TASK_BLOCKED || (state == TASK_WAITING && io);
+    open_interval(machine, task, blocked ? STATE_BLOCKED : STATE_SLEEP, machine->now, NO_CPU);
+    task->open.stack = stack;
+    task->open.flags = blocked && io ? INTERVAL_IOWAIT : 0;
+}
+
+void machine_switch_out(Machine *machine, Task *task, TaskState state, const Event *event,
+                        const Task *next)
+{
+    Cpu *cpu = machine_cpu(machine, event->cpu);
+    if (cpu && cpu->current == task)
+        cpu->current = NULL;
+    machine->seen_switch = true;
+    if (thread_is_idle(&task->thread))
+        return;
+    close_interval(machine, task, machine->now);
+    task->switched_out = true;
+    if (state == TASK_RUNNABLE || state == TASK_PREEMPTED) {
+        start_queueing(machine, task, STATE_PREEMPTED, machine->now, event->cpu);
+        task->open.other = next ? next->thread.id : NO_THREAD;
+        task->open.stack = event->stack;
+    } else if (state == TASK_DEAD || state == TASK_ZOMBIE ||
+               (state == TASK_DEAD_OR_PARKED && task->exiting)) {
+        task->ended = task->thread.exited = true;
+    } else if (state == TASK_STATE_UNKNOWN) {
+        open_interval(machine, task, STATE_UNKNOWN, machine->now, NO_CPU);
+        task->open.stack = event->stack;
+    } else {
+        open_wait(machine, task, state, event->change.iowait, event->stack);
+        task->maybe_dead = state == TASK_DEAD_OR_PARKED;
+    }
+}
+
+void machine_wake(Machine *machine, Task *task, const Waker *waker)
+{
+    if (G_UNLIKELY(!task->started)) {
+        int64_t since = task->reuses_tid ? machine->now : machine->start;
+        open_interval(machine, task, STATE_UNKNOWN, since, NO_CPU);
+        task->open.flags = INTERVAL_OPEN_START;
+    }
+    if (task->open.state == STATE_RUNNING) {
+        task->early = *waker;
+        task->has_early = true;
+    } else if (!state_wants_cpu(task->open.state)) {
+        end_wait(machine, task, machine->now, waker);
+    } else if (machine->trace->scoped && !task->switched_out) {
+        /* Not one of the traced tasks: it has run and slept again unseen. */
+        lose_track(machine, task, task->open.start, 0);
+        end_wait(machine, task, machine->now, waker);
+    }
+}
+
+void machine_enqueue(Machine *machine, Task *task, uint16_t cpu)
+{
+    if (!task->started)
+        return;
+    apply_early_wake(machine, task);
+    if (state_wants_cpu(task->open.state) && cpu < MAX_CPUS && cpu != task->queue) {
+        if (task->queue_is_known) {
+            leave_queue(machine, task);
+            task->queued_since = machine->now;
+        }
+        task->open.cpu = task->longest_queued < 0 ? cpu : task->open.cpu;
+        task->queue = cpu;
+        task->queue_is_known = true;
+    }
+}
+
+/* Opens the wait that the kernel says began at `since`, unless the switches have told of it. */
+static void recover_wait(Machine *machine, Task *task, const Event *event, int64_t since)
+{
+    bool from_before_trace = !task->started && since < machine->start;
+    if (task->started) {
+        if (task->open.state == STATE_RUNNING && !machine->seen_switch)
+            leave_unseen(machine, task);
+        else if (task->open.state == STATE_RUNNABLE && task->open.start < since)
+            lose_track(machine, task, task->open.start, 0);
+        if (task->open.state != STATE_UNKNOWN)
+            return;
+        since = MAX(since, task->open.start);
+        close_interval(machine, task, since);
+    }
+    open_wait(machine, task, event->wait_stat.state, ANSWER_UNKNOWN, 0);
+    task->open.start = MAX(since, machine->start);
+    task->open.flags = from_before_trace ? INTERVAL_OPEN_START : 0;
+}
+
+void machine_account_wait(Machine *machine, Task *task, const Event *event, const Waker *waker)
+{
+    if (event->wait_stat.delay >= 0)
+        recover_wait(machine, task, event, machine->now - MIN(event->wait_stat.delay, MAX_TIME));
+    if (!task->started)
+        return;
+    Interval *wait = NULL;
+    if (state_is_wait(task->open.state))
+        wait = &task->open;
+    else if (task->open.state == STATE_RUNNABLE && !task->newborn)
+        wait = ledger_held(&machine->ledger, task->last_closed);
+    if (wait && wait->state == STATE_BLOCKED && event->wait_stat.iowait == ANSWER_YES) {
+        wait->flags |= INTERVAL_IOWAIT;
+        wait->wake = wait->wake == WAKE_INTERRUPT ? WAKE_DISK : wait->wake;
+    }
+    if (wait && event->wait_stat.sleeper_stack)
+        wait->stack = event->stack;
+    apply_early_wake(machine, task);
+    if (event->wait_stat.delay >= 0 && state_is_wait(task->open.state))
+        end_wait(machine, task, machine->now, waker);
+}
+
+void machine_find_asleep(Machine *machine, Task *task, const Event *event)
+{
+    TaskState state = event->change.prev_state;
+    if (task->started || state <= TASK_PREEMPTED || state == TASK_DEAD || state == TASK_ZOMBIE)
+        return;
+    open_wait(machine, task, state, event->change.iowait, event->stack);
+    task->open.flags |= INTERVAL_OPEN_START;
+    task->switched_out = true;
+}
+
+/* Its tid is in use again, so it has gone, at some time that was not seen. */
+static void bury(Machine *machine, Task *task)
+{
+    task->ended = task->thread.exited = true;
+    if (!task->started || task->maybe_dead)
+        return;
+    lose_track(machine, task,
+               task->open.state == STATE_RUNNING ? task->last_on_cpu : task->open.start, 0);
+    close_interval(machine, task, machine->now)->flags |= INTERVAL_OPEN_END;
+}
+
+Task *machine_fork(Machine *machine, int32_t tid, const Task *parent)
+{
+    Task *task = task_table_last(&machine->tasks, tid);
+    if (task && task->newborn && !task->ended && task->open.state == STATE_RUNNABLE)
+        return task; /* one birth is reported by up to three events */
+    if (task && !task->ended)
+        bury(machine, task);
+    task = task_table_add(&machine->tasks, tid, machine->now);
+    task->newborn = task->thread.born = true;
+    if (parent && !thread_is_idle(&parent->thread)) {
+        task->thread.parent = parent->thread.id;
+        task->thread.cgroup = task->thread.cgroup ? task->thread.cgroup : parent->thread.cgroup;
+    }
+    start_queueing(machine, task, STATE_RUNNABLE, machine->now, NO_CPU);
+    return task;
+}
+
+void machine_lose_events(Machine *machine, uint16_t number)
+{
+    Cpu *cpu = machine_cpu(machine, number);
+    int64_t since = MAX(cpu->last_event, machine->start);
+    if (!ledger_doubt(&machine->ledger, cpu->last_ticket, since))
+        trace_warn(machine->trace,
+                   "CPU %u lost events for longer than whywait looks back, so a wait early in that "
+                   "gap may hide a run on it; use --from to skip the gap",
+                   number);
+    cpu->current = NULL;
+    guint kept = 0;
+    for (guint i = 0; i < machine->listed->len; i++) {
+        Task *task = machine->listed->pdata[i];
+        bool over = task->ended || task->maybe_dead;
+        if (!over && task->open.state == STATE_RUNNING && task->open.cpu != number) {
+            machine->listed->pdata[kept++] = task;
+            continue;
+        }
+        if (!over)
+            lose_track(machine, task, since, INTERVAL_GAP);
+        task->listed = false;
+    }
+    g_ptr_array_set_size(machine->listed, (int)kept);
+}
+
+static void finish_task(Machine *machine, Task *task)
+{
+    if (task->maybe_dead && !machine->seen_exit) {
+        task->thread.exited = true;
+        return;
+    }
+    bool untraced = machine->trace->scoped && !task->switched_out && !task->sampled;
+    if (task->open.state == STATE_RUNNING && (untraced || !machine->seen_switch))
+        leave_unseen(machine, task);
+    else if (untraced || (task->open.state == STATE_RUNNABLE && !machine->seen_switch))
+        lose_track(machine, task, task->open.start, 0);
+    /* Recorders that follow one command stop seeing a task before its last switch. */
+    task->thread.exited = task->exiting;
+    int64_t end = machine->now;
+    if (task->exiting && machine->trace->scoped)
+        end = task->open.state == STATE_RUNNING ? task->last_on_cpu : task->open.start;
+    close_interval(machine, task, end)->flags |= INTERVAL_OPEN_END;
+}
+
+void machine_finish(Machine *machine)
+{
+    for (guint i = 0; i < machine->tasks.tasks->len; i++) {
+        Task *task = machine->tasks.tasks->pdata[i];
+        if (task->started && !task->ended)
+            finish_task(machine, task);
+    }
+    while (machine->ledger.delivered < machine->ledger.added)
+        ledger_deliver_block(&machine->ledger);
+    task_table_finish(&machine->tasks);
+}

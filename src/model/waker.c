@@ -1,0 +1,246 @@
+#include "model/waker.h"
+
+#include "base/intern.h"
+#include "base/units.h"
+#include "model/stack_clues.h"
+
+/* Generous, for emulated machines: on hardware these steps are microseconds apart. */
+#define SOFTIRQ_FOLLOWS_WITHIN (200 * MICROSECOND)
+#define WAKE_FOLLOWS_COMPLETION_WITHIN MILLISECOND
+
+#define BIT(kind) (1U << (kind))
+
+enum { SOFTIRQ_NET_RX = 3 };
+
+typedef struct {
+    WakeKind kind;
+    const char *source;
+} Verdict;
+
+static bool is_hard(const Bracket *bracket)
+{
+    return bracket->kind == IRQ_DEVICE || bracket->kind == IRQ_VECTOR;
+}
+
+void interrupts_reset(CpuInterrupts *cpu, InterruptEvents *seen)
+{
+    for (unsigned i = 0; i < cpu->depth; i++)
+        seen->unpaired |= BIT(cpu->open[i].kind) & ~seen->exits;
+    cpu->depth = 0;
+    cpu->completed = cpu->after_hardirq = false;
+}
+
+void interrupts_enter(CpuInterrupts *cpu, InterruptEvents *seen, const Event *event)
+{
+    uint8_t kind = MIN(event->irq.kind, IRQ_TIMER);
+    seen->entries |= BIT(kind);
+    /* No kind nests in itself, so an open one has lost its exit. */
+    for (unsigned i = 0; i < cpu->depth; i++) {
+        if (cpu->open[i].kind == kind) {
+            seen->unpaired |= BIT(kind) & ~seen->exits;
+            cpu->depth = i;
+        }
+    }
+    bool follows = cpu->after_hardirq && event->time - cpu->last_exit < SOFTIRQ_FOLLOWS_WITHIN;
+    cpu->after_hardirq = follows;
+    cpu->completed = false;
+    cpu->open[cpu->depth] =
+        (Bracket){event->irq.name, event->irq.number, kind, !follows && cpu->depth == 0};
+    cpu->depth++;
+}
+
+void interrupts_exit(CpuInterrupts *cpu, InterruptEvents *seen, const Event *event)
+{
+    uint8_t kind = MIN(event->irq.kind, IRQ_TIMER);
+    seen->exits |= BIT(kind);
+    seen->unpaired &= ~BIT(kind);
+    for (unsigned i = 0; i < cpu->depth; i++) {
+        if (cpu->open[i].kind == kind)
+            cpu->depth = i;
+    }
+    if (kind == IRQ_DEVICE || kind == IRQ_VECTOR)
+        cpu->after_hardirq = true;
+    cpu->last_exit = event->time;
+    cpu->completed = false;
+}
+
+void interrupts_complete_block(CpuInterrupts *cpu, const Event *event)
+{
+    cpu->completed = true;
+    cpu->completed_context = event->context;
+    cpu->completed_device = event->block.device;
+    cpu->completed_at = event->time;
+}
+
+/* The interrupt that an event with these flags ran in, if the trace brackets it. */
+static const Bracket *innermost(const CpuInterrupts *cpu, const InterruptEvents *seen,
+                                Context context)
+{
+    if (cpu->depth == 0 || context == CONTEXT_TASK)
+        return NULL;
+    const Bracket *bracket = &cpu->open[cpu->depth - 1];
+    if (context == CONTEXT_UNKNOWN && (seen->unpaired & BIT(bracket->kind)))
+        return NULL;
+    bool soft = bracket->kind == IRQ_SOFT || bracket->kind == IRQ_TIMER;
+    if ((context == CONTEXT_HARDIRQ && soft) || (context == CONTEXT_SOFTIRQ && is_hard(bracket)))
+        return NULL;
+    return bracket;
+}
+
+bool interrupts_active(const CpuInterrupts *cpu, const InterruptEvents *seen, Context context)
+{
+    return context > CONTEXT_TASK || innermost(cpu, seen, context);
+}
+
+static bool contains_any(const char *name, const char *const *parts)
+{
+    for (; name && *parts; parts++) {
+        if (strstr(name, *parts))
+            return true;
+    }
+    return false;
+}
+
+static Verdict judge_softirq(const Bracket *bracket, const Thread *current)
+{
+    static const Verdict by_number[] = {
+        {WAKE_INTERRUPT, "HI softirq"},
+        {WAKE_TIMER, NULL},
+        {WAKE_NETWORK, "NET_TX softirq"},
+        {WAKE_NETWORK, "NET_RX softirq"},
+        {WAKE_DISK, NULL},
+        {WAKE_DISK, NULL},
+        {WAKE_INTERRUPT, "TASKLET softirq"},
+        {WAKE_INTERRUPT, "SCHED softirq"},
+        {WAKE_TIMER, NULL},
+        {WAKE_INTERRUPT, "RCU softirq"},
+    };
+    if (bracket->number < 0 || bracket->number >= (int)G_N_ELEMENTS(by_number))
+        return (Verdict){WAKE_INTERRUPT, "softirq"};
+    /* A packet to this host is received in a softirq that its sender runs on the spot. */
+    if (bracket->number == SOFTIRQ_NET_RX && bracket->raised_by_task && current &&
+        !thread_is_idle(current) && !g_str_has_prefix(current->name, "ksoftirqd/") &&
+        !g_str_has_prefix(current->name, "irq/") && !g_str_has_prefix(current->name, "napi/"))
+        return (Verdict){WAKE_THREAD, "loopback"};
+    return by_number[bracket->number];
+}
+
+static Verdict judge_bracket(const Bracket *bracket, const Thread *current)
+{
+    static const char *const disks[] = {"nvme",   "ahci",    "ata_piix", "-req.", "mmc",
+                                        "ufshcd", "megasas", "mpt3sas",  "blkif", NULL};
+    if (bracket->kind == IRQ_SOFT)
+        return judge_softirq(bracket, current);
+    if (!is_hard(bracket) || (bracket->name && strstr(bracket->name, "timer")))
+        return (Verdict){WAKE_TIMER, bracket->name};
+    const char *name = bracket->name ? bracket->name : intern_printf("irq %d", bracket->number);
+    return (Verdict){contains_any(name, disks) ? WAKE_DISK : WAKE_INTERRUPT, name};
+}
+
+static Verdict judge_stack(unsigned clues)
+{
+    if (clues & CLUE_RECEIVE)
+        return clues & CLUE_TRANSMIT ? (Verdict){WAKE_THREAD, "loopback"}
+                                     : (Verdict){WAKE_NETWORK, "NET_RX softirq"};
+    if (clues & CLUE_DISK)
+        return (Verdict){WAKE_DISK, NULL};
+    return (Verdict){clues & CLUE_TIMER ? WAKE_TIMER : WAKE_UNKNOWN, NULL};
+}
+
+/* For an interrupt of which the trace shows nothing more. */
+static Verdict judge_unbracketed(const WakeEvidence *evidence, Context context)
+{
+    unsigned entries = evidence->seen->entries;
+    if (evidence->sleeper_clues & CLUE_TIMED_SLEEP)
+        return (Verdict){WAKE_TIMER, NULL};
+    if (context == CONTEXT_SOFTIRQ)
+        return (Verdict){WAKE_INTERRUPT, "softirq"};
+    /* Devices' interrupts are being recorded and this is none of them, which leaves the CPU's own
+     * timer: the other vectors wake next to nobody. */
+    if ((entries & (BIT(IRQ_DEVICE) | BIT(IRQ_SOFT))) && !(entries & BIT(IRQ_HRTIMER)) &&
+        !(evidence->waker_clues & CLUE_WAKER) && evidence->event->kind == EVENT_WAKING)
+        return (Verdict){WAKE_TIMER, NULL};
+    return (Verdict){WAKE_INTERRUPT, NULL};
+}
+
+static bool follows_completion(const WakeEvidence *evidence, bool in_interrupt)
+{
+    const CpuInterrupts *cpu = evidence->cpu;
+    const Event *event = evidence->event;
+    if (!cpu->completed || cpu->completed_context != event->context)
+        return false;
+    if (innermost(cpu, evidence->seen, event->context))
+        return true;
+    return event->time - cpu->completed_at < WAKE_FOLLOWS_COMPLETION_WITHIN &&
+           !(evidence->sleeper_clues & CLUE_TIMED_SLEEP) &&
+           (in_interrupt || evidence->wait->state == STATE_BLOCKED);
+}
+
+static const char *completed_device(const WakeEvidence *evidence)
+{
+    InterruptEvents *seen = evidence->seen;
+    if (!seen->device_name || seen->named_device != evidence->cpu->completed_device) {
+        seen->named_device = evidence->cpu->completed_device;
+        seen->device_name = trace_device_name(evidence->trace, seen->named_device);
+    }
+    return seen->device_name;
+}
+
+static Context context_of(const WakeEvidence *evidence)
+{
+    unsigned clues = evidence->waker_clues;
+    if (evidence->event->context != CONTEXT_UNKNOWN || !(clues & CLUE_WAKER))
+        return evidence->event->context;
+    if (clues & CLUE_SOFTIRQ)
+        return CONTEXT_SOFTIRQ;
+    return clues & (CLUE_HARDIRQ | CLUE_TIMER) ? CONTEXT_HARDIRQ : CONTEXT_TASK;
+}
+
+static Verdict judge(const WakeEvidence *evidence, Context context)
+{
+    const Thread *current = evidence->current;
+    const Bracket *bracket = innermost(evidence->cpu, evidence->seen, context);
+    bool in_interrupt = bracket || context > CONTEXT_TASK || (current && thread_is_idle(current));
+    if (follows_completion(evidence, in_interrupt))
+        return (Verdict){WAKE_DISK, completed_device(evidence)};
+    if (!in_interrupt) {
+        /* Short of a signal, only its timer ends such a sleep. */
+        if (context == CONTEXT_UNKNOWN && (evidence->sleeper_clues & CLUE_TIMED_SLEEP))
+            return (Verdict){WAKE_TIMER, NULL};
+        return (Verdict){current ? WAKE_THREAD : WAKE_UNKNOWN, NULL};
+    }
+    Verdict verdict = judge_stack(evidence->waker_clues);
+    if (bracket && verdict.kind != WAKE_THREAD && verdict.kind != WAKE_NETWORK) {
+        Verdict bracketed = judge_bracket(bracket, current);
+        if (bracketed.kind != WAKE_INTERRUPT || verdict.kind == WAKE_UNKNOWN)
+            verdict = bracketed;
+    }
+    if (verdict.kind == WAKE_UNKNOWN)
+        verdict = judge_unbracketed(evidence, context);
+    if (verdict.kind == WAKE_INTERRUPT && (evidence->wait->flags & INTERVAL_IOWAIT))
+        verdict.kind = WAKE_DISK;
+    return verdict;
+}
+
+Waker find_waker(const WakeEvidence *evidence)
+{
+    const Event *event = evidence->event;
+    const Thread *current = evidence->current;
+    Waker waker = {
+        .current = current ? current->id : NO_THREAD, .stack = event->stack, .cpu = event->cpu};
+    bool told = event->kind != EVENT_WAIT_STAT && event->wake.cause != WAKE_UNKNOWN;
+    Context context = context_of(evidence);
+    Verdict verdict = told ? (Verdict){MIN(event->wake.cause, WAKE_INTERRUPT), event->wake.source}
+                           : judge(evidence, context);
+    if (verdict.kind == WAKE_THREAD && (!current || thread_is_idle(current)))
+        verdict = (Verdict){WAKE_UNKNOWN, NULL};
+    /* The wake-up may have been passed to the sleeper's CPU, in an interrupt that is no cause. */
+    if (event->kind != EVENT_WAKING && verdict.kind == WAKE_INTERRUPT && !verdict.source)
+        verdict.kind = WAKE_UNKNOWN;
+    waker.kind = verdict.kind;
+    waker.source = verdict.source ? intern_string(verdict.source) : NULL;
+    waker.guessed = !told && verdict.kind == WAKE_THREAD &&
+                    (event->kind != EVENT_WAKING ||
+                     (context == CONTEXT_UNKNOWN && !(evidence->seen->entries & BIT(IRQ_HRTIMER))));
+    return waker;
+}
