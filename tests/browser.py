@@ -21,7 +21,8 @@ def chromium(width=1280, height=900, flags=()):
         options = webdriver.ChromeOptions()
         options.binary_location = browser
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        for flag in [*FLAGS, *flags, f"--window-size={width},{height}", f"--user-data-dir={profile}"]:
+        options.add_argument(f"--user-data-dir={profile}")
+        for flag in [*FLAGS, *flags, f"--window-size={width},{height}"]:
             options.add_argument(flag)
         if os.geteuid() == 0:
             options.add_argument("--no-sandbox")  # Chromium does not start as root without it

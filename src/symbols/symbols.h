@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "event/trace.h"
+#include "symbols/build_id.h"
 
 typedef struct Symbols Symbols;
 
@@ -12,12 +13,6 @@ typedef struct Symbols Symbols;
 Symbols *symbols_new(Trace *trace, const char *kallsyms, const char *symfs, GError **error);
 void symbols_free(Symbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
-
-typedef struct {
-    uint8_t size; /* 0 if unknown */
-    uint8_t bytes[20];
-    bool padded; /* the real size is unknown, and may be less: older perf pads with zeros */
-} BuildId;
 
 /* Kernel symbols come from the first of: the user's option, the trace's own table, perf's cache of
  * the traced kernel, and this machine's /proc/kallsyms if its build id is the traced kernel's. */

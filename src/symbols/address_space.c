@@ -1,0 +1,96 @@
+#include "symbols/address_space.h"
+
+/* The kernel's default vm.max_map_count, which also counts what is not executable. */
+enum { MAX_REGIONS = 65530 };
+
+struct AddressSpace {
+    GArray *regions; /* ascending and disjoint */
+    size_t users;
+};
+
+static AddressSpace *space_of(GArray *regions)
+{
+    AddressSpace *space = g_new(AddressSpace, 1);
+    *space = (AddressSpace){regions, 1};
+    return space;
+}
+
+AddressSpace *address_space_new(void)
+{
+    return space_of(g_array_new(false, false, sizeof(Region)));
+}
+
+AddressSpace *address_space_ref(AddressSpace *space)
+{
+    space->users++;
+    return space;
+}
+
+void address_space_unref(AddressSpace *space)
+{
+    if (--space->users)
+        return;
+    g_array_unref(space->regions);
+    g_free(space);
+}
+
+static guint first_ending_after(const GArray *regions, uint64_t address)
+{
+    guint low = 0;
+    for (guint high = regions->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(regions, Region, middle).end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static GArray *regions_to_change(AddressSpace **space)
+{
+    if ((*space)->users > 1) {
+        (*space)->users--;
+        *space = space_of(g_array_copy((*space)->regions));
+    }
+    return (*space)->regions;
+}
+
+bool address_space_map(AddressSpace **space, Region region)
+{
+    if (region.start == region.end)
+        return true;
+    if ((*space)->regions->len >= MAX_REGIONS)
+        return false;
+    GArray *regions = regions_to_change(space);
+    guint first = first_ending_after(regions, region.start);
+    guint after = first;
+    while (after < regions->len && g_array_index(regions, Region, after).start < region.end)
+        after++;
+
+    Region pieces[3];
+    guint count = 0;
+    if (first < after && g_array_index(regions, Region, first).start < region.start) {
+        pieces[count] = g_array_index(regions, Region, first);
+        pieces[count++].end = region.start;
+    }
+    pieces[count++] = region;
+    if (first < after && g_array_index(regions, Region, after - 1).end > region.end) {
+        Region tail = g_array_index(regions, Region, after - 1);
+        pieces[count++] =
+            (Region){region.end, tail.end, tail.offset + (region.end - tail.start), tail.owner};
+    }
+    if (first < after)
+        g_array_remove_range(regions, first, after - first);
+    g_array_insert_vals(regions, first, pieces, count);
+    return true;
+}
+
+const Region *address_space_find(const AddressSpace *space, uint64_t address)
+{
+    guint index = first_ending_after(space->regions, address);
+    if (index == space->regions->len)
+        return NULL;
+    const Region *region = &g_array_index(space->regions, Region, index);
+    return region->start <= address ? region : NULL;
+}

@@ -1,0 +1,27 @@
+/* What is mapped where. A forked process shares its parent's until either changes it. */
+#pragma once
+
+#include "symbols/symbols.h"
+
+typedef struct {
+    uint64_t start, end;
+    uint64_t offset; /* in the file, of `start` */
+    void *owner;
+} Region;
+
+typedef struct AddressSpace AddressSpace;
+
+AddressSpace *address_space_new(void);
+AddressSpace *address_space_ref(AddressSpace *space);
+void address_space_unref(AddressSpace *space);
+
+/* Replaces what was there. False, with nothing changed, past the limit on regions. */
+bool address_space_map(AddressSpace **space, Region region);
+/* Valid until the next change; NULL if nothing is mapped there. */
+const Region *address_space_find(const AddressSpace *space, uint64_t address);
+
+static inline Region region_of(const Mapping *mapping, void *owner)
+{
+    uint64_t size = MIN(mapping->size, UINT64_MAX - mapping->start);
+    return (Region){mapping->start, mapping->start + size, mapping->offset, owner};
+}

@@ -1,0 +1,260 @@
+#include "symbols/binaries.h"
+
+#include "base/intern.h"
+#include "symbols/files.h"
+#include "symbols/symbol_table.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#define DELETED " (deleted)"
+
+/* Warnings of each kind name this many files. */
+enum { MAX_NAMED = 3 };
+
+/* What the trace says of a path, apart from its mappings. */
+typedef struct {
+    BuildId build_id;
+    SymbolTable *functions;
+    int64_t bias;
+} Declaration;
+
+typedef enum { MISS_ABSENT, MISS_DIFFERENT, MISS_UNPROVEN, MISS_KIND_COUNT } Miss;
+
+struct Binaries {
+    Trace *trace;
+    Kernel *kernel;
+    const char *symfs;
+    GHashTable *by_key;       /* char * -> Binary */
+    GHashTable *declarations; /* interned path -> Declaration */
+    unsigned misses[MISS_KIND_COUNT];
+};
+
+struct Binary {
+    Binaries *all;
+    const char *path; /* interned */
+    BuildId build_id;
+    ElfFile *file;
+    BuildId rejected; /* of a file that has the path, but is another build */
+    bool has_rejected, sought;
+};
+
+static void free_binary(void *data)
+{
+    Binary *binary = data;
+    elf_file_free(binary->file);
+    g_free(binary);
+}
+
+static void free_declaration(void *data)
+{
+    Declaration *declaration = data;
+    symbol_table_free(declaration->functions);
+    g_free(declaration);
+}
+
+Binaries *binaries_new(Trace *trace, Kernel *kernel, const char *symfs)
+{
+    Binaries *binaries = g_new(Binaries, 1);
+    *binaries = (Binaries){trace, kernel, symfs,
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_binary),
+                           g_hash_table_new_full(NULL, NULL, NULL, free_declaration)};
+    return binaries;
+}
+
+void binaries_free(Binaries *binaries)
+{
+    g_hash_table_unref(binaries->by_key);
+    g_hash_table_unref(binaries->declarations);
+    g_free(binaries);
+}
+
+static Declaration *declare(Binaries *binaries, const char *path)
+{
+    path = intern_string(path);
+    Declaration *declaration = g_hash_table_lookup(binaries->declarations, path);
+    if (!declaration) {
+        declaration = g_new0(Declaration, 1);
+        g_hash_table_insert(binaries->declarations, (void *)path, declaration);
+    }
+    return declaration;
+}
+
+void binaries_set_build_id(Binaries *binaries, const char *path, BuildId build_id)
+{
+    declare(binaries, path)->build_id = build_id;
+}
+
+void binaries_add_function(Binaries *binaries, const char *path, int64_t bias, uint64_t address,
+                           uint64_t size, const char *name)
+{
+    Declaration *declaration = declare(binaries, path);
+    if (!declaration->functions)
+        declaration->functions = symbol_table_new();
+    declaration->bias = bias;
+    symbol_table_add(declaration->functions, (Symbol){address, address + size, name}, strlen(name));
+}
+
+/* Takes `key`. */
+static Binary *binary_with_key(Binaries *binaries, char *key, const Mapping *mapping)
+{
+    Binary *binary = g_hash_table_lookup(binaries->by_key, key);
+    if (binary) {
+        g_free(key);
+        return binary;
+    }
+    binary = g_new(Binary, 1);
+    *binary = (Binary){binaries, intern_string(mapping->path), mapping->build_id};
+    g_hash_table_insert(binaries->by_key, key, binary);
+    return binary;
+}
+
+Binary *binaries_get(Binaries *binaries, const Mapping *mapping)
+{
+    char *key = g_strconcat(build_id_text(&mapping->build_id), " ", mapping->path, NULL);
+    return binary_with_key(binaries, key, mapping);
+}
+
+/* Takes `file`, and keeps it unless its build id shows it to be another. */
+static bool accept_file(Binary *binary, ElfFile *file, const char *root)
+{
+    if (!file)
+        return false;
+    BuildId found = elf_file_build_id(file);
+    if (binary->build_id.size && !build_id_equal(&found, &binary->build_id)) {
+        if (!binary->has_rejected)
+            binary->rejected = found;
+        binary->has_rejected = true;
+        elf_file_free(file);
+        return false;
+    }
+    elf_file_set_origin(file, root, binary->path);
+    binary->file = file;
+    binary->sought = true;
+    return true;
+}
+
+Binary *binaries_get_live(Binaries *binaries, int32_t pid, const Mapping *mapping)
+{
+    g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
+    g_autofree char *in_root = g_strconcat(root, mapping->path, NULL);
+    g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+                                              mapping->start, mapping->start + mapping->size);
+    /* By now the process may have mapped something else there. */
+    g_autofree char *target = g_file_read_link(mapped, NULL);
+    const char *places[] = {target && strstr(target, mapping->path) ? mapped : NULL, in_root};
+    for (size_t i = 0; i < G_N_ELEMENTS(places) && mapping->path[0] == '/'; i++) {
+        struct stat status;
+        if (!places[i] || stat(places[i], &status) != 0)
+            continue;
+        char *key = g_strdup_printf("%ju:%ju:%jd.%ld:%s %s", (uintmax_t)status.st_dev,
+                                    (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
+                                    status.st_mtim.tv_nsec, build_id_text(&mapping->build_id),
+                                    mapping->path);
+        Binary *binary = binary_with_key(binaries, key, mapping);
+        if (binary->file || accept_file(binary, elf_file_open(places[i]), root))
+            return binary;
+    }
+    return binaries_get(binaries, mapping);
+}
+
+/* Takes `path`. */
+static bool try_path(Binary *binary, char *path)
+{
+    ElfFile *file = elf_file_open(path);
+    g_free(path);
+    return accept_file(binary, file, binary->all->symfs ? binary->all->symfs : "");
+}
+
+static void seek_vdso(Binary *binary)
+{
+    if (binary->build_id.size && try_path(binary, build_id_cache_path(&binary->build_id, "vdso")))
+        return;
+    if (binary->build_id.size || kernel_is_running_build(binary->all->kernel))
+        accept_file(binary, elf_file_of_own_vdso(), "");
+}
+
+/* With a build id any copy will do, since it can be checked. */
+static bool seek_by_build_id(Binary *binary)
+{
+    const char *symfs = binary->all->symfs;
+    g_autofree char *path = g_strdup(binary->path);
+    if (g_str_has_suffix(path, DELETED))
+        path[strlen(path) - strlen(DELETED)] = '\0';
+    if (symfs && (try_path(binary, g_strconcat(symfs, path, NULL)) ||
+                  try_path(binary, g_strconcat(symfs, strrchr(path, '/'), NULL))))
+        return true;
+    return try_path(binary, g_strdup(path)) ||
+           try_path(binary, build_id_cache_path(&binary->build_id, "elf"));
+}
+
+static void report_miss(const Binary *binary, Miss miss)
+{
+    static const char *const more[] = {
+        [MISS_ABSENT] = "more files were not found",
+        [MISS_DIFFERENT] = "more files are of other builds than the traced ones",
+        [MISS_UNPROVEN] = "more files have no build id in the trace",
+    };
+    Trace *trace = binary->all->trace;
+    unsigned earlier = binary->all->misses[miss]++;
+    if (earlier == MAX_NAMED)
+        trace_warn(trace, "%s, so their frames have no names", more[miss]);
+    else if (earlier > MAX_NAMED)
+        return;
+    else if (miss == MISS_ABSENT)
+        trace_warn(trace, "no names for %s: it was not found; put a copy under --symfs DIR",
+                   binary->path);
+    else if (miss == MISS_DIFFERENT)
+        trace_warn(trace,
+                   "no names for %s: build id mismatch (traced %s, found %s); put the traced "
+                   "build under --symfs DIR",
+                   binary->path, build_id_text(&binary->build_id),
+                   build_id_text(&binary->rejected));
+    else
+        trace_warn(trace,
+                   "no names for %s: it ran on another machine, and the trace has no build id to "
+                   "check the copy here by; if it is the same, give --symfs /",
+                   binary->path);
+}
+
+static void seek_file(Binary *binary)
+{
+    const Binaries *all = binary->all;
+    if (binary->build_id.size) {
+        if (!seek_by_build_id(binary))
+            report_miss(binary, binary->has_rejected ? MISS_DIFFERENT : MISS_ABSENT);
+    } else if (!all->symfs && recorded_elsewhere(all->trace)) {
+        bool present = g_file_test(binary->path, G_FILE_TEST_IS_REGULAR);
+        report_miss(binary, present ? MISS_UNPROVEN : MISS_ABSENT);
+    } else if (!try_path(binary, g_strconcat(all->symfs ? all->symfs : "", binary->path, NULL))) {
+        report_miss(binary, MISS_ABSENT);
+    }
+}
+
+ElfFile *binary_file(Binary *binary)
+{
+    if (binary->sought)
+        return binary->file;
+    binary->sought = true;
+    const Declaration *declared = g_hash_table_lookup(binary->all->declarations, binary->path);
+    if (declared && !binary->build_id.size)
+        binary->build_id = declared->build_id;
+    if (strcmp(binary->path, "[vdso]") == 0)
+        seek_vdso(binary);
+    else if (binary->path[0] == '/')
+        seek_file(binary);
+    return binary->file;
+}
+
+Frame binary_frame(Binary *binary, uint64_t offset, bool is_return)
+{
+    Frame frame = {.module = binary->path, .offset = offset};
+    const Declaration *declared = g_hash_table_lookup(binary->all->declarations, binary->path);
+    offset -= is_return;
+    if (declared && declared->functions)
+        frame.function =
+            symbol_table_find(declared->functions, offset + (uint64_t)declared->bias).name;
+    else if (binary_file(binary))
+        frame.function = elf_file_function(binary->file, offset);
+    return frame;
+}

@@ -1,0 +1,27 @@
+/* The programs and libraries that a trace mentions, and the search for the very files that ran. */
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/kernel.h"
+
+typedef struct Binaries Binaries;
+typedef struct Binary Binary;
+
+/* `symfs` may be NULL. */
+Binaries *binaries_new(Trace *trace, Kernel *kernel, const char *symfs);
+void binaries_free(Binaries *binaries);
+
+/* As their namesakes in symbols.h. */
+void binaries_set_build_id(Binaries *binaries, const char *path, BuildId build_id);
+void binaries_add_function(Binaries *binaries, const char *path, int64_t bias, uint64_t address,
+                           uint64_t size, const char *name);
+
+/* Its file is not sought until a stack needs it. */
+Binary *binaries_get(Binaries *binaries, const Mapping *mapping);
+/* Opens the file that a running process has mapped. */
+Binary *binaries_get_live(Binaries *binaries, int32_t pid, const Mapping *mapping);
+
+/* NULL, with a warning the first time, if no file is known to be the right one. */
+ElfFile *binary_file(Binary *binary);
+/* `offset` is in the file. */
+Frame binary_frame(Binary *binary, uint64_t offset, bool is_return);

@@ -1,0 +1,260 @@
+#include "symbols/symbols.h"
+
+#include "base/intern.h"
+#include "symbols/binaries.h"
+#include "symbols/chain_cache.h"
+#include "symbols/files.h"
+#include "symbols/jit_map.h"
+#include "symbols/unwind.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef struct {
+    int32_t pid;
+    AddressSpace *space; /* its regions' owners are Binaries, or NULL for anonymous memory */
+    uint64_t layout;     /* changes with `space`, and is never used again */
+    JitMap *jit;
+    bool live;
+} Process;
+
+struct Symbols {
+    Trace *trace;
+    const char *symfs;
+    Kernel *kernel;
+    Binaries *binaries;
+    ChainCache *chains;
+    GHashTable *processes; /* pid -> Process */
+    uint64_t layouts;
+};
+
+static void free_process(void *data)
+{
+    Process *process = data;
+    address_space_unref(process->space);
+    jit_map_free(process->jit);
+    g_free(process);
+}
+
+Symbols *symbols_new(Trace *trace, const char *kallsyms, const char *symfs, GError **error)
+{
+    if (symfs && !g_file_test(symfs, G_FILE_TEST_IS_DIR)) {
+        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED, "--symfs %s: no such directory", symfs);
+        return NULL;
+    }
+    Kernel *kernel = kernel_new(trace, kallsyms, error);
+    if (!kernel)
+        return NULL;
+    symfs = symfs ? intern_string(symfs) : NULL;
+    Symbols *symbols = g_new(Symbols, 1);
+    *symbols = (Symbols){.trace = trace,
+                         .symfs = symfs,
+                         .kernel = kernel,
+                         .binaries = binaries_new(trace, kernel, symfs),
+                         .chains = chain_cache_new(),
+                         .processes = g_hash_table_new_full(NULL, NULL, NULL, free_process)};
+    return symbols;
+}
+
+void symbols_free(Symbols *symbols)
+{
+    if (!symbols)
+        return;
+    g_hash_table_unref(symbols->processes);
+    chain_cache_free(symbols->chains);
+    binaries_free(symbols->binaries);
+    kernel_free(symbols->kernel);
+    g_free(symbols);
+}
+
+void symbols_set_kallsyms(Symbols *symbols, const char *text, size_t size)
+{
+    kernel_set_kallsyms(symbols->kernel, text, size);
+}
+
+void symbols_use_running_kernel(Symbols *symbols)
+{
+    kernel_set_running(symbols->kernel);
+}
+
+const char *symbols_kernel_function(Symbols *symbols, uint64_t address)
+{
+    return kernel_frame(symbols->kernel, address, false, true).function;
+}
+
+void symbols_map_kernel(Symbols *symbols, const Mapping *mapping)
+{
+    kernel_map(symbols->kernel, mapping);
+}
+
+void symbols_set_build_id(Symbols *symbols, const char *path, BuildId build_id)
+{
+    if (g_str_has_prefix(path, KERNEL_IMAGE))
+        kernel_set_build_id(symbols->kernel, build_id);
+    else
+        binaries_set_build_id(symbols->binaries, path, build_id);
+}
+
+void symbols_add_function(Symbols *symbols, const char *path, int64_t bias, uint64_t address,
+                          uint64_t size, const char *name)
+{
+    binaries_add_function(symbols->binaries, path, bias, address, size, name);
+}
+
+static Process *find_process(const Symbols *symbols, int32_t pid)
+{
+    return g_hash_table_lookup(symbols->processes, GINT_TO_POINTER(pid));
+}
+
+static Process *add_process(Symbols *symbols, int32_t pid, AddressSpace *space)
+{
+    Process *process = g_new(Process, 1);
+    *process = (Process){pid, space, ++symbols->layouts};
+    g_hash_table_insert(symbols->processes, GINT_TO_POINTER(pid), process);
+    return process;
+}
+
+/* The kinds of memory that JIT compilers write code to. */
+static bool is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"//anon", "[anon",   "[heap]",    "[stack",
+                                           "/SYSV",  "/memfd:", "/dev/zero", "/anon_hugepage"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(path, prefixes[i]))
+            return true;
+    }
+    return path[0] == '\0';
+}
+
+static Process *map_region(Symbols *symbols, int32_t pid, const Mapping *mapping, Binary *binary)
+{
+    Process *process = find_process(symbols, pid);
+    if (!process)
+        process = add_process(symbols, pid, address_space_new());
+    if (!address_space_map(&process->space, region_of(mapping, binary)))
+        trace_warn(symbols->trace, "process %d has too many mappings; the later are ignored", pid);
+    process->layout = ++symbols->layouts;
+    return process;
+}
+
+void symbols_map(Symbols *symbols, int32_t pid, const Mapping *mapping)
+{
+    map_region(symbols, pid, mapping,
+               is_anonymous(mapping->path) ? NULL : binaries_get(symbols->binaries, mapping));
+}
+
+void symbols_map_live(Symbols *symbols, int32_t pid, const Mapping *mapping)
+{
+    bool anonymous = is_anonymous(mapping->path);
+    Process *process =
+        map_region(symbols, pid, mapping,
+                   anonymous ? NULL : binaries_get_live(symbols->binaries, pid, mapping));
+    process->live = true;
+    if (anonymous && !process->jit)
+        process->jit = jit_map_new_live(pid);
+}
+
+bool symbols_scan_live(Symbols *symbols, int32_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return false;
+    char *rest;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        Mapping mapping = {0};
+        uint64_t end;
+        char access[5] = "";
+        int path_start = 0;
+        sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.start, &end,
+               access, &mapping.offset, &path_start);
+        if (path_start == 0 || access[2] != 'x')
+            continue;
+        mapping.size = end - mapping.start;
+        mapping.path = line + path_start;
+        symbols_map_live(symbols, pid, &mapping);
+    }
+    return true;
+}
+
+void symbols_fork(Symbols *symbols, int32_t parent_pid, int32_t child_pid)
+{
+    if (parent_pid == child_pid)
+        return;
+    const Process *parent = find_process(symbols, parent_pid);
+    if (parent)
+        add_process(symbols, child_pid, address_space_ref(parent->space))->live = parent->live;
+    else
+        symbols_exit(symbols, child_pid);
+}
+
+void symbols_exec(Symbols *symbols, int32_t pid)
+{
+    symbols_exit(symbols, pid);
+}
+
+void symbols_exit(Symbols *symbols, int32_t pid)
+{
+    g_hash_table_remove(symbols->processes, GINT_TO_POINTER(pid));
+}
+
+static Frame jit_frame(const Symbols *symbols, Process *process, uint64_t address)
+{
+    if (!process->jit && process->live)
+        process->jit = jit_map_new_live(process->pid);
+    else if (!process->jit && (symbols->symfs || !recorded_elsewhere(symbols->trace)))
+        process->jit = jit_map_new(symbols->symfs ? symbols->symfs : "", process->pid);
+    return process->jit ? jit_map_frame(process->jit, address) : (Frame){0};
+}
+
+static Frame user_frame(const Symbols *symbols, Process *process, uint64_t address, bool is_return)
+{
+    if (!process)
+        return (Frame){.offset = address};
+    const Region *region = address_space_find(process->space, address - is_return);
+    if (region && region->owner)
+        return binary_frame(region->owner, address - region->start + region->offset, is_return);
+    /* What is in no mapping is junk from a broken frame pointer, and need not be told apart. */
+    if (!region)
+        return (Frame){0};
+    Frame frame = jit_frame(symbols, process, address - is_return);
+    return frame.function ? frame : (Frame){.module = intern_string("[anon]"), .offset = address};
+}
+
+static StackId resolve(Symbols *symbols, Process *process, const CallChain *chain)
+{
+    StackId stack = 0;
+    for (uint32_t i = chain->user_count; i-- > 0;) {
+        if (chain->user[i] == 0) /* where a chain of frame pointers ends */
+            continue;
+        Frame frame = user_frame(symbols, process, chain->user[i], i > 0);
+        stack = stack_push(symbols->trace->stacks, stack, &frame);
+    }
+    for (uint32_t i = chain->kernel_count; i-- > 0;) {
+        if (chain->kernel[i] == 0)
+            continue;
+        Frame frame = kernel_frame(symbols->kernel, chain->kernel[i], i > 0, false);
+        stack = stack_push(symbols->trace->stacks, stack, &frame);
+    }
+    return stack;
+}
+
+StackId symbols_stack(Symbols *symbols, int32_t pid, const CallChain *chain)
+{
+    Process *process = chain->user_count ? find_process(symbols, pid) : NULL;
+    StackId *stack = chain_cache_slot(symbols->chains, process ? process->layout : 0, chain);
+    if (!*stack)
+        *stack = resolve(symbols, process, chain);
+    return *stack;
+}
+
+uint32_t symbols_unwind(Symbols *symbols, int32_t pid, const UserState *state,
+                        uint64_t addresses[MAX_UNWOUND_FRAMES])
+{
+    if (!unwind_supports(state->arch))
+        trace_warn(symbols->trace,
+                   "DWARF stacks are unwound only for x86-64 and arm64, so user frames are "
+                   "missing: record with '--call-graph fp', or read the output of 'perf script'");
+    const Process *process = find_process(symbols, pid);
+    return unwind(process ? process->space : NULL, state, addresses);
+}
