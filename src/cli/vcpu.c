@@ -1,0 +1,167 @@
+#include "cli/command.h"
+
+#include "analysis/vm/vcpu_times.h"
+//RC#include "analysis/vm/vm_study.h"
+#include "base/intern.h"
+#include "base/units.h"
+#include "write/escape.h"
+#include "write/vcpu_metrics.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef enum { LOG_OFF, LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG, LOG_TRACE } LogLevel;
+
+typedef struct {
+    char *input, *level_name, *vm, *vcpu_name;
+    gboolean tast_json, root_cause;
+    double minimum_seconds;
+    LogLevel level;
+    TraceOptions trace;
+} VcpuOptions;
+
+static void vcpu_options_clear(VcpuOptions *options)
+{
+    g_free(options->input);
+    g_free(options->level_name);
+    g_free(options->vm);
+    g_free(options->vcpu_name);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VcpuOptions, vcpu_options_clear)
+
+static bool parse_level(const char *name, LogLevel *level, GError **error)
+{
+    static const char *const names[] = {"off", "error", "warn", "info", "debug", "trace"};
+    for (*level = LOG_OFF; *level <= LOG_TRACE; (*level)++) {
+        if (g_ascii_strcasecmp(name, names[*level]) == 0)
+            return true;
+    }
+    return fail_usage(error, "'%s' is no log level: use off, error, warn, info, debug or trace",
+                      name);
+}
+
+static bool parse_options(VcpuOptions *options, int argc, char **argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input,
+         "The trace; - is standard input", "TRACE"},
+        {"tast-json", 't', 0, G_OPTION_ARG_NONE, &options->tast_json,
+         "Print the metrics as Tast's JSON"},
+        {"minimum-duration", 'm', 0, G_OPTION_ARG_DOUBLE, &options->minimum_seconds,
+         "Leave out the tasks blamed for less (default: 0.2)", "SECONDS"},
+        {"log-level", 'l', 0, G_OPTION_ARG_FILENAME, &options->level_name,
+         "off, error, warn, info (the default), debug or trace", "LEVEL"},
+        {"root-cause", 0, 0, G_OPTION_ARG_NONE, &options->root_cause,
+         "Add rootcause_ metrics: the wait that each device or neighbour caused"},
+        {"vm", 0, 0, G_OPTION_ARG_FILENAME, &options->vm,
+         "Print only this VM, without a prefix: its name or pid, or a thread's tid or name", "WHO"},
+        {"vcpu-name", 0, 0, G_OPTION_ARG_FILENAME, &options->vcpu_name,
+         "Threads so named are vCPUs too: a shell pattern or a regular expression", "PATTERN"},
+        {0},
+    };
+    if (!command_parse(&vcpu_command, entries, &options->trace, &argc, &argv, error) ||
+        !parse_level(options->level_name ? options->level_name : "info", &options->level, error))
+        return false;
+    if (argc != (options->input ? 1 : 2))
+        return fail_usage(error, "give one trace: -i TRACE");
+    if (!isfinite(options->minimum_seconds) || options->minimum_seconds < 0)
+        return fail_usage(error, "--minimum-duration is a number of seconds, 0 or more");
+    if (!options->input)
+        options->input = g_strdup(argv[1]);
+    options->trace.quiet = options->level < LOG_WARN;
+    return true;
+}
+
+static GPtrArray *choose_vms(VmFinder *finder, const VcpuOptions *options, GError **error)
+{
+    const GPtrArray *all = vm_finder_vms(finder);
+    if (!all->len) {
+        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
+                    "%s: no vCPU thread is in the trace, by its name or by kvm events.\n"
+                    "'whywait threads' lists its threads; --vcpu-name PATTERN says which are vCPUs.",
+                    options->input);
+        return NULL;
+    }
+    if (!options->vm) {
+        GPtrArray *copy = g_ptr_array_new();
+        g_ptr_array_extend(copy, (GPtrArray *)all, NULL, NULL);
+        return copy;
+    }
+    g_autoptr(GPtrArray) chosen = vm_finder_match(finder, options->vm, MATCH_ANY_THREAD);
+    if (chosen->len == 1)
+        return g_steal_pointer(&chosen);
+    g_autofree char *known = vm_finder_describe(finder);
+    g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED, "--vm '%s' names %s. The trace has %s",
+                options->vm, chosen->len ? "more than one VM" : "no VM", known);
+    return NULL;
+}
+
+static void log_vm(const Model *model, VcpuTimes *times, const Vm *vm, LogLevel level)
+{
+    if (vm->guessed && level >= LOG_WARN)
+        print_warning("which vCPUs make up %s is a guess from the order of their tids: record "
+                      "with tgids, or from before the VM starts",
+                      vm->name);
+    for (guint i = 0; level >= LOG_DEBUG && i < vm->vcpus->len; i++) {
+        const Vcpu *vcpu = &g_array_index(vm->vcpus, Vcpu, i);
+        const Thread *thread = model_thread(model, vcpu->thread);
+        fprintf(stderr, "whywait: %s vcpu%u is %s (%d); %s of its time is open or unknown\n",
+                vm->name, vcpu->number, printable(thread->name), thread->tid,
+                format_duration(vcpu_times_left_out(times, vcpu->thread)).text);
+    }
+}
+
+static void log_trace(const Model *model, VmFinder *finder, guint chosen, LogLevel level)
+{
+    if (!model_capabilities(model).wakeups && level >= LOG_WARN)
+        print_warning("the trace has no wake-up events, so sleep includes the wait for a CPU and "
+                      "nobody is blamed for it: record sched:sched_waking too");
+    if (chosen > 1 && level >= LOG_INFO) {
+        g_autofree char *known = vm_finder_describe(finder);
+        fprintf(stderr, "whywait: the trace has %u VMs: %s; --vm picks one\n", chosen, known);
+    }
+}
+
+//RCFUNC
+static int run_vcpu(int argc, char **argv, GError **error)
+{
+    g_auto(VcpuOptions) options = {.minimum_seconds = 0.2, .trace = trace_options_default()};
+    if (!parse_options(&options, argc, argv, error))
+        return EXIT_USAGE;
+    g_autoptr(Model) model = model_new(options.trace.window);
+    g_autoptr(VmFinder) finder = vm_finder_new(model, options.vcpu_name);
+    g_autoptr(VcpuTimes) times = vcpu_times_new(model, finder);
+//RC    g_autoptr(History) history = options.root_cause ? history_new(model) : NULL;
+//RC    g_autoptr(VmStudy) study = history ? vm_study_with_finder(model, history, finder) : NULL;
+    if (!load_trace(model, options.input, &options.trace, error) ||
+        !require_switches(model, options.input, error))
+        return EXIT_FAILURE;
+    g_autoptr(GPtrArray) vms = choose_vms(finder, &options, error);
+    if (!vms)
+        return EXIT_FAILURE;
+
+    log_trace(model, finder, vms->len, options.level);
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(Metric));
+    Metrics metrics = {list, "", llround(MIN(options.minimum_seconds * SECOND, (double)MAX_TIME))};
+    for (guint i = 0; i < vms->len; i++) {
+        const Vm *vm = vms->pdata[i];
+        log_vm(model, times, vm, options.level);
+        if (vms->len > 1)
+            metrics.prefix = intern_printf("%s_", vm->name);
+        G_GNUC_UNUSED Total total = vcpu_times_add_metrics(times, vm, &metrics);
+//RC        if (study)
+//RC            add_root_causes(study, vm, &metrics, &total, options.level);
+    }
+    (options.tast_json ? write_metrics_tast : write_metrics_text)(stdout, list);
+    return EXIT_SUCCESS;
+}
+
+const Command vcpu_command = {
+    .name = "vcpu",
+    .arguments = "-i TRACE",
+    .summary = "How long each vCPU ran, slept and waited for a CPU, and who is to blame",
+    .examples = "whywait vcpu -i trace.txt\n"
+                "whywait vcpu -i trace.dat --root-cause\n"
+                "whywait vcpu -i trace.dat --vm 4242 --tast-json",
+    .run = run_vcpu,
+};
