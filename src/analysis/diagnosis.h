@@ -45,6 +45,7 @@ typedef struct {
 } Diagnosis;
 
 const char *cause_kind_name(CauseKind kind);
+int64_t diagnosis_kind_ns(const Diagnosis *diagnosis, CauseKind kind);
 void diagnosis_free(Diagnosis *diagnosis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diagnosis, diagnosis_free)
 

@@ -23,5 +23,7 @@ bool focus_contains(const Focus *focus, ThreadId thread);
 void focus_free(Focus *focus);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Focus, focus_free)
 
-/* The busiest processes, for a user who has to choose: "name (tid), name (tid)". */
+/* The busiest threads, for a user who has to choose: "name (tid), name (tid)". */
 char *focus_candidates(const Model *model);
+/* The time in which it was known to have work: running, waiting for a CPU or blocked. */
+int64_t thread_active_ns(const Thread *thread);

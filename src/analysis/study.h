@@ -2,12 +2,12 @@
  * `flame --critical` all ask here, so that they agree. */
 #pragma once
 
-#include "analysis/diagnosis.h"
+#include "analysis/vm/vm_study.h"
 
 typedef struct {
     Model *model;
     History *history;
-    struct VmStudy *vms;
+    VmStudy *vms;
 } Study;
 
 /* Observes `model`. It can be queried once the model is finished. */
@@ -19,3 +19,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Study, study_free)
 Focus *study_focus(const Study *study, const char *who, GError **error);
 /* `visitor` may be NULL. */
 Diagnosis *study_diagnose(const Study *study, const Focus *focus, const PathVisitor *visitor);
+Prediction study_predict(const Study *study, const Focus *focus, const Change *changes,
+                         size_t count);

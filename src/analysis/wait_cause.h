@@ -11,3 +11,13 @@ typedef struct {
 /* For a sleep, blocked or unknown interval whose `wake` is not WAKE_THREAD. A disk is named as in
  * Interval.source, a timer by the thread that slept on it, and an unknown by why it is unknown. */
 CauseName wait_cause(const Model *model, const Interval *wait);
+
+/* The thread's interval, with a second look at a waker that was only a guess. Where the trace has
+ * no interrupt flags, a timer that fires on top of a thread looks like a wake-up by that thread;
+ * a nearby sleep of the same length that a timer did end gives it away. */
+Interval reviewed_interval(const History *history, ThreadId thread, uint32_t index);
+
+/* The function in `stack` that a reader would call the one that waited: the innermost of the
+ * program's own, else a library's, else the kernel's outside the scheduler. NULL if none is named.
+ */
+const char *waiting_function(const StackTable *stacks, StackId stack);

@@ -104,7 +104,7 @@ static inline void leave_queue(Machine *machine, Task *task)
 static inline void end_wait(Machine *machine, Task *task, int64_t end, const Waker *waker)
 {
     Interval *wait = close_interval(machine, task, end);
-    wait->wake = waker->kind;
+    wait->wake = waker->kind == WAKE_UNKNOWN ? wait->wake : waker->kind;
     wait->other = waker->current;
     wait->source = waker->source;
     wait->waker_stack = waker->stack;
@@ -181,12 +181,17 @@ void machine_switch_in(Machine *machine, Task *task, uint16_t cpu)
 static void open_wait(Machine *machine, Task *task, TaskState state, Answer iowait, StackId stack)
 {
     machine->seen_iowait |= iowait != ANSWER_UNKNOWN;
-    bool io = iowait == ANSWER_UNKNOWN ? stack_clues(&machine->clues, stack) & CLUE_IO_WAIT
-                                       : iowait == ANSWER_YES;
+    unsigned clues = stack_clues(&machine->clues, stack);
+    bool io = iowait == ANSWER_UNKNOWN ? clues & CLUE_IO_WAIT : iowait == ANSWER_YES;
     bool blocked = state == TASK_BLOCKED || (state == TASK_WAITING && io);
     open_interval(machine, task, blocked ? STATE_BLOCKED : STATE_SLEEP, machine->now, NO_CPU);
     task->open.stack = stack;
     task->open.flags = blocked && io ? INTERVAL_IOWAIT : 0;
+    /* What it says it waits for, in case the wake-up is not recorded. */
+    if (blocked && io)
+        task->open.wake = WAKE_DISK;
+    else if (clues & CLUE_TIMED_SLEEP)
+        task->open.wake = WAKE_TIMER;
 }
 
 void machine_switch_out(Machine *machine, Task *task, TaskState state, const Event *event,

@@ -7,13 +7,13 @@ const char *state_name(State state)
     return names[state];
 }
 
-const char *thread_name_at(const Thread *thread, int64_t time)
+Naming thread_naming_at(const Thread *thread, int64_t time)
 {
     const Naming *names = (const Naming *)thread->names->data;
     guint low = 0;
     guint high = thread->names->len;
-    if (high == 0 || names[high - 1].since <= time)
-        return thread->name;
+    if (high == 0)
+        return (Naming){0, thread->name};
     while (high - low > 1) {
         guint middle = low + (high - low) / 2;
         if (names[middle].since <= time)
@@ -21,5 +21,5 @@ const char *thread_name_at(const Thread *thread, int64_t time)
         else
             high = middle;
     }
-    return names[low].name;
+    return (Naming){low ? names[low].since : 0, names[low].name};
 }

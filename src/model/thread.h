@@ -75,7 +75,13 @@ typedef struct {
 
 /* "running", "runnable", "preempted", "sleep", "blocked", "unknown". */
 const char *state_name(State state);
-const char *thread_name_at(const Thread *thread, int64_t time);
+/* The first name counts from time 0. */
+Naming thread_naming_at(const Thread *thread, int64_t time);
+
+static inline const char *thread_name_at(const Thread *thread, int64_t time)
+{
+    return thread_naming_at(thread, time).name;
+}
 
 static inline bool thread_is_idle(const Thread *thread)
 {

@@ -1,0 +1,96 @@
+#include "analysis/wait_cause.h"
+
+#include "base/intern.h"
+#include "base/units.h"
+
+enum { NEARBY_INTERVALS = 24, SAME_LENGTH_PERCENT = 1 };
+
+static const char *why_unknown(const Model *model, const Interval *wait)
+{
+    if (wait->flags & INTERVAL_GAP)
+        return "<lost events>";
+    if (wait->flags & INTERVAL_OPEN_START)
+        return "<before the trace>";
+    if (wait->state == STATE_UNKNOWN)
+        return "<switches not recorded>";
+    if ((wait->flags & INTERVAL_OPEN_END) && wait->end < model_span(model).end)
+        return "<lost events>";
+    if (wait->flags & INTERVAL_NO_WAKEUP)
+        return "<wake-up not recorded>";
+    return wait->flags & INTERVAL_OPEN_END ? "<still waiting at the end>" : "<waker not recorded>";
+}
+
+CauseName wait_cause(const Model *model, const Interval *wait)
+{
+    bool waited_throughout = wait->state != STATE_UNKNOWN || wait->flags & INTERVAL_OPEN_START;
+    WakeKind wake = waited_throughout && !(wait->flags & INTERVAL_GAP) ? wait->wake : WAKE_UNKNOWN;
+    const char *sleeper = thread_name_at(model_thread(model, wait->thread), wait->start);
+    switch (wake) {
+    case WAKE_DISK:
+        return (CauseName){CAUSE_DISK, wait->source ? wait->source : intern_string("<unnamed>")};
+    case WAKE_TIMER:
+        return (CauseName){CAUSE_TIMER, sleeper};
+    case WAKE_NETWORK:
+        return (CauseName){CAUSE_NETWORK, sleeper};
+    case WAKE_INTERRUPT:
+        return (CauseName){CAUSE_INTERRUPT,
+                           wait->source ? wait->source : intern_string("<unnamed>")};
+    default:
+        return (CauseName){CAUSE_UNKNOWN, intern_string(why_unknown(model, wait))};
+    }
+}
+
+Interval reviewed_interval(const History *history, ThreadId thread, uint32_t index)
+{
+    Interval wait = history_interval(history, thread, index);
+    int64_t length = wait.end - wait.start;
+    if (!(wait.flags & INTERVAL_GUESSED_WAKER) || wait.state != STATE_SLEEP || length < MILLISECOND)
+        return wait;
+    uint32_t end = MIN(index + NEARBY_INTERVALS, history_count(history, thread));
+    for (uint32_t i = index - MIN(index, NEARBY_INTERVALS); i < end; i++) {
+        Interval near = history_interval(history, thread, i);
+        bool by_timer = near.wake == WAKE_TIMER || (near.wake == WAKE_INTERRUPT && !near.source);
+        if (by_timer && near.state == STATE_SLEEP &&
+            ABS(near.end - near.start - length) <= length / 100 * SAME_LENGTH_PERCENT) {
+            wait.wake = near.wake;
+            wait.source = near.source;
+            break;
+        }
+    }
+    return wait;
+}
+
+static bool is_runtime(const char *module)
+{
+    static const char *const runtimes[] = {"libc.so",   "libc-",  "libpthread", "ld-",
+                                           "libstdc++", "libc++", "[vdso]"};
+    const char *slash = module ? strrchr(module, '/') : NULL;
+    for (size_t i = 0; module && i < G_N_ELEMENTS(runtimes); i++) {
+        if (g_str_has_prefix(slash ? slash + 1 : module, runtimes[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_scheduler_or_tracer(const char *function)
+{
+    return strstr(function, "schedule") || strstr(function, "trace") || strstr(function, "bpf_");
+}
+
+const char *waiting_function(const StackTable *stacks, StackId stack)
+{
+    const char *in_kernel = NULL;
+    const char *in_runtime = NULL;
+    for (; stack; stack = stack_caller(stacks, stack)) {
+        Frame frame = stack_frame(stacks, stack);
+        if (!frame.function)
+            continue;
+        if (!frame.kernel && !is_runtime(frame.module))
+            return frame.function;
+        if (!frame.kernel && !in_runtime)
+            in_runtime = frame.function;
+        if (frame.kernel && !in_kernel && !is_scheduler_or_tracer(frame.function))
+            in_kernel = frame.function;
+    }
+    return in_runtime ? in_runtime : in_kernel;
+}
