@@ -1,0 +1,56 @@
+#include "cli/report.h"
+
+#include "write/report_json.h"
+#include "write/report_text.h"
+
+bool print_report(FILE *out, const char *path, TraceOptions options, const ReportOptions *wanted,
+                  GError **error)
+{
+    for (char **what_if = wanted->what_ifs; what_if && *what_if; what_if++) {
+        if (!what_if_check(*what_if, error))
+            return false;
+    }
+    g_autoptr(Model) model = model_new(options.window);
+    g_autoptr(Study) study = study_new(model);
+    options.read.stacks = true;
+    if (!load_trace(model, path, &options, error) || !require_switches(model, path, error))
+        return false;
+    g_autoptr(Focus) focus = study_focus(study, wanted->focus, error);
+    if (!focus)
+        return false;
+    g_autoptr(Report) report = report_new(study, focus, NULL);
+    if (!report_predict(report, wanted->what_ifs, error))
+        return false;
+    (wanted->json ? write_report_json : write_report_text)(out, report);
+    return true;
+}
+
+static int run(int argc, char **argv, GError **error)
+{
+    g_autofree char *focus = NULL;
+    g_auto(GStrv) what_ifs = NULL;
+    gboolean json = false;
+    const GOptionEntry entries[] = {
+        {"focus", 'f', 0, G_OPTION_ARG_FILENAME, &focus,
+         "Explain this tid, pid, name or VM (default: the recorded command, else the VMs)", "WHO"},
+        {"what-if", 'w', 0, G_OPTION_ARG_FILENAME_ARRAY, &what_ifs,
+         "Predict the time with a kind, a name or KIND:NAME scaled; may be repeated",
+         "CAUSE=FACTOR"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
+        {0},
+    };
+    TraceOptions options;
+    const char *path = command_parse_trace(&report_command, entries, &options, argc, argv, error);
+    ReportOptions wanted = {focus, what_ifs, json};
+    return path && print_report(stdout, path, options, &wanted, error) ? EXIT_SUCCESS
+                                                                       : EXIT_FAILURE;
+}
+
+const Command report_command = {
+    .name = "report",
+    .arguments = "TRACE",
+    .summary = "Why a program or a VM took so long, and what fixing it would save",
+    .examples = "whywait report trace.dat\n"
+                "whywait report perf.data --focus postgres --what-if disk=0 --what-if postgres=0.5",
+    .run = run,
+};
