@@ -88,21 +88,27 @@ static Focus *focus_of_families(const Model *model, const char *name, const GArr
     return focus;
 }
 
-static Focus *focus_of_family(const Model *model, const Thread *root)
-{
-    g_autoptr(GArray) roots = thread_list_new();
-    g_array_append_val(roots, root->id);
-    return focus_of_families(model, root->name, roots);
-}
-
-typedef enum { BY_TID, BY_PID, BY_NAME, BY_FORMER_NAME, MATCH_COUNT } Match;
-
 static bool name_matches(const char *name, const char *who)
 {
     /* The kernel keeps only the first 15 bytes of a name. */
     return strcmp(name, who) == 0 ||
            (strlen(name) == sizeof(Comm) - 1 && g_str_has_prefix(who, name));
 }
+
+static const char *full_name(const Thread *thread)
+{
+    const char *slash = thread->executable ? strrchr(thread->executable, '/') : NULL;
+    return slash && name_matches(thread->name, slash + 1) ? intern_string(slash + 1) : thread->name;
+}
+
+static Focus *focus_of_family(const Model *model, const Thread *root)
+{
+    g_autoptr(GArray) roots = thread_list_new();
+    g_array_append_val(roots, root->id);
+    return focus_of_families(model, full_name(root), roots);
+}
+
+typedef enum { BY_TID, BY_PID, BY_NAME, BY_FORMER_NAME, MATCH_COUNT } Match;
 
 static bool matches(const Thread *thread, Match match, const char *who, int64_t number)
 {
@@ -145,7 +151,7 @@ Focus *focus_named(const Model *model, const char *who, GError **error)
                 g_array_append_val(roots, id);
         }
         if (roots->len) {
-            const char *name = model_thread(model, g_array_index(roots, ThreadId, 0))->name;
+            const char *name = full_name(model_thread(model, g_array_index(roots, ThreadId, 0)));
             return focus_of_families(model, match < BY_NAME ? name : intern_string(who), roots);
         }
     }

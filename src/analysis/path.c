@@ -78,19 +78,30 @@ static const char *name_now(const Walk *walk, ThreadId thread)
     return thread_name_at(model_thread(walk->model, thread), walk->now - 1);
 }
 
-/* A long chain keeps its ends. */
+static void add_to_chain(const Walk *walk, Chain *chain, ThreadId thread)
+{
+    const char *name = name_now(walk, thread);
+    if (chain->length == 0 || chain->names[chain->length - 1] != name)
+        chain->names[chain->length++] = name;
+}
+
+/* From the focus's first thread, through those that are waiting now. A long chain keeps its ends.
+ */
 static void copy_chain(const Walk *walk, Chain *chain)
 {
+    enum { ENDS = MAX_CHAIN / 2 - 1 };
     uint32_t length = walk->chain->len;
     chain->length = 0;
+    const Thread *first = model_thread(walk->model, link_at(walk, 0)->thread);
+    if (first->parent != NO_THREAD && walk->visits[first->parent].in_focus)
+        add_to_chain(walk, chain, walk->focus->root);
     for (uint32_t depth = 0; depth < length; depth++) {
-        const char *name = name_now(walk, link_at(walk, depth)->thread);
-        if (length > MAX_CHAIN && depth == MAX_CHAIN / 2) {
-            name = intern_string("...");
-            depth = length - MAX_CHAIN / 2;
+        if (depth == ENDS && length > 2 * ENDS) {
+            chain->names[chain->length++] = intern_string("...");
+            depth = length - ENDS;
         }
-        if (chain->length == 0 || chain->names[chain->length - 1] != name)
-            chain->names[chain->length++] = name;
+        if (depth == 0 || depth + 1 == length || link_at(walk, depth + 1)->needed < walk->now)
+            add_to_chain(walk, chain, link_at(walk, depth)->thread);
     }
 }
 

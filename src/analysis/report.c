@@ -79,7 +79,8 @@ static void gather_advice(Report *report)
            "-e 'irq:*'", "which interrupt ended a wait");
     advise(report, !can.timer_events && (unnamed_interrupts || !(can.irq_context || can.stacks)),
            "-e 'timer:hrtimer_expire_*'", "timers told from the threads they cut into");
-    advise(report, !can.forks, "-e sched:sched_wakeup_new", "the program's children");
+    advise(report, !can.forks && !can.irq_events, "-e sched:sched_wakeup_new",
+           "the program's children");
     advise(report, !can.stacks, "-g (perf), -T (trace-cmd)", "the function that waited");
 }
 

@@ -66,7 +66,7 @@ static void describe_lead(GString *out, const Report *report)
                                (int)strlen(lead->name) - (named ? 0 : 2), lead->name + !named);
         return;
     }
-    if (waiter && waiter != report->focus->name)
+    if (waiter && !g_str_has_prefix(report->focus->name, waiter))
         g_string_append_printf(out, ", through %s", waiter);
     if (lead->function)
         g_string_append_printf(out, ", in %s", lead->function);
@@ -102,8 +102,10 @@ char *verdict_sentence(const Report *report)
     int64_t elapsed = report->diagnosis->elapsed;
     if (!report->lead)
         return g_strdup_printf("%s has no time in this part of the trace.", report->focus->name);
+    const Thread *root = model_thread(report->study->model, report->focus->root);
     GString *out = g_string_new(NULL);
-    g_string_printf(out, "%s took %s; %s (%.0f%%) was ", report->focus->name,
+    g_string_printf(out, "%s took %s; %s (%.0f%%) was ",
+                    root->tid == 1 && root->born ? "The boot" : report->focus->name,
                     format_duration(elapsed).text, format_duration(report->lead_ns).text,
                     percent_of(report->lead_ns, elapsed));
     describe_lead(out, report);
