@@ -1,0 +1,243 @@
+#include "analysis/profile/profiler.h"
+
+#include "analysis/profile/branches.h"
+#include "analysis/profile/critical.h"
+#include "analysis/profile/plan.h"
+#include "base/intern.h"
+
+#include <math.h>
+
+struct Profiler {
+    const Model *model;
+    ProfileOptions options;
+    Tally tally;
+    GArray *uses;    /* SourceUse */
+    GArray *samples; /* KeptSample, for the path of causes */
+    GPtrArray *notes;
+};
+
+static void take_intervals(void *data, const Interval *intervals, size_t count)
+{
+    Profiler *profiler = data;
+    for (size_t i = 0; i < count; i++)
+        tally_interval(&profiler->tally, &intervals[i], (Span){0, INT64_MAX}, NULL);
+}
+
+static const char *present_name(const Model *model, const Occurrence *occurrence)
+{
+    if (occurrence->event->tid == 0)
+        return intern_string("swapper"); /* as perf calls the idle tasks */
+    if (occurrence->current == NO_THREAD)
+        return NULL;
+    const Thread *thread = model_thread(model, occurrence->current);
+    return thread->names->len ? thread->name : NULL;
+}
+
+static void take_sample(Profiler *profiler, const Occurrence *occurrence)
+{
+    const Event *event = occurrence->event;
+    uint32_t source = event->sample.source;
+    if (source >= model_trace(profiler->model)->sample_sources->len)
+        return;
+    if (source >= profiler->uses->len)
+        g_array_set_size(profiler->uses, source + 1);
+    SourceUse *use = &g_array_index(profiler->uses, SourceUse, source);
+    use->any = true;
+    use->lacks_period |= event->sample.period == 0;
+    KeptSample sample = {occurrence->time, event->sample.period, occurrence->current, event->stack,
+                         source};
+    if (profiler->options.critical)
+        g_array_append_val(profiler->samples, sample);
+    else
+        tally_sample(&profiler->tally, sample.thread, present_name(profiler->model, occurrence),
+                     sample.stack, source, sample.period);
+}
+
+static void take_event(void *data, const Occurrence *occurrence)
+{
+    Profiler *profiler = data;
+    if (occurrence->event->kind == EVENT_SAMPLE)
+        take_sample(profiler, occurrence);
+    else
+        tally_wait_total(&profiler->tally, occurrence->current, occurrence->event);
+}
+
+Profiler *profiler_new(Model *model, ProfileOptions options)
+{
+    Profiler *profiler = g_new(Profiler, 1);
+    *profiler = (Profiler){.model = model,
+                           .options = options,
+                           .uses = g_array_new(false, true, sizeof(SourceUse)),
+                           .samples = g_array_new(false, false, sizeof(KeptSample)),
+                           .notes = g_ptr_array_new_with_free_func(g_free)};
+    tally_init(&profiler->tally, options.min_wait, options.wakers);
+    model_observe(model,
+                  (Observer){options.critical ? NULL : take_intervals, take_event,
+                             EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_WAIT_TOTAL), profiler});
+    return profiler;
+}
+
+void profiler_free(Profiler *profiler)
+{
+    tally_clear(&profiler->tally);
+    g_array_unref(profiler->uses);
+    g_array_unref(profiler->samples);
+    g_ptr_array_unref(profiler->notes);
+    g_free(profiler);
+}
+
+const GPtrArray *profiler_notes(const Profiler *profiler)
+{
+    return profiler->notes;
+}
+
+/* A thread's time on a CPU, and the samples that are to share it. */
+typedef struct {
+    int64_t ran;
+    Amount sampled;
+    int64_t shared;        /* the part of `ran` that they stand for */
+    int64_t seen, granted; /* of `sampled` and of `shared`, so far */
+} Share;
+
+/* Samples of a known length cannot stand for much more than it, beyond what chance explains: the
+ * rest was not sampled, as the kernel's time is not by cpu-clock:u. */
+static int64_t time_to_share(const Share *share, bool sampled_is_ns)
+{
+    if (share->sampled.count == 0)
+        return 0;
+    double plausible =
+        (double)share->sampled.weight * (1.1 + 3 / sqrt((double)share->sampled.count));
+    return sampled_is_ns && (double)share->ran > plausible ? share->sampled.weight : share->ran;
+}
+
+static Share *share_out(const Profiler *profiler, const Plan *plan)
+{
+    uint32_t threads = model_thread_count(profiler->model);
+    Share *shares = g_new0(Share, threads);
+    for (uint32_t i = 0; i < profiler->tally.keys.count; i++) {
+        const TallyKey *key = tally_key(&profiler->tally, i);
+        if (key->thread == NO_THREAD)
+            continue;
+        if (tally_key_is_run(key))
+            shares[key->thread].ran += tally_amount(&profiler->tally, i).weight;
+        else if (tally_key_is_sample(key) && key->source == plan->source)
+            amount_add(&shares[key->thread].sampled, tally_amount(&profiler->tally, i));
+    }
+    for (uint32_t i = 0; i < threads; i++)
+        shares[i].shared = time_to_share(&shares[i], plan->source_is_ns);
+    return shares;
+}
+
+/* Rounds the running sum, so that the parts add up exactly. */
+static int64_t grant(Share *share, int64_t weight)
+{
+    share->seen += MIN(weight, share->sampled.weight - share->seen);
+    double part = (double)share->seen / (double)share->sampled.weight;
+    int64_t due = part < 1 ? (int64_t)(part * (double)share->shared) : share->shared;
+    int64_t more = CLAMP(due, share->granted, share->shared) - share->granted;
+    share->granted += more;
+    return more;
+}
+
+static int64_t weight_of(const TallyKey *key, int64_t weight, const Plan *plan, Share *shares)
+{
+    Share *share = plan->spread && key->thread != NO_THREAD ? &shares[key->thread] : NULL;
+    if (tally_key_is_run(key))
+        return share ? share->ran - share->shared : 0;
+    if (!tally_key_is_sample(key))
+        return weight;
+    if (key->source != plan->source)
+        return 0;
+    return !plan->spread ? weight : share ? grant(share, weight) : 0;
+}
+
+static bool is_off_cpu(const TallyKey *key)
+{
+    return key->kind == TALLY_EARLY_WAIT ||
+           (key->activity != ACTIVITY_RUNNING && key->activity != ACTIVITY_UNKNOWN);
+}
+
+static bool is_wanted(const Profiler *profiler, const Plan *plan, const Focus *focus,
+                      const TallyKey *key)
+{
+    const ProfileOptions *options = &profiler->options;
+    if (options->activities && !(options->activities & ACTIVITY_BIT(key->activity)))
+        return false;
+    /* The path of causes leads through threads outside the focus. */
+    if (focus && !options->critical &&
+        (key->thread == NO_THREAD || !focus_contains(focus, key->thread)))
+        return false;
+    if (plan->mode == PROFILE_ON)
+        return key->activity == ACTIVITY_RUNNING;
+    if (plan->mode == PROFILE_OFF)
+        return is_off_cpu(key);
+    /* Without switches the model knows nothing of a thread between its samples. */
+    return plan->spread || key->activity != ACTIVITY_UNKNOWN;
+}
+
+static ProfileSubject subject_of(const Profiler *profiler, const Plan *plan, const Focus *focus)
+{
+    const Trace *trace = model_trace(profiler->model);
+    Span span = model_span(profiler->model);
+    return (ProfileSubject){
+        .mode = plan->mode,
+        .unit = plan->unit,
+        .event = plan->source == NO_SOURCE
+                     ? NULL
+                     : g_array_index(trace->sample_sources, SampleSource, plan->source).name,
+        .focus = focus ? focus->name : NULL,
+        .critical = profiler->options.critical,
+        .duration = trace->ticks || trace->untimed ? 0 : span.end - span.start,
+        .wall_clock_start = trace->has_wall_clock ? (int64_t)((uint64_t)span.start +
+                                                              (uint64_t)trace->wall_clock_offset)
+                                                  : 0,
+    };
+}
+
+Profile *profiler_finish(Profiler *profiler, const Focus *focus, GError **error)
+{
+    const Model *model = profiler->model;
+    const ProfileOptions *options = &profiler->options;
+    g_array_set_size(profiler->uses, model_trace(model)->sample_sources->len);
+    Plan plan;
+    if (!plan_profile(&plan, model, options, (const SourceUse *)profiler->uses->data,
+                      profiler->notes, error))
+        return NULL;
+    if (options->critical)
+        tally_critical_path(&profiler->tally, options->critical, focus, profiler->samples);
+
+    Profile *profile = profile_new(subject_of(profiler, &plan, focus));
+    g_autoptr(Branches) branches = branches_new(profile, model, options->tids);
+    g_autofree Share *shares = share_out(profiler, &plan);
+    /* Only a graph of samples alone follows renames: in the others a thread is one frame. */
+    bool follow_renames = plan.mode == PROFILE_ON && !plan.spread;
+    for (uint32_t i = 0; i < profiler->tally.keys.count; i++) {
+        const TallyKey *key = tally_key(&profiler->tally, i);
+        Amount amount = tally_amount(&profiler->tally, i);
+        amount.weight = weight_of(key, amount.weight, &plan, shares);
+        if (amount.weight == 0 || !is_wanted(profiler, &plan, focus, key))
+            continue;
+        NodeId tip = branch_of(branches, key, follow_renames ? key->name : NULL);
+        profile_add(profile, (ProfileEntry){tip, key->activity, is_off_cpu(key), amount});
+    }
+    return profile;
+}
+
+bool parse_activities(const char *text, unsigned *activities, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(text, ",", -1);
+    for (char **name = names; *name; name++) {
+        Activity activity = 0;
+        while (activity <= ACTIVITY_UNKNOWN && strcmp(activity_name(activity), *name) != 0)
+            activity++;
+        if (activity > ACTIVITY_UNKNOWN)
+            return fail_usage(error,
+                              "'%s' is no state: choose among running, runnable, preempted, sleep, "
+                              "blocked, iowait and unknown",
+                              *name);
+        *activities |= ACTIVITY_BIT(activity);
+        if (activity == ACTIVITY_BLOCKED)
+            *activities |= ACTIVITY_BIT(ACTIVITY_IOWAIT);
+    }
+    return true;
+}

@@ -1,0 +1,11 @@
+/* A profile in pprof's format: a gzipped protocol buffer. */
+#pragma once
+
+#include "analysis/profile/profile.h"
+#include "base/error.h"
+
+#include <stdio.h>
+
+/* Each sample has wall, CPU and off-CPU nanoseconds, and the labels "state" and "thread". A profile
+ * that is not of time has its own unit instead. Failed writes are left for output_commit(). */
+bool write_pprof(FILE *out, const Profile *profile, GError **error);
