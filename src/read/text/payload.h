@@ -19,6 +19,8 @@ typedef struct {
 extern const PayloadType switch_payloads[], task_payloads[], block_payloads[], kvm_payloads[],
     interrupt_payloads[];
 
+bool decode_switch(Text payload, Event *event);
+
 /* The kernel's names for the causes of a VM exit, interned. */
 const char *intel_exit_reason(uint32_t number);
 const char *amd_exit_reason(uint32_t number);

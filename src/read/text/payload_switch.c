@@ -120,7 +120,7 @@ static bool decode_plugin_switch(Text text, Event *event)
     return first && split_plugin_switch(text, first, event);
 }
 
-static bool decode_switch(Text payload, Event *event)
+bool decode_switch(Text payload, Event *event)
 {
     if (ends_with(payload, "]") && decode_plugin_switch(payload, event))
         return true;
