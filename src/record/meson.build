@@ -16,6 +16,7 @@ add_project_arguments('-DHAVE_RECORDER=@0@'.format(have_recorder.to_int()), lang
 
 if have_recorder
   libraries += libbpf
+  sources += files('libbpf_setup.c')
   # Debian keeps <asm/types.h> in a folder that clang searches only for the native target.
   multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
   # With `input: 'NAME.bpf.c', output: 'NAME.bpf.o', depfile: 'NAME.bpf.d'`.
