@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "analysis/vm/vcpu_times.h"
-//RC#include "analysis/vm/vm_study.h"
+#include "analysis/vm/vm_study.h"
 #include "base/intern.h"
 #include "base/units.h"
 #include "write/escape.h"
@@ -122,7 +122,17 @@ static void log_trace(const Model *model, VmFinder *finder, guint chosen, LogLev
     }
 }
 
-//RCFUNC
+static void add_root_causes(VmStudy *study, const Vm *vm, Metrics *metrics, const Total *total,
+                            LogLevel level)
+{
+    g_autoptr(GHashTable) causes = vm_root_causes(study, vm);
+    metrics_add_ranked(metrics, "rootcause", causes, total);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    vm_add_notes(study, vm, notes);
+    for (guint i = 0; level >= LOG_WARN && i < notes->len; i++)
+        print_warning("%s", (const char *)notes->pdata[i]);
+}
+
 static int run_vcpu(int argc, char **argv, GError **error)
 {
     g_auto(VcpuOptions) options = {.minimum_seconds = 0.2, .trace = trace_options_default()};
@@ -131,8 +141,8 @@ static int run_vcpu(int argc, char **argv, GError **error)
     g_autoptr(Model) model = model_new(options.trace.window);
     g_autoptr(VmFinder) finder = vm_finder_new(model, options.vcpu_name);
     g_autoptr(VcpuTimes) times = vcpu_times_new(model, finder);
-//RC    g_autoptr(History) history = options.root_cause ? history_new(model) : NULL;
-//RC    g_autoptr(VmStudy) study = history ? vm_study_with_finder(model, history, finder) : NULL;
+    g_autoptr(History) history = options.root_cause ? history_new(model) : NULL;
+    g_autoptr(VmStudy) study = history ? vm_study_with_finder(model, history, finder) : NULL;
     if (!load_trace(model, options.input, &options.trace, error) ||
         !require_switches(model, options.input, error))
         return EXIT_FAILURE;
@@ -148,9 +158,9 @@ static int run_vcpu(int argc, char **argv, GError **error)
         log_vm(model, times, vm, options.level);
         if (vms->len > 1)
             metrics.prefix = intern_printf("%s_", vm->name);
-        G_GNUC_UNUSED Total total = vcpu_times_add_metrics(times, vm, &metrics);
-//RC        if (study)
-//RC            add_root_causes(study, vm, &metrics, &total, options.level);
+        Total total = vcpu_times_add_metrics(times, vm, &metrics);
+        if (study)
+            add_root_causes(study, vm, &metrics, &total, options.level);
     }
     (options.tast_json ? write_metrics_tast : write_metrics_text)(stdout, list);
     return EXIT_SUCCESS;

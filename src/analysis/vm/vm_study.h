@@ -2,12 +2,15 @@
 #pragma once
 
 #include "analysis/prediction.h"
-#include "analysis/vm/vm.h"
+#include "analysis/vm/kvm_log.h"
+#include "analysis/vm/vm_finder.h"
 
 typedef struct VmStudy VmStudy;
 
 /* Observes `model`, whose History is `history`. It can be queried once the model is finished. */
 VmStudy *vm_study_new(Model *model, const History *history);
+/* The same with a finder of the caller's, which outlives the study. */
+VmStudy *vm_study_with_finder(Model *model, const History *history, VmFinder *finder);
 void vm_study_free(VmStudy *study);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmStudy, vm_study_free)
 
@@ -24,22 +27,10 @@ Focus *vm_focus(VmStudy *study, const char *who);
 Diagnosis *vm_diagnose(VmStudy *study, const Focus *focus, const PathVisitor *visitor);
 Prediction vm_predict(VmStudy *study, const Focus *focus, const Change *changes, size_t count);
 
-typedef struct {
-    const char *reason; /* interned, as the kernel names it */
-    int64_t ns;
-    uint64_t count;
-} ExitCost;
-
-/* The vCPUs' running time, summed over them. The parts add up to `running_ns`. */
-typedef struct {
-    int64_t running_ns;
-    int64_t guest_ns;
-    int64_t polling_ns; /* halted, but spinning in the hope of an early interrupt */
-    int64_t unknown_ns; /* before a vCPU's first entry or exit, and after lost events */
-    GArray *exits;      /* ExitCost, largest first: the host's work between an exit and an entry */
-} RunningSplit;
-
 /* NULL if the trace has no kvm_entry and kvm_exit of the focus. */
 RunningSplit *vm_running_split(VmStudy *study, const Focus *focus);
-void running_split_free(RunningSplit *split);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunningSplit, running_split_free)
+
+/* For `vcpu --root-cause`: see tally_root_causes(). */
+GHashTable *vm_root_causes(VmStudy *study, const Vm *vm);
+/* Adds char *: sentences on what limits the answer for this VM. */
+void vm_add_notes(VmStudy *study, const Vm *vm, GPtrArray *notes);
