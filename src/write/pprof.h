@@ -6,6 +6,6 @@
 
 #include <stdio.h>
 
-/* Each sample has wall, CPU and off-CPU nanoseconds, and the labels "state" and "thread". A profile
- * that is not of time has its own unit instead. Failed writes are left for output_commit(). */
+/* Each sample has wall, CPU and off-CPU nanoseconds, or as much of that as the profile holds, and
+ * the labels "state" and "thread". Failed writes are left for output_commit(). */
 bool write_pprof(FILE *out, const Profile *profile, GError **error);

@@ -14,7 +14,7 @@ struct Branches {
     bool tids, offsets;
 };
 
-Branches *branches_new(Profile *profile, const Model *model, bool tids)
+Branches *branches_new(Profile *profile, const Model *model, const ProfileOptions *options)
 {
     const Trace *trace = model_trace(model);
     Branches *branches = g_new(Branches, 1);
@@ -24,10 +24,10 @@ Branches *branches_new(Profile *profile, const Model *model, bool tids)
         .stacks = trace->stacks,
         .names = g_new0(const char *, stack_count(trace->stacks)),
         .path = g_array_new(false, false, sizeof(StackId)),
-        .tids = tids,
+        .tids = options->tids,
         /* Some versions of perf script print an offset and others an address, and none says which.
          */
-        .offsets = g_strcmp0(trace->format, "perf-script") != 0,
+        .offsets = !options->no_offsets && g_strcmp0(trace->format, "perf-script") != 0,
     };
     stack_clues_init(&branches->clues, trace->stacks);
     return branches;
@@ -117,7 +117,7 @@ static const char *remark_on(const TallyKey *key)
     if (tally_key_is_sample(key))
         return NULL;
     bool wants_cpu = key->activity == ACTIVITY_RUNNABLE || key->activity == ACTIVITY_PREEMPTED;
-    return wants_cpu || !key->stack ? intern_printf("[%s]", activity_name(key->activity)) : NULL;
+    return wants_cpu || !key->stack ? activity_remark(key->activity) : NULL;
 }
 
 NodeId branch_of(Branches *branches, const TallyKey *key, const char *thread_name)

@@ -1,12 +1,12 @@
 /* Grows the branch of a profile that a tally's key stands for: thread, stack, remark and waker. */
 #pragma once
 
+#include "analysis/profile/profiler.h"
 #include "analysis/profile/tally.h"
 
 typedef struct Branches Branches;
 
-/* `tids` keeps threads of one name apart. */
-Branches *branches_new(Profile *profile, const Model *model, bool tids);
+Branches *branches_new(Profile *profile, const Model *model, const ProfileOptions *options);
 void branches_free(Branches *branches);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Branches, branches_free)
 

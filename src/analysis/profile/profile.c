@@ -41,7 +41,7 @@ void profile_add(Profile *profile, ProfileEntry entry)
         g_array_append_val(profile->entries, entry);
 }
 
-static NodeId copy_node(Profile *to, NodeId parent, const Profile *from, NodeId id)
+NodeId profile_copy_node(Profile *to, NodeId parent, const Profile *from, NodeId id)
 {
     ProfileNode node = profile_node(from, id);
     return profile_child(to, parent, node.kind, node.name, from->modules->pdata[id]);
@@ -55,43 +55,11 @@ Profile *profile_reversed(const Profile *profile)
         ProfileEntry entry = g_array_index(profile->entries, ProfileEntry, i);
         NodeId tip = 0;
         for (NodeId id = entry.node; id; id = profile_node(profile, id).parent)
-            tip = copy_node(reversed, tip, profile, id);
+            tip = profile_copy_node(reversed, tip, profile, id);
         entry.node = tip;
         profile_add(reversed, entry);
     }
     return reversed;
-}
-
-/* Adds the frames of `from` to `to`, and gives its Amounts by the nodes of `to`. */
-static GArray *merge_frames(Profile *to, const Profile *from)
-{
-    g_autofree NodeId *copies = g_new0(NodeId, from->nodes.count);
-    for (NodeId id = 1; id < from->nodes.count; id++)
-        copies[id] = copy_node(to, copies[profile_node(from, id).parent], from, id);
-    GArray *amounts = g_array_new(false, true, sizeof(Amount));
-    g_array_set_size(amounts, to->nodes.count);
-    for (guint i = 0; i < from->entries->len; i++) {
-        const ProfileEntry *entry = &g_array_index(from->entries, ProfileEntry, i);
-        amount_add(&g_array_index(amounts, Amount, copies[entry->node]), entry->amount);
-    }
-    return amounts;
-}
-
-Profile *profile_difference(const Profile *before, const Profile *after)
-{
-    Profile *difference = profile_new(after->subject);
-    difference->subject.differential = true;
-    g_autoptr(GArray) earlier = merge_frames(difference, before);
-    g_autoptr(GArray) later = merge_frames(difference, after);
-    g_array_set_size(earlier, later->len);
-    for (NodeId id = 0; id < later->len; id++) {
-        int64_t was = g_array_index(earlier, Amount, id).weight;
-        int64_t is = g_array_index(later, Amount, id).weight;
-        profile_add(difference, (ProfileEntry){id, ACTIVITY_UNCHANGED, .amount = {MIN(was, is)}});
-        profile_add(difference, (ProfileEntry){id, ACTIVITY_ADDED, .amount = {is - was}});
-        profile_add(difference, (ProfileEntry){id, ACTIVITY_REMOVED, .amount = {was - is}});
-    }
-    return difference;
 }
 
 const char *activity_name(Activity activity)
@@ -100,4 +68,9 @@ const char *activity_name(Activity activity)
         "running", "runnable", "preempted", "iowait", "blocked",
         "sleep",   "unknown",  "unchanged", "added",  "removed"};
     return names[activity];
+}
+
+const char *activity_remark(Activity activity)
+{
+    return intern_printf("[%s]", activity_name(activity));
 }

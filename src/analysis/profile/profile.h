@@ -78,16 +78,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 /* `name` and `module` are interned. Frames of one name merge, and keep the first module. */
 NodeId profile_child(Profile *profile, NodeId parent, NodeKind kind, const char *name,
                      const char *module);
+/* Likewise, for the frame `id` of another profile. */
+NodeId profile_copy_node(Profile *to, NodeId parent, const Profile *from, NodeId id);
 /* Leaves out an entry of no weight. */
 void profile_add(Profile *profile, ProfileEntry entry);
 
 /* Each stack from its leaf to its thread. */
 Profile *profile_reversed(const Profile *profile);
-/* For each stack, what both have, and what either has beyond that. */
-Profile *profile_difference(const Profile *before, const Profile *after);
 
 /* "running", "runnable", "preempted", "iowait", "blocked", "sleep", "unknown", ... */
 const char *activity_name(Activity activity);
+/* Interned: "[running]". */
+const char *activity_remark(Activity activity);
 
 static inline ProfileNode profile_node(const Profile *profile, NodeId id)
 {

@@ -207,7 +207,7 @@ Profile *profiler_finish(Profiler *profiler, const Focus *focus, GError **error)
         tally_critical_path(&profiler->tally, options->critical, focus, profiler->samples);
 
     Profile *profile = profile_new(subject_of(profiler, &plan, focus));
-    g_autoptr(Branches) branches = branches_new(profile, model, options->tids);
+    g_autoptr(Branches) branches = branches_new(profile, model, options);
     g_autofree Share *shares = share_out(profiler, &plan);
     /* Only a graph of samples alone follows renames: in the others a thread is one frame. */
     bool follow_renames = plan.mode == PROFILE_ON && !plan.spread;

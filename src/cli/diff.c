@@ -1,0 +1,121 @@
+#include "cli/command.h"
+
+#include "analysis/profile/difference.h"
+#include "analysis/profile/profiler.h"
+#include "base/output.h"
+#include "write/comparison.h"
+#include "write/flame/svg.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    char *focus, *fail_above, *output;
+    gboolean json;
+    TraceOptions options;
+    Run runs[SIDE_COUNT];
+    Profile *profiles[SIDE_COUNT]; /* only for a graph */
+} Job;
+
+static void clear_job(Job *job)
+{
+    g_free(job->focus);
+    g_free(job->fail_above);
+    g_free(job->output);
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        run_clear(&job->runs[side]);
+        g_clear_pointer(&job->profiles[side], profile_free);
+    }
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, clear_job)
+
+static bool parse_percent(const char *text, double *percent, GError **error)
+{
+    char *rest;
+    *percent = g_ascii_strtod(text, &rest);
+    if (rest == text || (*rest && strcmp(rest, "%") != 0) || !isfinite(*percent) || *percent < 0)
+        return fail_usage(error, "--fail-above takes a percentage such as 10, not '%s'", text);
+    return true;
+}
+
+static bool parse(Job *job, int *argc, char ***argv, double *limit, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"focus", 'f', 0, G_OPTION_ARG_FILENAME, &job->focus,
+         "Compare this name or VM (default: the recorded command, else the VMs)", "WHO"},
+        {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &job->fail_above,
+         "Exit with 3 if AFTER took more than this much longer", "PERCENT"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &job->output,
+         "Also write a differential flame graph", "FILE.svg"},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &job->json, "Print JSON", NULL},
+        {0},
+    };
+    if (!command_parse(&diff_command, entries, &job->options, argc, argv, error))
+        return false;
+    if (*argc != 3)
+        return fail_usage(error, "diff takes two traces: BEFORE and AFTER");
+    if (strcmp((*argv)[1], "-") == 0 && strcmp((*argv)[2], "-") == 0)
+        return fail_usage(error, "only one trace can come from standard input");
+    if (g_strcmp0(job->output, "-") == 0)
+        return fail_usage(error, "-o needs a file: standard output has the comparison");
+    job->options.read.stacks = true; /* they are evidence of causes too */
+    return !job->fail_above || parse_percent(job->fail_above, limit, error);
+}
+
+/* One trace is in memory at a time. */
+static bool examine(Job *job, Side side, const char *path, GError **error)
+{
+    g_autoptr(Model) model = model_new(job->options.window);
+    g_autoptr(Study) study = study_new(model);
+    ProfileOptions wanted = {.mode = PROFILE_WALL, .critical = study, .no_offsets = true};
+    g_autoptr(Profiler) profiler = job->output ? profiler_new(model, wanted) : NULL;
+    if (!load_trace(model, path, &job->options, error) || !require_switches(model, path, error))
+        return false;
+    g_autoptr(Focus) focus = study_focus(study, job->focus, error);
+    if (!focus || (profiler && !(job->profiles[side] = profiler_finish(profiler, focus, error)))) {
+        g_prefix_error(error, "%s: ", path);
+        return false;
+    }
+    job->runs[side] = run_of(path, model, focus, study_diagnose(study, focus, NULL));
+    return true;
+}
+
+static bool write_graph(const Job *job, GError **error)
+{
+    g_autoptr(Output) output = output_open(job->output, error);
+    if (!output)
+        return false;
+    g_autoptr(Profile) difference = profile_difference(job->profiles[BEFORE], job->profiles[AFTER]);
+    g_autofree char *before = g_path_get_basename(job->runs[BEFORE].path);
+    g_autofree char *after = g_path_get_basename(job->runs[AFTER].path);
+    g_autofree char *source = g_strdup_printf("from %s to %s", before, after);
+    write_flame_svg(output_stream(output), difference, &(FlameStyle){.source = source});
+    return output_commit(output, error);
+}
+
+static int run_diff(int argc, char **argv, GError **error)
+{
+    g_auto(Job) job = {0};
+    double limit = 0;
+    if (!parse(&job, &argc, &argv, &limit, error) || !examine(&job, BEFORE, argv[1], error) ||
+        !examine(&job, AFTER, argv[2], error) || (job.output && !write_graph(&job, error)))
+        return EXIT_FAILURE;
+    g_autoptr(Comparison) comparison = comparison_new(job.runs);
+    if (job.json)
+        write_comparison_json(stdout, comparison, job.fail_above ? &limit : NULL);
+    else
+        write_comparison_text(stdout, comparison);
+    if (!job.fail_above || !comparison_exceeds(comparison, limit))
+        return EXIT_SUCCESS;
+    fprintf(stderr, "whywait: the elapsed time grew by more than %g%%\n", limit);
+    return EXIT_THRESHOLD;
+}
+
+const Command diff_command = {
+    .name = "diff",
+    .arguments = "BEFORE AFTER",
+    .summary = "How the elapsed time and each cause changed between two runs",
+    .examples = "whywait diff before.dat after.dat -o difference.svg\n"
+                "whywait diff main.data branch.data --fail-above 10",
+    .run = run_diff,
+};
