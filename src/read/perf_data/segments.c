@@ -1,6 +1,6 @@
 #include "read/perf_data/segments.h"
 
-#include "read/merge_heap.h"
+#include "base/merge_heap.h"
 #include "read/perf_data/spill.h"
 
 #include <inttypes.h>

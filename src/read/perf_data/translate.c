@@ -4,8 +4,6 @@
 #include "read/event_batch.h"
 #include "read/perf_data/stacks.h"
 
-#include <inttypes.h>
-
 /* A tracepoint says more than perf's own record of the same thing, so it takes its place. */
 typedef struct {
     bool switches, forks, execs, exits, renames;
@@ -21,7 +19,6 @@ typedef struct {
     bool begun;
     int64_t end;                /* of the latest event or sample */
     uint64_t lost, lost_in_all; /* by the kernel's marks, and by perf's count at its end */
-    uint64_t dropped;           /* by the hardware */
     EventBatch batch;
 } Translator;
 
@@ -244,19 +241,25 @@ static void add_loss(Translator *translator, int64_t time, uint16_t cpu, uint64_
     batch_add(&translator->batch, &loss);
 }
 
+/* A timed LOST_SAMPLES tells of samples that the processor dropped, which hide no switch. */
 static void take_loss(Translator *translator, const PerfRecord *record)
 {
     enum { MISC_FILTERED_BY_BPF = 1 << 15 };
+    bool overflow = record->type == PERF_RECORD_LOST;
     Cursor body = record->body;
-    if (record->type == PERF_RECORD_LOST)
+    if (overflow)
         cursor_u64(&body); /* the event's id */
     uint64_t count = cursor_u64(&body);
-    if (record->type == PERF_RECORD_LOST && record->time) {
-        translator->lost += count;
+    if (count == 0 || (record->misc & MISC_FILTERED_BY_BPF))
+        return;
+    if (record->time == 0) {
+        translator->lost_in_all += count;
+    } else if (overflow || !(translator->told.switches || translator->file->has_switch_records)) {
+        translator->lost += overflow ? count : 0;
         translator->end = record->time;
         add_loss(translator, record->time, record->cpu, count);
-    } else if (!(record->misc & MISC_FILTERED_BY_BPF)) {
-        *(record->time ? &translator->dropped : &translator->lost_in_all) += count;
+    } else {
+        trace_warn(translator->file->trace, "the processor dropped some samples");
     }
 }
 
@@ -305,9 +308,6 @@ static void finish(Translator *translator)
     if (translator->begun)
         batch_add(&translator->batch, &(Event){.time = end, .tid = NO_TID, .cpu = NO_CPU});
     batch_flush(&translator->batch);
-    if (translator->dropped)
-        trace_warn(trace, "the processor dropped %" PRIu64 " samples", translator->dropped);
-    trace->quality.lost_events += MIN(translator->dropped, UINT64_MAX - trace->quality.lost_events);
 }
 
 static bool has_stat_attr(const PerfFile *file)

@@ -1,8 +1,8 @@
 #include "read/trace_dat/merge.h"
 
+#include "base/merge_heap.h"
 #include "base/units.h"
 #include "read/event_batch.h"
-#include "read/merge_heap.h"
 #include "read/trace_dat/ring.h"
 
 #include <inttypes.h>

@@ -53,8 +53,7 @@ static inline void merge_heap_replace_first(GArray *heap, MergeHead head)
 
 static inline void merge_heap_remove_first(GArray *heap)
 {
-    MergeHead last = merge_heap_first(heap)[heap->len - 1];
-    g_array_set_size(heap, heap->len - 1);
+    MergeHead last = merge_heap_first(heap)[--heap->len];
     if (heap->len)
         merge_heap_replace_first(heap, last);
 }
