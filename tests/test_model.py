@@ -63,6 +63,13 @@ def test_a_missed_switch_is_unknown_time():
     assert times(sketch.end(21), "a") == dict(running=5, unknown=15, sleep=1)
 
 
+def test_an_interrupt_amid_a_switch_does_not_bring_the_old_task_back():
+    sketch = Sketch(flags=False).run(0, 0, "a").run(5, 0, "b", "S").unseen(0, "a")
+    sketch.wake(5.01, 0, "c").unseen(0, "b").run(9, 0, None, "S").end(10)
+    assert times(sketch, "a") == dict(running=5, sleep=5)
+    assert times(sketch, "b") == dict(running=4, sleep=1)
+
+
 def test_a_reused_pid_is_a_new_thread():
     sketch = Sketch().run(0, 0, "shell").fork(1, 0, "first", tid=500).run(2, 1, "first")
     sketch.run(5, 1, None, "Z").fork(10, 0, "second", tid=500).run(11, 1, "second").end(20)

@@ -44,15 +44,18 @@ Interval reviewed_interval(const History *history, ThreadId thread, uint32_t ind
 {
     Interval wait = history_interval(history, thread, index);
     int64_t length = wait.end - wait.start;
-    if (!(wait.flags & INTERVAL_GUESSED_WAKER) || wait.state != STATE_SLEEP || length < MILLISECOND)
+    bool open = wait.flags & INTERVAL_OPEN_START;
+    if (!(wait.flags & INTERVAL_GUESSED_WAKER) || (wait.state != STATE_SLEEP && !open) ||
+        length < MILLISECOND)
         return wait;
     uint32_t end = MIN(index + NEARBY_INTERVALS, history_count(history, thread));
     for (uint32_t i = index - MIN(index, NEARBY_INTERVALS); i < end; i++) {
         Interval near = history_interval(history, thread, i);
         bool by_timer = near.wake == WAKE_TIMER || (near.wake == WAKE_INTERRUPT && !near.source);
+        int64_t excess = near.end - near.start - length;
         if (by_timer && near.state == STATE_SLEEP &&
-            ABS(near.end - near.start - length) <= length / 100 * SAME_LENGTH_PERCENT) {
-            wait.wake = near.wake;
+            (open ? excess > 0 : ABS(excess) <= length / 100 * SAME_LENGTH_PERCENT)) {
+            wait.wake = open ? WAKE_UNKNOWN : near.wake;
             wait.source = near.source;
             break;
         }

@@ -9,6 +9,8 @@
 typedef struct {
     Task *current; /* NULL if unknown */
     Task *idle;
+    Task *leaving; /* switched out at `last_switch`, with no sign yet of the next task */
+    int64_t last_switch;
     int64_t last_event;   /* -1 before the first */
     uint64_t last_ticket; /* the ledger's, at that event */
     CpuInterrupts interrupts;

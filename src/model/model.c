@@ -8,6 +8,7 @@
 
 /* An event on another CPU can still carry the old name this long after a rename. */
 #define RENAME_SETTLES_WITHIN MILLISECOND
+#define SWITCH_COMPLETES_WITHIN (500 * MICROSECOND)
 
 struct Model {
     Machine machine;
@@ -168,8 +169,11 @@ static Parties apply_switch(Model *model, const Event *event, Cpu *cpu)
         task_note_name(next, &event->change.next_comm, machine->now);
         machine_switch_in(machine, next, event->cpu);
     }
-    if (cpu)
+    if (cpu) {
         interrupts_reset(&cpu->interrupts, &model->interrupt_events);
+        cpu->leaving = prev == next ? NULL : prev;
+        cpu->last_switch = machine->now;
+    }
     return (Parties){prev, next};
 }
 
@@ -425,6 +429,21 @@ static Parties apply_remark(Model *model, const Event *event)
     return (Parties){task, task};
 }
 
+/* A switch is recorded just before it happens. An NMI's sample, or on old ARM kernels any
+ * interrupt, can fall in between, in the name of the task that has left. */
+static inline bool is_amid_switch(const Machine *machine, const Event *event, Cpu *cpu)
+{
+    if (!cpu || !cpu->leaving)
+        return false;
+    if (cpu->leaving->thread.tid == event->tid &&
+        machine->now - cpu->last_switch < SWITCH_COMPLETES_WITHIN &&
+        (event->kind == EVENT_SAMPLE ||
+         (event->context != CONTEXT_TASK && !machine->trace->scoped)))
+        return true;
+    cpu->leaving = NULL;
+    return false;
+}
+
 static inline Parties apply(Model *model, const Event *event, Cpu *cpu)
 {
     switch (event->kind) {
@@ -450,7 +469,16 @@ static inline Parties apply(Model *model, const Event *event, Cpu *cpu)
     default:
         break;
     }
-    Task *current = current_task(model, event, cpu);
+    Event interrupting;
+    Task *current;
+    if (G_UNLIKELY(is_amid_switch(&model->machine, event, cpu))) {
+        interrupting = *event;
+        interrupting.context = CONTEXT_HARDIRQ;
+        event = &interrupting;
+        current = cpu->leaving;
+    } else {
+        current = current_task(model, event, cpu);
+    }
     return (Parties){current, apply_in_context(model, event, cpu, current)};
 }
 

@@ -153,7 +153,9 @@ GPtrArray *trust_sentences(const Report *report)
     if (trace->scoped && strcmp(trace->format, "whywait") != 0)
         g_ptr_array_add(sentences, g_strdup("Only some tasks were recorded, so what the others did "
                                             "is missing; record with -a."));
-    if (trace->quality.missed_switches)
+    if (trace->quality.missed_switches &&
+        percent_of(diagnosis_kind_ns(report->diagnosis, CAUSE_UNKNOWN),
+                   report->diagnosis->elapsed) >= WORTH_MENTIONING_PERCENT)
         g_ptr_array_add(sentences,
                         g_strdup_printf("%" PRIu64 " context switches are missing from the trace.",
                                         trace->quality.missed_switches));
