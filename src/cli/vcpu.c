@@ -43,8 +43,8 @@ static bool parse_level(const char *name, LogLevel *level, GError **error)
 static bool parse_options(VcpuOptions *options, int argc, char **argv, GError **error)
 {
     const GOptionEntry entries[] = {
-        {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input,
-         "The trace; - is standard input", "TRACE"},
+        {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input, "The trace; - is standard input",
+         "TRACE"},
         {"tast-json", 't', 0, G_OPTION_ARG_NONE, &options->tast_json,
          "Print the metrics as Tast's JSON"},
         {"minimum-duration", 'm', 0, G_OPTION_ARG_DOUBLE, &options->minimum_seconds,
@@ -76,10 +76,11 @@ static GPtrArray *choose_vms(VmFinder *finder, const VcpuOptions *options, GErro
 {
     const GPtrArray *all = vm_finder_vms(finder);
     if (!all->len) {
-        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
-                    "%s: no vCPU thread is in the trace, by its name or by kvm events.\n"
-                    "'whywait threads' lists its threads; --vcpu-name PATTERN says which are vCPUs.",
-                    options->input);
+        g_set_error(
+            error, WHYWAIT_ERROR, ERROR_FAILED,
+            "%s: no vCPU thread is in the trace, by its name or by kvm events.\n"
+            "'whywait threads' lists its threads; --vcpu-name PATTERN says which are vCPUs.",
+            options->input);
         return NULL;
     }
     if (!options->vm) {

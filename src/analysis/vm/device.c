@@ -3,8 +3,10 @@
 enum {
     MOST_PENDING = 256,  /* vCPUs with a request in flight */
     MOST_UNKICKED = 256, /* completions after one kick: the size of a virtqueue */
-    HABIT = 3,           /* answers that cannot all be chance */
-    LOCKSTEP_HABIT = 8,
+    FEW = 3,             /* answers that are no chance, if there is little against them */
+    MANY = 8,
+    MOST_BATCHED = 16, /* kicks that a device usually gets for each time that it answers */
+    MOST_STAGES = 4,   /* sleeps that a device usually needs for one request */
 };
 
 /* What a vCPU did when its request may have completed; the later, the better the evidence. */
@@ -20,7 +22,7 @@ typedef struct {
     ThreadId vcpu;
     int64_t since;
     bool kicked;       /* else it stands for requests that were queued or whose kick woke nobody */
-    bool maybe_done;   /* something was delivered that may have been its completion */
+    bool doubtful;     /* the thread has been up since, and may be done with it */
     Reaction reaction; /* to the completion at hand */
 } Pending;
 
@@ -30,8 +32,10 @@ typedef struct {
     uint64_t certain;  /* of those, with no doubt about who woke whom */
     uint64_t missed;   /* it did not */
     uint64_t lockstep; /* the next kick followed at once */
-    uint64_t completed;
+    uint64_t completed, kicks;
     int64_t usual, longest; /* latencies; `longest` has a margin */
+    const Vm *vm;           /* that it answered */
+    bool shared;            /* it answered others too */
     bool established;       /* it answers requests as a rule */
 } Habits;
 
@@ -65,7 +69,10 @@ static void forget(Device *device)
 Device *device_new(const Guests *guests, ThreadId thread, bool injects)
 {
     Device *device = g_new(Device, 1);
-    *device = (Device){guests, thread, injects, .learning = true,
+    *device = (Device){guests,
+                       thread,
+                       injects,
+                       .learning = true,
                        .latencies = g_array_new(false, false, sizeof(int64_t)),
                        .pending = g_array_new(false, false, sizeof(Pending))};
     forget(device);
@@ -108,6 +115,11 @@ static void learn(Device *device, const Pending *pending, const Completion *comp
     Habits *habits = &device->habits;
     bool answered = pending->reaction >= REACTION_RELAYED;
     bool certain = completion->delivery && !completion->delivery->guessed;
+    if (answered) {
+        const Vm *vm = guest_cpu(device->guests, pending->vcpu)->vm;
+        habits->shared |= habits->vm && habits->vm != vm;
+        habits->vm = vm;
+    }
     habits->completed++;
     habits->answered += answered || (certain && device->injects);
     habits->certain += answered && certain;
@@ -125,10 +137,9 @@ static bool is_credible(const Device *device, const Pending *pending, const Comp
         return true;
     if (habits->established && completion->when.start - pending->since <= habits->longest)
         return true;
-    return pending->kicked && !pending->maybe_done && completion->delivery &&
-           pending->reaction >= REACTION_RELAYED &&
-           (habits->established || (burst->trigger == TRIGGER_BACKEND && !burst->guessed &&
-                                    (habits->certain || habits->answered > habits->missed)));
+    return pending->kicked && !pending->doubtful && completion->delivery &&
+           pending->reaction >= REACTION_RELAYED && burst->trigger == TRIGGER_BACKEND &&
+           !burst->guessed && (habits->established || habits->answered > habits->missed);
 }
 
 static void add_request(const Device *device, const Pending *pending, Request request)
@@ -177,6 +188,15 @@ static bool may_be_premature(const Device *device, const Pending *pending,
            (device->learning || device->habits.established);
 }
 
+/* The thread was up and completed nothing, so its next delivery may well be about something else.
+ */
+static void pass_over(Device *device)
+{
+    device->habits.missed += device->learning;
+    for (guint i = 0; i < device->pending->len; i++)
+        pending_at(device, i)->doubtful = true;
+}
+
 /* The trace does not say whose request is done: it is that of the vCPUs that react best. */
 static void complete(Device *device, const Completion *completion)
 {
@@ -187,7 +207,7 @@ static void complete(Device *device, const Completion *completion)
         best = MAX(best, MIN(pending->reaction, REACTION_RELAYED));
     }
     if (best == REACTION_NONE && !completion->delivery) {
-        device->habits.missed += device->learning;
+        pass_over(device);
         return;
     }
     guint kept = 0;
@@ -196,7 +216,7 @@ static void complete(Device *device, const Completion *completion)
         bool done = best == REACTION_NONE ? i == 0 : pending.reaction >= best;
         if (done)
             close_request(device, &pending, completion);
-        pending.maybe_done = true;
+        pending.doubtful = true;
         if (done ? may_be_premature(device, &pending, completion)
                  : completion->when.start - pending.since <= device->habits.longest)
             *pending_at(device, kept++) = pending;
@@ -210,6 +230,7 @@ static void kick(Device *device, const Burst *burst)
     if (device->learning && burst->waker == device->previous.vcpu)
         device->habits.lockstep += pause < device->previous_latency / LOCKSTEP_RATIO;
     device->previous_latency = 0;
+    device->habits.kicks += device->learning;
     device->unkicked = 0;
     for (guint i = device->pending->len; i-- > 0;) {
         if (pending_at(device, i)->vcpu == burst->waker ||
@@ -220,11 +241,16 @@ static void kick(Device *device, const Burst *burst)
     g_array_append_val(device->pending, pending);
 }
 
-/* A backend's interrupt on top of a vCPU looks like a kick, but comes when a request is due. */
+/* A backend's interrupt on top of a vCPU looks like a kick, but comes when a request is due, or
+ * from a VM that the thread does not serve. */
 static bool is_false_kick(const Device *device, const Burst *burst)
 {
     const Habits *habits = &device->habits;
-    for (guint i = 0; burst->guessed && habits->established && i < device->pending->len; i++) {
+    if (!burst->guessed || !habits->established)
+        return false;
+    if (habits->vm && !habits->shared && guest_cpu(device->guests, burst->waker)->vm != habits->vm)
+        return true;
+    for (guint i = 0; i < device->pending->len; i++) {
         int64_t age = burst->start - pending_at(device, i)->since;
         if (age >= habits->usual - habits->usual / 4 && age <= habits->longest)
             return true;
@@ -234,7 +260,7 @@ static bool is_false_kick(const Device *device, const Burst *burst)
 
 void device_take(Device *device, const Burst *burst)
 {
-    if (burst->after_gap || (burst->trigger == TRIGGER_INPUT && burst->delivery_count))
+    if (burst->after_gap || burst->trigger == TRIGGER_INPUT)
         forget(device);
     if (burst->trigger == TRIGGER_INPUT)
         return;
@@ -246,9 +272,26 @@ void device_take(Device *device, const Burst *burst)
         Completion completion = {burst, {delivery->time, delivery->time}, delivery};
         (device->pending->len ? complete : complete_unkicked)(device, &completion);
     }
-    if (!kicked && !burst->delivery_count && !burst->ends_blocked && !device->injects &&
-        device->pending->len)
+    if (kicked || burst->delivery_count || burst->ends_blocked || !device->pending->len)
+        return;
+    if (device->injects)
+        pass_over(device);
+    else
         complete(device, &(Completion){burst, {burst->start, burst->end}});
+}
+
+static bool answers_as_a_rule(const Habits *habits)
+{
+    if (habits->certain >= FEW)
+        return MOST_STAGES * habits->answered > habits->missed;
+    if (habits->lockstep >= MANY && 4 * habits->lockstep >= 3 * habits->completed)
+        return true;
+    if (habits->answered <= habits->missed)
+        return false;
+    /* A VMM's main thread is mostly woken because a vCPU lets go of a lock. */
+    if (habits->answered >= MANY)
+        return habits->kicks <= MOST_BATCHED * habits->completed;
+    return habits->answered >= FEW && 3 * habits->answered >= 2 * habits->completed;
 }
 
 static void judge_habits(Device *device)
@@ -256,10 +299,7 @@ static void judge_habits(Device *device)
     Habits *habits = &device->habits;
     habits->usual = percentile_of(device->latencies, 50);
     habits->longest = 2 * MIN(percentile_of(device->latencies, 95), MAX_TIME / 2);
-    habits->established =
-        habits->certain >= HABIT ||
-        (habits->answered >= HABIT && habits->answered > habits->missed) ||
-        (habits->lockstep >= LOCKSTEP_HABIT && 4 * habits->lockstep >= 3 * habits->completed);
+    habits->established = answers_as_a_rule(habits);
 }
 
 /* A vCPU that halts with a request unanswered is not known to be idle. */
@@ -269,7 +309,7 @@ static void add_unanswered(const Device *device)
     for (guint i = 0; device->habits.established && i < device->pending->len; i++) {
         const Pending *pending = pending_at(device, i);
         bool overdue = end - pending->since > device->habits.longest;
-        if (!pending->maybe_done)
+        if (!pending->doubtful)
             add_request(device, pending,
                         (Request){pending->since, end, overdue ? NO_THREAD : device->thread, true});
     }

@@ -29,7 +29,7 @@ Guests *guests_new(const Model *model, const History *history, KvmLog *log, VmFi
     for (ThreadId id = 0; id < guests->cpus->len; id++) {
         GuestCpu *cpu = guest_cpu(guests, id);
         if (cpu) {
-            find_waits(cpu);
+            find_waits(history, cpu);
             g_clear_pointer(&cpu->requests, g_array_unref);
         }
     }

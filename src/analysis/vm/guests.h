@@ -18,8 +18,8 @@ typedef struct {
 /* A stretch that a vCPU spent waiting for a request. */
 typedef struct {
     int64_t start, end;
-    ThreadId device;   /* as in Request */
-    ThreadId rival;    /* another device that it waited for too, which was done first; or NO_THREAD */
+    ThreadId device; /* as in Request */
+    ThreadId rival;  /* another device that it waited for too, which was done first; or NO_THREAD */
     float head_start;  /* how long the request had been in flight, relative to the wait's length */
     float rival_share; /* of the wait's length */
 } DeviceWait;
@@ -52,7 +52,7 @@ static inline GuestCpu *guest_cpu(const Guests *guests, ThreadId thread)
 
 /* The steps. The first also fills in each VM's devices. */
 void find_requests(const Guests *guests);
-void find_waits(GuestCpu *cpu);
+void find_waits(const History *history, GuestCpu *cpu);
 
 /* Of an array of int64_t, which it sorts; 0 if that is empty. */
 int64_t percentile_of(GArray *values, unsigned percent);

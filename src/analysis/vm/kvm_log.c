@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     GArray *halts, *injections; /* either may be NULL */
     int64_t first_event;
+    bool injecting; /* no vCPU has yet accepted the last injection */
 
     Mode mode;
     Reason *reason;      /* of the exit, with MODE_HOST */
@@ -144,6 +145,21 @@ static void take_wakeup(ThreadLog *vcpu, const Occurrence *occurrence)
         add_halt(vcpu, (Span){vcpu->poll_start, now});
 }
 
+/* One interrupt can show as several events: on each controller that it passes. */
+static void take_injection(ThreadLog *thread, const Occurrence *occurrence)
+{
+    bool is_vcpu = thread->halts || thread->entered;
+    if (occurrence->in_interrupt || is_vcpu)
+        return;
+    bool accepts = occurrence->event->kind == EVENT_KVM_ACCEPT_IRQ;
+    bool repeats = accepts && thread->injecting;
+    thread->injecting = !accepts;
+    if (!thread->injections)
+        thread->injections = g_array_new(false, false, sizeof(int64_t));
+    if (!repeats)
+        g_array_append_val(thread->injections, occurrence->time);
+}
+
 static void take_switch(KvmLog *log, const Occurrence *occurrence)
 {
     EventKind kind = occurrence->event->kind;
@@ -179,11 +195,7 @@ static void take_kvm_event(KvmLog *log, const Occurrence *occurrence)
         take_wakeup(thread, occurrence);
         break;
     default:
-        if (occurrence->in_interrupt || thread->mode != MODE_UNKNOWN)
-            break;
-        if (!thread->injections)
-            thread->injections = g_array_new(false, false, sizeof(int64_t));
-        g_array_append_val(thread->injections, occurrence->time);
+        take_injection(thread, occurrence);
     }
 }
 
@@ -212,7 +224,8 @@ KvmLog *kvm_log_new(Model *model)
     uint32_t kinds = EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_OUT) |
                      EVENT_BIT(EVENT_SWITCH_IN) | EVENT_BIT(EVENT_LOST) |
                      EVENT_BIT(EVENT_KVM_ENTRY) | EVENT_BIT(EVENT_KVM_EXIT) |
-                     EVENT_BIT(EVENT_KVM_VCPU_WAKEUP) | EVENT_BIT(EVENT_KVM_INJECT);
+                     EVENT_BIT(EVENT_KVM_VCPU_WAKEUP) | EVENT_BIT(EVENT_KVM_INJECT) |
+                     EVENT_BIT(EVENT_KVM_ACCEPT_IRQ);
     model_observe(model, (Observer){.event = take_event, .event_kinds = kinds, .data = log});
     return log;
 }

@@ -57,10 +57,12 @@ static bool works_for(Search *search, const Thread *helper, ThreadId device)
            record_set_add(&search->wakes, &(Wake){device, helper->id}) < search->wake_count;
 }
 
-/* `cpu` is where the thread last ran, and so where its timers fire. */
-static Burst burst_after(Search *search, const Interval *wait, uint16_t cpu)
+static Burst burst_after(Search *search, const Interval *wait)
 {
-    Burst burst = {wait->end, wait->end, TRIGGER_BACKEND, wait->other,
+    Burst burst = {wait->end,
+                   wait->end,
+                   TRIGGER_BACKEND,
+                   wait->other,
                    .guessed = (wait->flags & INTERVAL_GUESSED_WAKER) != 0,
                    .from_disk = wait->wake == WAKE_DISK};
     if (wait->wake == WAKE_UNKNOWN) {
@@ -70,7 +72,7 @@ static Burst burst_after(Search *search, const Interval *wait, uint16_t cpu)
     } else if (wait->wake == WAKE_THREAD) {
         if (works_for(search, model_thread(search->guests->model, wait->other), wait->thread))
             burst.guessed = false;
-        else if (!burst.guessed || (wait->cpu != cpu && wait->state != STATE_BLOCKED))
+        else if (!burst.guessed)
             burst.trigger = TRIGGER_INPUT;
     }
     return burst;
@@ -79,7 +81,8 @@ static Burst burst_after(Search *search, const Interval *wait, uint16_t cpu)
 /* Gives the burst the deliveries that it covers, from `*next` on. */
 static void attach_deliveries(Burst *burst, const GArray *deliveries, guint *next)
 {
-    while (*next < deliveries->len && g_array_index(deliveries, Delivery, *next).time < burst->start)
+    while (*next < deliveries->len &&
+           g_array_index(deliveries, Delivery, *next).time < burst->start)
         ++*next;
     for (; *next < deliveries->len; ++*next) {
         const Delivery *delivery = &g_array_index(deliveries, Delivery, *next);
@@ -95,7 +98,6 @@ static void feed_bursts(Search *search, ThreadId thread, Device *device)
     const History *history = search->guests->history;
     uint32_t count = history_count(history, thread);
     guint next_delivery = 0;
-    uint16_t cpu = NO_CPU;
     bool after_gap = false;
     for (uint32_t i = 0; i < count;) {
         Interval interval = history_interval(history, thread, i++);
@@ -103,13 +105,12 @@ static void feed_bursts(Search *search, ThreadId thread, Device *device)
             after_gap |= interval.state == STATE_UNKNOWN;
             continue;
         }
-        Burst burst = burst_after(search, &interval, cpu);
+        Burst burst = burst_after(search, &interval);
         for (; i < count; i++) {
             interval = history_interval(history, thread, i);
             if (state_is_wait(interval.state) || interval.state == STATE_UNKNOWN)
                 break;
             burst.end = interval.end;
-            cpu = interval.cpu;
         }
         burst.ends_blocked = interval.state == STATE_BLOCKED;
         burst.after_gap = after_gap;

@@ -89,9 +89,8 @@ bool is_housekeeper_name(const char *name)
 {
     /* kvm-pit delivers a guest's timer, so a guest that waits for it is idle. */
     static const char *const prefixes[] = {
-        "kworker/",  "ksoftirqd/", "ktimers/",  "rcu_",   "rcuo",     "rcuc/",
-        "rcub/",     "migration/", "irq/",      "cpuhp/", "kthreadd", "khugepaged",
-        "kcompactd", "kswapd",     "watchdog/", "ksmd",   "kvm-pit/", "kvm-nx-",
-        NULL};
+        "kworker/",   "ksoftirqd/", "ktimers/", "rcu_",     "rcuo",       "rcuc/",     "rcub/",
+        "migration/", "irq/",       "cpuhp/",   "kthreadd", "khugepaged", "kcompactd", "kswapd",
+        "watchdog/",  "ksmd",       "kvm-pit/", "kvm-nx-",  NULL};
     return has_any_prefix(name, prefixes);
 }

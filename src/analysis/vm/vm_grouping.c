@@ -234,7 +234,8 @@ GPtrArray *group_vcpus(const Model *model, GArray *found, GArray *wake_counts)
     g_autoptr(GPtrArray) groups = remaining_groups(&grouping);
     g_autoptr(GHashTable) name_uses = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < groups->len; i++) {
-        g_ptr_array_add(vms, vm_of_group(groups->pdata[i], unique_name(groups->pdata[i], name_uses)));
+        g_ptr_array_add(vms,
+                        vm_of_group(groups->pdata[i], unique_name(groups->pdata[i], name_uses)));
         group_clear(groups->pdata[i]);
     }
     return vms;

@@ -110,9 +110,10 @@ void vm_add_notes(VmStudy *study, const Vm *vm, GPtrArray *notes)
     Span life = life_of(study->model, vm);
     int64_t least = (life.end - life.start) / NOTEWORTHY;
     if (inferred > least)
-        g_ptr_array_add(notes, g_strdup_printf("%s ran for %s in step with its requests, which is "
-                                               "taken for halt polling and blamed on the device. %s",
-                                               vm->name, format_duration(inferred).text, remedy));
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s ran for %s in step with its requests, which is "
+                                        "taken for halt polling and blamed on the device. %s",
+                                        vm->name, format_duration(inferred).text, remedy));
     if (unclear > least)
         g_ptr_array_add(notes, g_strdup_printf("%s ran for %s with requests in flight, which is "
                                                "taken for computing but may be halt polling. %s",
@@ -139,7 +140,8 @@ static void charge(Diagnoser *diagnoser)
     Cause *cause = diagnosis_charge(diagnoser->diagnosis, diagnoser->cause.kind,
                                     diagnoser->cause.name, diagnoser->vcpu, diagnoser->span);
     if (!cause->chain->len)
-        g_ptr_array_add(cause->chain, (void *)model_thread(diagnoser->model, diagnoser->vcpu)->name);
+        g_ptr_array_add(cause->chain,
+                        (void *)model_thread(diagnoser->model, diagnoser->vcpu)->name);
 }
 
 static void diagnose_moment(void *data, const Moment *moment)

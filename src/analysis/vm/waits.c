@@ -186,18 +186,43 @@ static GArray *set_apart(GArray *found)
     return apart;
 }
 
+static bool runs_at_most(const History *history, ThreadId vcpu, Span span, int64_t limit)
+{
+    uint32_t count = history_count(history, vcpu);
+    for (uint32_t i = history_find(history, vcpu, span.start); i < count && limit >= 0; i++) {
+        Interval interval = history_interval(history, vcpu, i);
+        if (interval.start >= span.end)
+            break;
+        if (!state_wants_cpu(interval.state))
+            limit -= MIN(interval.end, span.end) - MAX(interval.start, span.start);
+    }
+    return limit >= 0;
+}
+
+/* A guest that does little more than a tick's work between its kick and its halt waits from the
+ * kick on. */
+static int64_t way_into_halt(const History *history, const GuestCpu *cpu, const DeviceWait *wait,
+                             int64_t tick_cost)
+{
+    int64_t lead = MIN((int64_t)wait->head_start, wait->start);
+    if (tick_cost && lead <= BRIEF_WORK &&
+        runs_at_most(history, cpu->thread, (Span){wait->start - lead, wait->start}, 2 * tick_cost))
+        return lead;
+    return MIN(lead, tick_cost / 2);
+}
+
 /* Going idle and coming back costs the guest as much as a tick does, and is the wait's doing. */
-static void add_cost_of_halting(GuestCpu *cpu, int64_t cost)
+static void add_cost_of_halting(const History *history, GuestCpu *cpu, int64_t tick_cost)
 {
     for (guint i = 0; i < cpu->waits->len; i++) {
         DeviceWait *wait = &g_array_index(cpu->waits, DeviceWait, i);
         int64_t room = wait->start - (i ? wait[-1].end : 0);
-        int64_t before = MIN(MIN(cost / 2, room), (int64_t)wait->head_start);
+        int64_t before = MIN(room, way_into_halt(history, cpu, wait, tick_cost));
         const Halt *next = halt_at(cpu, first_halt_until(cpu->halts, wait->end + 1));
-        int64_t limit = MIN(next ? next->start : wait->end,
-                            i + 1 < cpu->waits->len ? wait[1].start : MAX_TIME);
+        int64_t limit =
+            MIN(next ? next->start : wait->end, i + 1 < cpu->waits->len ? wait[1].start : MAX_TIME);
         wait->start -= before;
-        wait->end += CLAMP(limit - wait->end, 0, cost - before);
+        wait->end += CLAMP(limit - wait->end, 0, tick_cost / 2);
         wait->head_start = (wait->head_start - (float)before) / (float)(wait->end - wait->start);
     }
 }
@@ -208,7 +233,7 @@ static int by_start(const void *left, const void *right)
     return (a->start > b->start) - (a->start < b->start);
 }
 
-void find_waits(GuestCpu *cpu)
+void find_waits(const History *history, GuestCpu *cpu)
 {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(DeviceWait));
     g_autoptr(GArray) tick_costs = g_array_new(false, false, sizeof(int64_t));
@@ -224,5 +249,5 @@ void find_waits(GuestCpu *cpu)
             add_halted_waits(&finder, request);
     }
     cpu->waits = set_apart(found);
-    add_cost_of_halting(cpu, percentile_of(tick_costs, 50));
+    add_cost_of_halting(history, cpu, percentile_of(tick_costs, 50));
 }
