@@ -28,7 +28,8 @@ static bool flag_is_set(const uint8_t *flags, unsigned flag, bool swapped)
 /* Fields only ever get added, and those past an old attr's end are rightly read as zeros. */
 static Attr parse_attr(Cursor bytes)
 {
-    enum { FLAG_FREQUENCY = 10, FLAG_SAMPLE_ID_ALL = 18, WAKEUP_AND_BREAKPOINT = 24 };
+    enum { FLAG_FREQUENCY = 10, FLAG_ENABLE_ON_EXEC = 12, FLAG_SAMPLE_ID_ALL = 18 };
+    enum { WAKEUP_AND_BREAKPOINT = 24 };
     Attr attr = {.source = -1};
     attr.type = cursor_u32(&bytes);
     cursor_u32(&bytes); /* its size */
@@ -39,6 +40,7 @@ static Attr parse_attr(Cursor bytes)
     uint8_t flags[8];
     cursor_copy(&bytes, flags, sizeof flags);
     attr.by_frequency = flag_is_set(flags, FLAG_FREQUENCY, bytes.swapped);
+    attr.enable_on_exec = flag_is_set(flags, FLAG_ENABLE_ON_EXEC, bytes.swapped);
     attr.sample_id_all = flag_is_set(flags, FLAG_SAMPLE_ID_ALL, bytes.swapped);
     cursor_take(&bytes, WAKEUP_AND_BREAKPOINT);
     attr.branch_sample_type = cursor_u64(&bytes);

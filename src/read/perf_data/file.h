@@ -29,7 +29,8 @@ typedef struct {
     int32_t target;                      /* the first task of a recording of tasks */
 
     /* From the kernel's records. */
-    int32_t launched; /* perf's child, which runs the command */
+    int32_t launched;    /* perf's child, which runs the command */
+    bool starts_at_exec; /* its events were enabled by the command's exec */
     bool saw_idle, has_switch_records, has_preemption_flag;
     /* Records have the tids of perf's pid namespace, and tracepoints' data the kernel's own. */
     GHashTable *kernel_tids; /* the first to the second, where they differ */

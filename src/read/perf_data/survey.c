@@ -153,6 +153,7 @@ static void settle_attr(PerfFile *file, Attr *attr)
     const char *counted_as = colon ? intern_string(colon + 1) : attr->name;
     trace_count_events(trace, attr->tracepoint ? attr->tracepoint->name : counted_as,
                        attr->samples);
+    file->starts_at_exec |= attr->samples && attr->enable_on_exec;
     trace->samples += (int64_t)attr->samples;
     trace->untimed |= attr->samples && !(attr->sample_type & PERF_SAMPLE_TIME);
     if (attr->samples && strcmp(attr->name, "offcpu-time") == 0)

@@ -49,6 +49,14 @@ static void commit(Translator *translator, const Event *event)
     batch_commit(&translator->batch);
 }
 
+/* perf follows tasks from well before it enables the events that were asked for, and that stretch
+ * is no part of the trace. */
+static void commit_task_event(Translator *translator, const Event *event)
+{
+    if (translator->begun || translator->file->starts_at_exec)
+        commit(translator, event);
+}
+
 static void tell_of_thread(Translator *translator, int32_t pid, int32_t tid, const char *name,
                            bool current)
 {
@@ -180,7 +188,7 @@ static void take_comm(Translator *translator, const PerfRecord *record)
         return;
     Event *event = begin_event(translator, record, EVENT_EXEC);
     event->exec.tid = event->exec.old_tid = kernel_tid(translator->file, tid);
-    commit(translator, event);
+    commit_task_event(translator, event);
 }
 
 typedef struct {
@@ -215,7 +223,7 @@ static void take_fork(Translator *translator, const PerfRecord *record)
     event->tgid = kernel_tid(translator->file, family.parent_pid);
     event->fork.tid = kernel_tid(translator->file, family.tid);
     event->fork.is_thread = family.pid == family.tid ? ANSWER_NO : ANSWER_YES;
-    commit(translator, event);
+    commit_task_event(translator, event);
 }
 
 static void take_exit(Translator *translator, const PerfRecord *record)
@@ -232,7 +240,7 @@ static void take_exit(Translator *translator, const PerfRecord *record)
     Event *event = begin_event(translator, record, EVENT_EXIT);
     event->tid = event->task.tid = kernel_tid(file, family.tid);
     event->tgid = kernel_tid(file, family.pid);
-    commit(translator, event);
+    commit_task_event(translator, event);
 }
 
 static void add_loss(Translator *translator, int64_t time, uint16_t cpu, uint64_t count)
@@ -300,7 +308,6 @@ static void take_record(void *data, const PerfRecord *record)
  * file that breaks off lacks the last buffers of some CPUs, which is a loss too. */
 static void finish(Translator *translator)
 {
-    Trace *trace = translator->file->trace;
     int64_t end = translator->end;
     uint64_t unmarked = translator->lost_in_all - MIN(translator->lost, translator->lost_in_all);
     if (translator->begun && (unmarked || translator->file->broke_off))
