@@ -37,9 +37,8 @@ static char *verdict_of(const Comparison *comparison)
         g_string_append_printf(text, " (%.*f%%)", percent < 10, percent);
     const char *direction = change > 0 ? "more" : "less";
     g_autofree char *cause = describe_cause(comparison->lead);
-    g_string_append_printf(text, " %s. The largest part: %s %s of %s.", direction,
-                           format_duration(ABS(change_of(comparison->lead->ns))).text, direction,
-                           cause);
+    g_string_append_printf(text, " %s. The largest part is %s: %s %s.", direction, cause,
+                           format_duration(ABS(change_of(comparison->lead->ns))).text, direction);
     return g_string_free(text, false);
 }
 

@@ -4,7 +4,7 @@ import { describe } from "./describe";
 import { addSvg } from "./dom";
 import type { Frame } from "./tree";
 
-const MIN_PIXELS = 0.3;
+const MIN_PIXELS = 0.5;
 const MIN_LABEL = 3;
 const GAP = 0.7;
 /** From here on, most characters take two columns. */

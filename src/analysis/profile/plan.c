@@ -89,6 +89,17 @@ static bool check_mode(const Plan *plan, const Model *model, bool has_waits, GEr
     return fail(error, "it has no %s. Record with one of:\n" RECORD_BOTH, lacks);
 }
 
+/* The text of a file from `perf inject -s` has only the ends of waits, so the recording began some
+ * time before its first line. A delay that reaches back further than the text is long, as after
+ * schedstats were switched on, is not believed. */
+static int64_t max_overhang(const Model *model)
+{
+    Span span = model_trace_span(model);
+    bool is_injected_text = g_strcmp0(model_trace(model)->format, "perf-script") == 0 &&
+                            !model_capabilities(model).switches;
+    return is_injected_text && model_span(model).start == span.start ? span.end - span.start : 0;
+}
+
 bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
                   const SourceUse *uses, GPtrArray *notes, GError **error)
 {
@@ -118,6 +129,7 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
     }
     plan->spread = switches && !(plan->mode == PROFILE_ON && counts_other);
     plan->source_is_ns = source && source->period_is_ns && !uses[plan->source].lacks_period;
+    plan->max_overhang = max_overhang(model);
     plan->unit = NULL;
     if (source && !plan->spread && !plan->source_is_ns)
         plan->unit = uses[plan->source].lacks_period ? intern_string("samples") : source->name;

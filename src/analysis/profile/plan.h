@@ -11,7 +11,8 @@ typedef struct {
     bool source_is_ns;
     /* The switches say how long each thread ran, and the samples only share that time out. */
     bool spread;
-    const char *unit; /* as in ProfileSubject */
+    int64_t max_overhang; /* how long before the first event a wait may have begun */
+    const char *unit;     /* as in ProfileSubject */
 } Plan;
 
 /* What was seen of one source of samples. */

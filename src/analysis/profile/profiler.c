@@ -58,6 +58,9 @@ static void take_event(void *data, const Occurrence *occurrence)
     Profiler *profiler = data;
     if (occurrence->event->kind == EVENT_SAMPLE)
         take_sample(profiler, occurrence);
+    else if (occurrence->event->kind == EVENT_WAIT_STAT)
+        tally_overhang(&profiler->tally, occurrence->target, occurrence->event,
+                       occurrence->time - model_trace_span(profiler->model).start);
     else
         tally_wait_total(&profiler->tally, occurrence->current, occurrence->event);
 }
@@ -71,9 +74,10 @@ Profiler *profiler_new(Model *model, ProfileOptions options)
                            .samples = g_array_new(false, false, sizeof(KeptSample)),
                            .notes = g_ptr_array_new_with_free_func(g_free)};
     tally_init(&profiler->tally, options.min_wait, options.wakers);
-    model_observe(model,
-                  (Observer){options.critical ? NULL : take_intervals, take_event,
-                             EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_WAIT_TOTAL), profiler});
+    model_observe(model, (Observer){options.critical ? NULL : take_intervals, take_event,
+                                    EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_WAIT_STAT) |
+                                        EVENT_BIT(EVENT_WAIT_TOTAL),
+                                    profiler});
     return profiler;
 }
 
@@ -144,6 +148,8 @@ static int64_t weight_of(const TallyKey *key, int64_t weight, const Plan *plan, 
     Share *share = plan->spread && key->thread != NO_THREAD ? &shares[key->thread] : NULL;
     if (tally_key_is_run(key))
         return share ? share->ran - share->shared : 0;
+    if (key->kind == TALLY_OVERHANG)
+        return weight <= plan->max_overhang ? weight : 0;
     if (!tally_key_is_sample(key))
         return weight;
     if (key->source != plan->source)

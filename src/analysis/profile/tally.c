@@ -67,6 +67,19 @@ void tally_sample(Tally *tally, ThreadId thread, const char *name, StackId stack
     add(tally, &key, (Amount){(int64_t)CLAMP(period, 1, INT64_MAX), 1});
 }
 
+void tally_overhang(Tally *tally, ThreadId thread, const Event *event, int64_t elapsed)
+{
+    int64_t delay = event->wait_stat.delay;
+    if (!event->wait_stat.sleeper_stack || delay <= elapsed || delay < tally->min_wait)
+        return;
+    TallyKey key = {.thread = thread,
+                    .stack = event->stack,
+                    .kind = TALLY_OVERHANG,
+                    .activity =
+                        event->wait_stat.state == TASK_BLOCKED ? ACTIVITY_BLOCKED : ACTIVITY_SLEEP};
+    add(tally, &key, (Amount){delay - elapsed, elapsed == 0});
+}
+
 static Activity activity_of_total(const Event *event)
 {
     switch (event->wait_total.state) {

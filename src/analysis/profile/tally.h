@@ -8,8 +8,9 @@
 typedef enum {
     TALLY_TIME,
     TALLY_EARLY_WAIT, /* under way when the trace began, in a state that is not known */
-    TALLY_PERIODS,    /* samples, weighed by their periods */
-    TALLY_SAMPLES,    /* samples that give no period */
+    TALLY_OVERHANG, /* the part of a wait that lies before the first event, by the kernel's word */
+    TALLY_PERIODS,  /* samples, weighed by their periods */
+    TALLY_SAMPLES,  /* samples that give no period */
 } TallyKind;
 
 /* Compared as bytes. Its strings are interned. */
@@ -41,6 +42,8 @@ void tally_interval(Tally *tally, const Interval *interval, Span span, const cha
 /* `name` may be NULL. */
 void tally_sample(Tally *tally, ThreadId thread, const char *name, StackId stack, uint32_t source,
                   uint64_t period);
+/* For an EVENT_WAIT_STAT that comes `elapsed` after the trace's first event. */
+void tally_overhang(Tally *tally, ThreadId thread, const Event *event, int64_t elapsed);
 /* For an EVENT_WAIT_TOTAL. */
 void tally_wait_total(Tally *tally, ThreadId thread, const Event *event);
 

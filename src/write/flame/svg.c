@@ -9,8 +9,8 @@
 
 extern const char flame_js[], flame_css[];
 
-enum { LEGEND_TOP = 72, LEGEND_ROW = 20, SWATCH = 12, MIN_LABEL = 3 };
-#define MIN_PIXELS 0.3
+enum { LEGEND_TOP = 72, LEGEND_ROW = 20, MIN_LABEL = 3 };
+#define MIN_PIXELS 0.5
 
 typedef struct {
     FILE *out;
@@ -56,7 +56,7 @@ static const char *default_title(const ProfileSubject *subject)
                                         [PROFILE_WALL] = "Wall-clock time"};
     const char *what =
         subject->unit ? intern_printf("Samples of %s", subject->event) : times[subject->mode];
-    return intern_printf("%s%s%s%s%s", what, subject->critical ? " on the path of causes" : "",
+    return intern_printf("%s%s%s%s%s", what, subject->critical ? " on the critical path" : "",
                          subject->focus ? " of " : "", subject->focus ? subject->focus : "",
                          subject->differential ? ", before and after" : "");
 }
@@ -83,23 +83,27 @@ static char *subtitle_of(const Picture *picture)
     return g_string_free(text, false);
 }
 
+/* Lines of text, so that the browser spaces the items whatever its font. */
 typedef struct {
     GString *markup;
-    int x, y;
+    int columns, y;
 } Legend;
 
+/* `color` may be NULL. */
 static void add_to_legend(Legend *legend, const char *color, const char *label, const char *amount)
 {
+    int columns = (int)(strlen(label) + strlen(amount)) + 5;
+    if (legend->columns && legend->columns + columns > GRAPH_WIDTH / CHARACTER_WIDTH) {
+        *legend = (Legend){legend->markup, 0, legend->y + LEGEND_ROW};
+        g_string_append_printf(legend->markup, "</text><text x=\"%d\" y=\"%d\">", MARGIN,
+                               legend->y);
+    }
+    legend->columns += columns;
+    if (color)
+        g_string_append_printf(legend->markup, "<tspan class=\"swatch\" fill=\"%s\">■</tspan> %s ",
+                               color, label);
     g_autofree char *escaped = escape_markup(amount);
-    int width = SWATCH + 20 + CHARACTER_WIDTH * (int)(strlen(label) + strlen(amount));
-    if (legend->x > MARGIN && legend->x + width > GRAPH_WIDTH)
-        *legend = (Legend){legend->markup, MARGIN, legend->y + LEGEND_ROW};
-    g_string_append_printf(legend->markup,
-                           "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"2\" "
-                           "fill=\"%s\"/><text x=\"%d\" y=\"%d\">%s <tspan>%s</tspan></text>\n",
-                           legend->x, legend->y - SWATCH + 2, SWATCH, SWATCH, color,
-                           legend->x + SWATCH + 5, legend->y, label, escaped);
-    legend->x += width;
+    g_string_append_printf(legend->markup, "<tspan class=\"amount\">%s</tspan>     ", escaped);
 }
 
 static bool has_kind(const Picture *picture, NodeKind kind)
@@ -113,7 +117,7 @@ static bool has_kind(const Picture *picture, NodeKind kind)
 
 static Legend make_legend(const Picture *picture)
 {
-    Legend legend = {g_string_new(NULL), MARGIN, LEGEND_TOP};
+    Legend legend = {g_string_new(NULL), 0, LEGEND_TOP};
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         int64_t weight = picture->root->total[activity].weight;
         g_autofree char *amount = format_weight(picture->profile, weight);
@@ -124,7 +128,7 @@ static Legend make_legend(const Picture *picture)
     if (has_kind(picture, NODE_WAKER))
         add_to_legend(&legend, WAKER_COLOR, "Waker", "");
     if (has_kind(picture, NODE_KERNEL))
-        add_to_legend(&legend, "none", "", "paler frames are the kernel's");
+        add_to_legend(&legend, NULL, "", "paler frames are the kernel's");
     return legend;
 }
 
@@ -227,7 +231,8 @@ static void print_heading(const Picture *picture, const Legend *legend)
     fprintf(out, "<text id=\"heading\" x=\"%d\" y=\"29\">%s</text>\n", MARGIN, heading);
     fprintf(out, "<text id=\"subtitle\" x=\"%d\" y=\"49\">", MARGIN);
     print_markup(out, subtitle);
-    fprintf(out, "</text>\n<g id=\"legend\">\n%s</g>\n", legend->markup->str);
+    fprintf(out, "</text>\n<g id=\"legend\"><text x=\"%d\" y=\"%d\">%s</text></g>\n", MARGIN,
+            LEGEND_TOP, legend->markup->str);
 }
 
 void write_flame_svg(FILE *out, const Profile *profile, const FlameStyle *style)
