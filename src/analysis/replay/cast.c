@@ -1,6 +1,6 @@
 #include "analysis/replay/cast.h"
 
-#include "read/merge_heap.h"
+#include "base/merge_heap.h"
 
 enum {
     LONG_QUEUE = 1000000, /* longer than a wake-up takes, or a waker that is about to sleep */

@@ -2,7 +2,7 @@
  * fair scheduler comes to. */
 #include "analysis/replay/script.h"
 
-#include "read/merge_heap.h"
+#include "base/merge_heap.h"
 
 #define FOREVER ((double)(INT64_C(1) << 61))
 
