@@ -2,9 +2,6 @@
 
 #include "base/units.h"
 
-#pragma weak vm_running_split
-#pragma weak running_split_free
-
 /* Nobody can make a thread's work free; twice as fast is a fix that people attempt. */
 #define FASTER_CODE_FACTOR 0.5
 

@@ -3,13 +3,6 @@
 #include "analysis/path.h"
 #include "analysis/replay.h"
 
-#pragma weak replay_predict
-#pragma weak vm_study_new
-#pragma weak vm_study_free
-#pragma weak vm_focus
-#pragma weak vm_diagnose
-#pragma weak vm_predict
-
 enum { PLACEHOLDER_SHARE = 20 };
 
 Study *study_new(Model *model)
@@ -17,14 +10,13 @@ Study *study_new(Model *model)
     Study *study = g_new(Study, 1);
     study->model = model;
     study->history = history_new(model);
-    study->vms = vm_study_new ? vm_study_new(model, study->history) : NULL;
+    study->vms = vm_study_new(model, study->history);
     return study;
 }
 
 void study_free(Study *study)
 {
-    if (study->vms)
-        vm_study_free(study->vms);
+    vm_study_free(study->vms);
     history_free(study->history);
     g_free(study);
 }
@@ -53,7 +45,7 @@ static bool is_about_vms(const Model *model, const Focus *command, const Focus *
 
 Focus *study_focus(const Study *study, const char *who, GError **error)
 {
-    g_autoptr(Focus) vms = study->vms ? vm_focus(study->vms, who) : NULL;
+    g_autoptr(Focus) vms = vm_focus(study->vms, who);
     if (who)
         return vms ? g_steal_pointer(&vms) : focus_named(study->model, who, error);
     g_autoptr(Focus) command = focus_recorded_command(study->model);
@@ -78,8 +70,6 @@ Diagnosis *study_diagnose(const Study *study, const Focus *focus, const PathVisi
 Prediction study_predict(const Study *study, const Focus *focus, const Change *changes,
                          size_t count)
 {
-    if (!replay_predict)
-        return (Prediction){0};
     return focus->is_vm ? vm_predict(study->vms, focus, changes, count)
                         : replay_predict(study->model, study->history, focus, changes, count);
 }

@@ -3,7 +3,13 @@
 #include "base/intern.h"
 #include "base/units.h"
 
-enum { NEARBY_INTERVALS = 24, SAME_LENGTH_PERCENT = 1 };
+enum {
+    NEARBY_INTERVALS = 24,
+    SAME_LENGTH_PERCENT = 1,
+    LIKE_LENGTH_PERCENT = 5,
+    REGULAR_SLEEPS = 3,
+    BUSY_SLEEP_RATIO = 100,
+};
 
 static const char *why_unknown(const Model *model, const Interval *wait)
 {
@@ -15,6 +21,8 @@ static const char *why_unknown(const Model *model, const Interval *wait)
         return "<switches not recorded>";
     if ((wait->flags & INTERVAL_OPEN_END) && wait->end < model_span(model).end)
         return "<lost events>";
+    if (wait->flags & INTERVAL_GUESSED_WAKER)
+        return "<a timer or another program>";
     if (wait->flags & INTERVAL_NO_WAKEUP)
         return "<wake-up not recorded>";
     return wait->flags & INTERVAL_OPEN_END ? "<still waiting at the end>" : "<waker not recorded>";
@@ -40,26 +48,42 @@ CauseName wait_cause(const Model *model, const Interval *wait)
     }
 }
 
+/* Whether the trace shows that `waker` is another program's thread, and busy all the time. */
+static bool is_busy_stranger(const Thread *waker, const Thread *sleeper)
+{
+    bool related = waker->parent == sleeper->parent || waker->parent == sleeper->id ||
+                   waker->id == sleeper->parent ||
+                   (waker->pid == sleeper->pid && waker->pid != NO_TID);
+    return !related && waker->ns[STATE_SLEEP] < (waker->end - waker->start) / BUSY_SLEEP_RATIO;
+}
+
 Interval reviewed_interval(const History *history, ThreadId thread, uint32_t index)
 {
     Interval wait = history_interval(history, thread, index);
     int64_t length = wait.end - wait.start;
     bool open = wait.flags & INTERVAL_OPEN_START;
-    if (!(wait.flags & INTERVAL_GUESSED_WAKER) || (wait.state != STATE_SLEEP && !open) ||
-        length < MILLISECOND)
+    if (!(wait.flags & INTERVAL_GUESSED_WAKER) || wait.wake != WAKE_THREAD ||
+        (wait.state != STATE_SLEEP && !open) || length < MILLISECOND)
         return wait;
+    uint32_t alike = 0;
     uint32_t end = MIN(index + NEARBY_INTERVALS, history_count(history, thread));
     for (uint32_t i = index - MIN(index, NEARBY_INTERVALS); i < end; i++) {
         Interval near = history_interval(history, thread, i);
+        if (near.state != STATE_SLEEP)
+            continue;
+        double excess = percent_of(near.end - near.start - length, length);
         bool by_timer = near.wake == WAKE_TIMER || (near.wake == WAKE_INTERRUPT && !near.source);
-        int64_t excess = near.end - near.start - length;
-        if (by_timer && near.state == STATE_SLEEP &&
-            (open ? excess > 0 : ABS(excess) <= length / 100 * SAME_LENGTH_PERCENT)) {
+        if (by_timer && (open ? excess > 0 : ABS(excess) <= SAME_LENGTH_PERCENT)) {
             wait.wake = open ? WAKE_UNKNOWN : near.wake;
             wait.source = near.source;
-            break;
+            return wait;
         }
+        alike += ABS(excess) <= LIKE_LENGTH_PERCENT;
     }
+    const Model *model = history_model(history);
+    if (alike >= REGULAR_SLEEPS &&
+        is_busy_stranger(model_thread(model, wait.other), model_thread(model, thread)))
+        wait.wake = WAKE_UNKNOWN;
     return wait;
 }
 

@@ -14,7 +14,8 @@ CauseName wait_cause(const Model *model, const Interval *wait);
 
 /* The thread's interval, with a second look at a waker that was only a guess. Where the trace has
  * no interrupt flags, a timer that fires on top of a thread looks like a wake-up by that thread;
- * a nearby sleep of the same length that a timer did end gives it away. */
+ * a nearby sleep of the same length that a timer did end gives it away, and regular sleeps that a
+ * busy stranger seems to end are left unknown. */
 Interval reviewed_interval(const History *history, ThreadId thread, uint32_t index);
 
 /* The function in `stack` that a reader would call the one that waited: the innermost of the

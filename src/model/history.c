@@ -28,6 +28,7 @@ typedef struct {
 } Column;
 
 struct History {
+    const Model *model;
     GArray *threads; /* Column of Row */
     GArray *cpus;    /* Column of TurnRow */
     RecordSet details;
@@ -101,7 +102,8 @@ static void take_loss(void *data, const Occurrence *loss)
 History *history_new(Model *model)
 {
     History *history = g_new(History, 1);
-    *history = (History){.threads = columns_new(),
+    *history = (History){.model = model,
+                         .threads = columns_new(),
                          .cpus = columns_new(),
                          .gaps = g_array_new(false, false, sizeof(Gap))};
     record_set_init(&history->details, sizeof(Detail));
@@ -116,6 +118,11 @@ void history_free(History *history)
     g_array_unref(history->gaps);
     record_set_clear(&history->details);
     g_free(history);
+}
+
+const Model *history_model(const History *history)
+{
+    return history->model;
 }
 
 uint32_t history_count(const History *history, ThreadId thread)

@@ -10,6 +10,7 @@ History *history_new(Model *model);
 void history_free(History *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
+const Model *history_model(const History *history);
 uint32_t history_count(const History *history, ThreadId thread);
 Interval history_interval(const History *history, ThreadId thread, uint32_t index);
 /* The last interval that starts at or before `time`, else 0. The thread must have one. */

@@ -94,6 +94,9 @@ static void describe_remedy(GString *out, const Report *report)
         g_string_append_printf(out, " (%s to %s)",
                                format_duration(MAX(elapsed - prediction.high, 0)).text,
                                format_duration(MAX(elapsed - prediction.low, 0)).text);
+    double own_saving = (double)report->lead_ns * (1 - report->remedy.factor);
+    if ((double)(elapsed - prediction.elapsed) < own_saving / 2)
+        g_string_append(out, ", as something else would then set the pace");
     g_string_append_c(out, '.');
 }
 
