@@ -22,7 +22,7 @@ endforeach
 
 sources = files(run_command('sh', '-c',
   'find src -name "*.c" ! -path "src/record/*" ! -path src/cli/main.c | sort', check: true).stdout().split())
-foreach folder : ['src/record', 'viewer', 'src/write/flame', 'src/write/export', 'docs/man']
+foreach folder : ['src/record', 'viewer', 'src/write/flame', 'src/write/export']
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif
@@ -30,6 +30,7 @@ endforeach
 
 core = static_library('whywait', sources, include_directories: includes, dependencies: libraries)
 whywait = declare_dependency(link_whole: core, include_directories: includes, dependencies: libraries)
-executable('whywait', 'src/cli/main.c', dependencies: whywait, install: true)
+program = executable('whywait', 'src/cli/main.c', dependencies: whywait, install: true)
 
+subdir('dist')
 subdir('tests')

@@ -1,6 +1,7 @@
-if get_option('tests')
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
   foreach name : run_command('sh', '-c', 'ls unit | sed -n "s/\\.c$//p"', check: true).stdout().split()
-    executable('unit-' + name, 'unit' / name + '.c', dependencies: [whywait, dependency('cmocka')])
+    executable('unit-' + name, 'unit' / name + '.c', dependencies: [whywait, cmocka])
   endforeach
 endif
 
