@@ -14,5 +14,5 @@ foreach command : have_man ? ['', 'run', 'record', 'report', 'threads', 'vcpu', 
                               'view', 'tlb', 'diff', 'export', 'info'] : []
   custom_target(output: command == '' ? 'whywait.1' : 'whywait-@0@.1'.format(command),
     command: [files('man/make-page'), program, command], depend_files: 'man/whywait.h2m',
-    capture: true, install: true, install_dir: get_option('mandir') / 'man1')
+    capture: true, install: false, build_by_default: false, install_dir: get_option('mandir') / 'man1')
 endforeach
