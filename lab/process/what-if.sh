@@ -107,3 +107,38 @@ neighbour() {
   with_text "${job[@]}"
   kill $noisy
 }
+
+work-queue() {
+  changed worker=0.25 queue 60 3000 worker:3500 worker:3500 worker:3500
+  with_text queue 60 3000 worker:14000 worker:14000 worker:14000
+}
+
+uneven-queue() {
+  changed slow=0.25 queue 70 200 slow:5000 quick:10000
+  with_text queue 70 200 slow:20000 quick:10000
+}
+
+uneven-barrier() {
+  changed slow=0.5 rounds 20 slow:j8000,b quick-{1..3}:j6000,b
+  with_text rounds 20 slow:j16000,b quick-{1..3}:j6000,b
+}
+
+disk-in-lock() {
+  changed disk=0 rounds 40 worker-{1,2}:l,rvdb,rvdb,u,c4000
+  with_text rounds 40 worker-{1,2}:l,rvdc,rvdc,u,c4000
+}
+
+steady-paced() {
+  changed frame=0.5 rounds 25 frame:c5000,p16000
+  with_text rounds 25 frame:c10000,p16000
+}
+
+steady-napping() {
+  changed frame=0.5 rounds 25 frame:c5000,s6000
+  with_text rounds 25 frame:c10000,s6000
+}
+
+two-phases() {
+  changed 'disk=0 parse=0.5' rounds 10 load:rvdb,b,c3000,b parse:c5000,b,c10000,b
+  with_text rounds 10 load:rvda,b,c3000,b parse:c10000,b,c20000,b
+}
