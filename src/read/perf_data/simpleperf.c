@@ -60,6 +60,12 @@ static void add_symbol(PerfFile *file, const SymbolFile *in, uint64_t address, u
                        const char *name, GString *kallsyms)
 {
     uint64_t bias = in->type == TYPE_ELF ? in->first_address - in->first_offset : 0;
+    /* An interpreter's frame holds the call's own address, which is looked up one lower as if it
+     * were a return address. A method's header lies there. */
+    if (in->type == TYPE_DEX && address) {
+        address--;
+        size++;
+    }
     if (in->type == TYPE_KERNEL)
         g_string_append_printf(kallsyms, "%" PRIx64 " T %s\n", address, name);
     else if (in->type != TYPE_MODULE)

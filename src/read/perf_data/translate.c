@@ -216,8 +216,10 @@ static void take_fork(Translator *translator, const PerfRecord *record)
     }
     stacks_fork(translator->stacks, family.parent_pid, family.pid);
     g_hash_table_remove(translator->exiting, GINT_TO_POINTER(family.tid));
-    if (translator->told.forks)
+    if (translator->told.forks) {
+        tell_of_thread(translator, family.pid, family.tid, NULL, false);
         return;
+    }
     Event *event = begin_event(translator, record, EVENT_FORK);
     event->tid = kernel_tid(translator->file, family.parent_tid);
     event->tgid = kernel_tid(translator->file, family.parent_pid);
@@ -337,7 +339,8 @@ bool translate_records(const PerfFile *file, Segments *segments, EventSink sink,
         .stacks = stacks,
         .told = {.switches = has_tracepoint(file, "sched_switch"),
                  .forks = has_tracepoint(file, "sched_process_fork") ||
-                          has_tracepoint(file, "task_newtask"),
+                          has_tracepoint(file, "task_newtask") ||
+                          has_tracepoint(file, "sched_wakeup_new"),
                  .execs = has_tracepoint(file, "sched_process_exec"),
                  .exits = has_tracepoint(file, "sched_process_exit"),
                  .renames = has_tracepoint(file, "task_rename")},
