@@ -9,6 +9,8 @@
 
 /* A doubt is worth a note if it concerns this fraction of the time. */
 enum { NOTEWORTHY = 20 };
+/* A VM that gains or loses less than this fraction is not what a change is about. */
+enum { UNTOUCHED = 200 };
 
 struct VmStudy {
     const Model *model;
@@ -196,7 +198,7 @@ typedef struct {
     const Model *model;
     const Change *changes;
     size_t count;
-    double elapsed;
+    double growth, idle;
     double held_back; /* the saving that is lost if the other vCPUs' work is what matters */
 } Predictor;
 
@@ -225,32 +227,41 @@ static void predict_moment(void *data, const Moment *moment)
     double factor = phase->wait ? factor_of_wait(predictor, phase->wait, moment->vcpu)
                                 : change_factor(predictor->changes, predictor->count,
                                                 phase->cause.kind, phase->cause.name);
-    predictor->elapsed += ns * factor;
+    predictor->growth += ns * (factor - 1);
+    if (phase->rank <= RANK_BRIEF)
+        predictor->idle += ns * factor;
     if (moment->others_work && factor < 1)
         predictor->held_back += ns * (1 - factor);
 }
 
 static int64_t to_time(double ns)
 {
-    return llround(MIN(ns, (double)MAX_TIME));
+    return llround(CLAMP(ns, 0, (double)MAX_TIME));
 }
 
-/* VMs do not wait for each other: the one that ends last decides. */
+/* VMs do not wait for each other, so the one that ends last decides. Of one that the changes leave
+ * alone only the work counts: it would be idle for as long as the trace went on. */
 Prediction vm_predict(VmStudy *study, const Focus *focus, const Change *changes, size_t count)
 {
-    Prediction prediction = {0};
+    int64_t changed = -1, changed_high = 0, untouched = 0;
     g_autoptr(GPtrArray) vms = vms_in(study, focus);
     for (guint i = 0; i < vms->len; i++) {
         g_autoptr(GArray) vcpus = g_array_new(false, false, sizeof(ThreadId));
         add_vcpus(vcpus, vms->pdata[i]);
         Span life = life_of(study->model, vms->pdata[i]);
-        Predictor predictor = {study->model, changes, count, (double)(life.start - focus->start)};
+        Predictor predictor = {study->model, changes, count};
         sweep_vcpus(guests_of(study), vcpus, life, predict_moment, &predictor);
-        prediction.elapsed = MAX(prediction.elapsed, to_time(predictor.elapsed));
-        prediction.high = MAX(prediction.high, to_time(predictor.elapsed + predictor.held_back));
+        double end = (double)(life.end - focus->start) + predictor.growth;
+        if (vms->len > 1 && fabs(predictor.growth) < (double)(life.end - life.start) / UNTOUCHED) {
+            untouched = MAX(untouched, to_time(end - predictor.idle));
+        } else {
+            changed = MAX(changed, to_time(end));
+            changed_high = MAX(changed_high, to_time(end + predictor.held_back));
+        }
     }
-    prediction.low = prediction.elapsed;
-    return prediction;
+    if (changed < 0)
+        changed = changed_high = focus->end - focus->start;
+    return (Prediction){MAX(changed, untouched), changed, MAX(changed_high, untouched)};
 }
 
 RunningSplit *vm_running_split(VmStudy *study, const Focus *focus)

@@ -1,0 +1,201 @@
+"""Why a VM waited: `vcpu --root-cause` and the report, against measured and designed truth."""
+import pytest
+
+from support import run, run_json
+from vm_support import (OWN, REFERENCE, Host, planted, root_causes, saving, text_of, without)
+
+SCENARIOS = [pytest.param(folder, name, id=f"{folder.parent.name}-{name}")
+             for folder in (OWN, REFERENCE)
+             for name in dict.fromkeys(row["scenario"] for row in planted(folder))]
+
+
+def near(seconds, looser=0):
+    return pytest.approx(seconds, rel=(0.10 if seconds < 2 else 0.05) + looser, abs=0.05)
+
+
+def check_blame(trace, folder, scenario, looser=0):
+    rows = [row for row in planted(folder) if row["scenario"] == scenario]
+    causes = root_causes(trace, "--vm", rows[0]["vcpu_tid"])
+    for row in rows:
+        assert causes.pop(row["thread"], 0) == near(saving(row), looser)
+    if scenario != "two-vms-boot":  # its VMs compete for the CPUs
+        assert all(seconds < 0.5 for name, seconds in causes.items() if name != "<guest idle>")
+
+
+@pytest.mark.parametrize("folder, scenario", SCENARIOS)
+def test_the_planted_thread_is_blamed_and_no_bystander(folder, scenario):
+    text = text_of(folder / f"{scenario}.txt.zst")
+    check_blame(text, folder, scenario)
+    check_blame(without("kvm|hrtimer", text), folder, scenario, looser=0.01)
+    if (folder / f"{scenario}.dat").exists():
+        check_blame(folder / f"{scenario}.dat", folder, scenario)
+
+
+@pytest.mark.parametrize("folder, scenario", SCENARIOS)
+def test_the_report_sums_up_and_predicts_the_saving(folder, scenario):
+    row = next(row for row in planted(folder) if row["scenario"] == scenario)
+    fix = "runqueue=0" if row["thread"] == "hog" else f"{row['thread']}=0"
+    report = run_json("report", folder / f"{scenario}.txt.zst", "--focus", row["vcpu_tid"],
+                      "--what-if", fix)
+    elapsed = report["focus"]["elapsed_ns"]
+    assert sum(cause["ns"] for cause in report["causes"]) == elapsed
+    assert (elapsed - report["what_if"]["elapsed_ns"]) / 1e9 == near(saving(row), looser=0.01)
+
+
+def test_the_demo():
+    row = next(row for row in planted(OWN) if row["scenario"] == "disk-timer")
+    first = run_json("report", OWN / "disk-timer.dat")["causes"][0]
+    assert (first["kind"], first["name"], first["chain"]) == ("device", "virtio_blk",
+                                                              ["crosvm_vcpu0"])
+    assert first["ns"] / 1e9 == near(saving(row))
+
+
+def test_an_idle_guest_is_nobodys_fault():
+    first = run_json("report", OWN / "tick-idle.txt.zst")["causes"][0]
+    assert (first["kind"], first["name"]) == ("timer", "<guest idle>")
+
+
+@pytest.mark.parametrize("dropped", ["none", "kvm|hrtimer"])
+def test_a_fixed_disk_is_not_blamed_for_the_guests_sleep(dropped):
+    causes = root_causes(without(dropped, text_of(OWN / "disk-between.fixed.txt.zst")))
+    assert causes.get("virtio_blk", 0) < 0.08
+
+
+@pytest.mark.parametrize("dropped", ["kvm_entry|kvm_exit", "kvm_vcpu_wakeup", "kvm_msi|kvm_apic"])
+def test_any_subset_of_the_kvm_events_shows_polling(dropped):
+    check_blame(without(dropped, text_of(OWN / "poll-tick.txt.zst")), OWN, "poll-tick")
+
+
+def test_polling_that_is_only_inferred_is_announced():
+    trace = without("kvm|hrtimer", text_of(OWN / "poll-overlap.txt.zst"))
+    assert "may be halt polling" in run("vcpu", "-i", "-", "--root-cause", input=trace).err
+
+
+def test_a_fix_for_one_vm_does_not_shorten_the_other():
+    report = run_json("report", OWN / "two-vms.txt.zst", "--what-if", "IO slow=0")
+    assert report["causes"][0]["name"] == "IO slow"
+    assert report["what_if"]["elapsed_ns"] / 1e9 == near(5.8461)
+
+
+def read(host, start, latency, vcpu="vcpu0", device="blk", compute=0):
+    """The vCPU, which runs at `start`, kicks, computes and halts. The device wakes it."""
+    host.at(start + compute, host.run, host.cpu(vcpu), None, "S")
+    host.at(start, host.wake, host.cpu(vcpu), device).at(start, host.run, host.cpu(device), device)
+    host.at(start, host.run, host.cpu(device), None, "S")
+    return answer(host, start + latency, vcpu, device)
+
+
+def answer(host, ms, vcpu="vcpu0", device="blk"):
+    host.busy(device, ms, ms + 0.01)
+    return host.at(ms, host.wake, host.cpu(device), vcpu).at(ms, host.run, host.cpu(vcpu), vcpu)
+
+
+def started(*vcpus):
+    host = Host()
+    for vcpu in vcpus or ["vcpu0"]:
+        host.at(0, host.run, host.cpu(vcpu), vcpu)
+    return host
+
+
+def reads(count, latency, compute=0):
+    host = started()
+    for number in range(count):
+        read(host, 1 + number * (latency + 1), latency, compute=compute)
+    return host.at(count * (latency + 1) + 1, host.run, 1, None, "S")
+
+
+def saved_ms(host, *changes):
+    report = run_json("report", "-", *(f"--what-if={change}" for change in changes),
+                      input=str(host))
+    return (report["focus"]["elapsed_ns"] - report["what_if"]["elapsed_ns"]) / 1e6
+
+
+def test_one_request_is_enough():
+    assert root_causes(reads(1, 2000))["blk"] == pytest.approx(2)
+
+
+def test_a_faster_device_saves_only_what_computing_does_not_hide():
+    host = reads(10, 40, compute=30)
+    assert root_causes(host)["blk"] == pytest.approx(0.1)
+    assert saved_ms(host, "blk=0.875") == pytest.approx(50, abs=1)
+    assert saved_ms(host, "blk=0") == pytest.approx(100, abs=1)
+    assert saved_ms(host, "cpu=0.5") == pytest.approx(5, abs=1)
+
+
+def test_vcpus_that_wait_together_count_once():
+    host = started("vcpu0", "vcpu1")
+    for vcpu in ("vcpu0", "vcpu1"):
+        read(host, 1 + host.cpu(vcpu), 100, vcpu)
+    for number in range(1, 5):
+        for vcpu in ("vcpu0", "vcpu1"):
+            read(host, 1 + host.cpu(vcpu) + number * 110, 100, vcpu)
+    assert root_causes(host)["blk"] == pytest.approx(0.505, abs=0.005)
+
+
+def test_of_two_requests_issued_together_the_faster_limits_the_saving():
+    host = started().busy("fast", 1, 1, by="vcpu0")
+    read(host, 1, 50, device="slow", compute=0.1)
+    answer(host, 21, device="fast").at(21.1, host.run, 1, None, "S")
+    causes = root_causes(host)
+    assert causes["slow"] == pytest.approx(0.05, abs=0.001) and "fast" not in causes
+    assert saved_ms(host, "slow=0") == pytest.approx(30, abs=1)
+
+
+def test_a_synchronous_device_is_followed_through_its_own_waits():
+    host = started().busy("blk", 1, 2, by="vcpu0", then="D").busy("blk", 30, 31, then="D")
+    answer(host.at(1, host.run, 1, None, "S"), 61)
+    assert root_causes(host)["blk"] == pytest.approx(0.06)
+
+
+def test_input_from_outside_is_no_answer():
+    host = started().busy("main", 1, 2, by="vcpu0").busy("shell", 900, 902)
+    host.at(1, host.run, 1, None, "S").busy("main", 901, 902, by="shell")
+    causes = root_causes(host.busy("vcpu0", 901.5, 903, by="main"))
+    assert "main" not in causes and causes["<guest idle>"] > 0.9
+
+
+def test_a_sibling_is_not_blamed_for_waking_an_idle_vcpu():
+    host = Host().busy("vcpu0", 0, 1000).busy("vcpu1", 0, 1).busy("vcpu1", 900, 901, by="vcpu0")
+    assert set(root_causes(host)) == {"<guest idle>"}
+
+
+def test_a_request_that_is_never_answered_is_not_idleness():
+    host = reads(5, 10).busy("vcpu0", 100, 101).busy("blk", 100.5, 101, by="vcpu0")
+    report = run_json("report", "-", input=str(host.emit(5000, "x", "tracing_mark_write: end")))
+    assert [report["causes"][0][key] for key in ("kind", "name")] == ["unknown",
+                                                                      "<unanswered request>"]
+
+
+def test_without_wakeups_halts_are_unknown():
+    trace = without("sched_wak", str(reads(5, 100)).encode())
+    assert run_json("report", "-", input=trace)["causes"][0]["kind"] == "unknown"
+    assert "sched_waking" in run("report", "-", input=trace).out
+
+
+def test_lost_events_are_unknown():
+    host = reads(3, 100)
+    for cpu in (1, 2):
+        host.at(190, lambda ms, cpu: host.lose(cpu).event(ms, cpu, "tracing_mark_write: x"), cpu)
+    causes = run_json("report", "-", input=str(host))["causes"]
+    assert sum(cause["ns"] for cause in causes if cause["kind"] == "unknown") >= 88e6
+
+
+def test_one_held_up_vcpu_among_busy_ones_gets_its_share():
+    host = started("vcpu0", "vcpu1")
+    host.at(100, host.run, 2, "hog").at(900, host.run, 2, "vcpu1", "S")
+    causes = run_json("report", "-", input=str(host.at(1000, host.run, 1, None, "S")))["causes"]
+    assert root_causes(host)["hog"] == pytest.approx(0.8)
+    assert next(c["ns"] for c in causes if c["name"] == "hog") == pytest.approx(4e8, rel=0.01)
+
+
+def test_running_time_is_split_by_exits():
+    host = started()
+    for ms, text in ((1, "kvm_entry: vcpu 0"), (101, "kvm_exit: reason MSR_WRITE rip 0x1 info 0 0"),
+                     (121, "kvm_entry: vcpu 0"), (171, "kvm_exit: reason HLT rip 0x1 info 0 0"),
+                     (211, "kvm_vcpu_wakeup: poll time 37000000 ns, polling valid"),
+                     (213, "kvm_entry: vcpu 0")):
+        host.emit(ms, "vcpu0", text)
+    lines = run("report", "-", input=str(host.at(263, host.run, 1, None, "S"))).out.splitlines()
+    for time, what in (("0.20 s", "guest"), ("37.0 ms", "polling"), ("20.0 ms", "msr_write"),
+                       ("5.00 ms", "hlt")):
+        assert any(time in line and what in line.lower() for line in lines), (what, lines)
