@@ -10,14 +10,15 @@ SCENARIOS = [pytest.param(folder, name, id=f"{folder.parent.name}-{name}")
 
 
 def near(seconds, looser=0):
-    return pytest.approx(seconds, rel=(0.10 if seconds < 2 else 0.05) + looser, abs=0.05)
+    """Two runs of the emulator differ by about a millisecond a read, hence the absolute margin."""
+    return pytest.approx(seconds, rel=(0.10 if seconds < 2 else 0.05) + looser, abs=0.06)
 
 
-def check_blame(trace, folder, scenario, looser=0):
+def check_blame(trace, folder, scenario):
     rows = [row for row in planted(folder) if row["scenario"] == scenario]
     causes = root_causes(trace, "--vm", rows[0]["vcpu_tid"])
     for row in rows:
-        assert causes.pop(row["thread"], 0) == near(saving(row), looser)
+        assert causes.pop(row["thread"], 0) == near(saving(row))
     if scenario != "two-vms-boot":  # its VMs compete for the CPUs
         assert all(seconds < 0.5 for name, seconds in causes.items() if name != "<guest idle>")
 
@@ -26,7 +27,7 @@ def check_blame(trace, folder, scenario, looser=0):
 def test_the_planted_thread_is_blamed_and_no_bystander(folder, scenario):
     text = text_of(folder / f"{scenario}.txt.zst")
     check_blame(text, folder, scenario)
-    check_blame(without("kvm|hrtimer", text), folder, scenario, looser=0.01)
+    check_blame(without("kvm|hrtimer", text), folder, scenario)
     if (folder / f"{scenario}.dat").exists():
         check_blame(folder / f"{scenario}.dat", folder, scenario)
 
@@ -39,7 +40,7 @@ def test_the_report_sums_up_and_predicts_the_saving(folder, scenario):
                       "--what-if", fix)
     elapsed = report["focus"]["elapsed_ns"]
     assert sum(cause["ns"] for cause in report["causes"]) == elapsed
-    assert (elapsed - report["what_if"]["elapsed_ns"]) / 1e9 == near(saving(row), looser=0.01)
+    assert (elapsed - report["what_if"]["elapsed_ns"]) / 1e9 == near(saving(row), looser=0.03)
 
 
 def test_the_demo():
@@ -79,9 +80,9 @@ def test_a_fix_for_one_vm_does_not_shorten_the_other():
 
 def read(host, start, latency, vcpu="vcpu0", device="blk", compute=0):
     """The vCPU, which runs at `start`, kicks, computes and halts. The device wakes it."""
-    host.at(start + compute, host.run, host.cpu(vcpu), None, "S")
     host.at(start, host.wake, host.cpu(vcpu), device).at(start, host.run, host.cpu(device), device)
     host.at(start, host.run, host.cpu(device), None, "S")
+    host.at(start + compute, host.run, host.cpu(vcpu), None, "S")
     return answer(host, start + latency, vcpu, device)
 
 

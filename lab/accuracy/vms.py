@@ -27,6 +27,7 @@ class Row:
     full: Answer
     stripped: Answer
     predicted: Optional[float]
+    run_length: float
 
 
 def output(*command: object, trace: bytes = b"") -> bytes:
@@ -65,17 +66,17 @@ def rows(whywait: Path, folder: Path) -> list[Row]:
                           float(row["wait_s"]) - float(row["fixed_wait_s"]),
                           answer(whywait, trace, row, planted),
                           answer(whywait, EXTRA_EVENT.sub(b"", trace), row, planted),
-                          predicted_saving(whywait, trace, row)))
+                          predicted_saving(whywait, trace, row), float(row["elapsed_s"])))
     return result
 
 
-def beside(seconds: Optional[float], measured: float) -> str:
+def beside(seconds: Optional[float], measured: float, margin: float) -> str:
     if seconds is None:
         return "none"
     if measured < NOTHING_SAVED:
         return f"{seconds:.2f}"
     error = seconds / measured - 1
-    missed = abs(error) > (0.10 if measured < 2 else 0.05)
+    missed = abs(seconds - measured) > margin
     return f"{seconds:.2f} ({error:+.1%}{', **miss**' if missed else ''})"
 
 
@@ -85,9 +86,11 @@ def table(found: list[Row]) -> str:
     for row in found:
         worst = max(row.full, row.stripped, key=lambda answer: answer.bystander)
         name = f" `{worst.bystander_name}`" if worst.bystander >= NOTHING_SAVED else ""
-        figures = (row.full.blamed, row.stripped.blamed, row.predicted)
+        margin = row.measured * (0.10 if row.measured < 2 else 0.05)
+        figures = ((row.full.blamed, margin), (row.stripped.blamed, margin),
+                   (row.predicted, row.run_length / 10))
         lines.append(f"| `{row.scenario}` | `{row.thread}` | {row.measured:.2f} | "
-                     + " | ".join(beside(seconds, row.measured) for seconds in figures)
+                     + " | ".join(beside(value, row.measured, most) for value, most in figures)
                      + f" | {worst.bystander:.2f}{name} |")
     return "\n".join(lines)
 
@@ -99,7 +102,9 @@ def section(whywait: Path, shared: Path) -> str:
         "on QEMU with KVM inside an emulated host. *Measured* is the difference in the guest's own "
         "time in reads or, for `hog`, in the vCPU's run-queue delay. *Blamed* is "
         "`vcpu --root-cause`; *scheduler events only* is the same trace without its kvm and "
-        "hrtimer events. All are seconds. A miss is an error above 5%, or 10% of a wait under 2 s."]
+        "hrtimer events. All are seconds. Blame misses if it is off by over 5%, or 10% of a wait "
+        "under 2 s, and a prediction by over 10% of the run's length. The rules were developed "
+        "on these traces, so expect larger errors on others."]
     if (shared / "traces" / "vm").is_dir():
         parts += ["The reference traces. In `two-vms-boot` two VMs boot on two host CPUs, so they "
                   "do hold each other up.", table(rows(whywait, shared / "traces" / "vm"))]

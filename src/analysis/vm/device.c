@@ -160,8 +160,8 @@ static void close_request(Device *device, const Pending *pending, const Completi
     } else if (slept ? is_credible(device, pending, completion)
                      : device->habits.established || pending->reaction >= REACTION_RELAYED) {
         add_request(device, pending,
-                    (Request){pending->since, completion->when.end, device->thread, pending->kicked,
-                              slept});
+                    (Request){pending->since, completion->burst->start, completion->when.end,
+                              device->thread, pending->kicked, slept});
     }
     device->previous = (Pending){pending->vcpu, completion->when.end};
 }
@@ -241,18 +241,32 @@ static void kick(Device *device, const Burst *burst)
     g_array_append_val(device->pending, pending);
 }
 
-/* A backend's interrupt on top of a vCPU looks like a kick, but comes when a request is due, or
- * from a VM that the thread does not serve. */
+static bool halted_between(const Device *device, ThreadId vcpu, Span span)
+{
+    const GArray *halts = guest_cpu(device->guests, vcpu)->halts;
+    guint index = first_halt_until(halts, span.start + 1);
+    return index < halts->len && g_array_index(halts, Halt, index).start < span.end;
+}
+
+/* A backend's interrupt on top of a vCPU looks like a kick. But it comes when a request is due,
+ * or from a VM that the thread does not serve, or it answers a vCPU that has polled all along. */
 static bool is_false_kick(const Device *device, const Burst *burst)
 {
     const Habits *habits = &device->habits;
-    if (!burst->guessed || !habits->established)
+    if (!burst->guessed)
         return false;
-    if (habits->vm && !habits->shared && guest_cpu(device->guests, burst->waker)->vm != habits->vm)
+    if (habits->established && habits->vm && !habits->shared &&
+        guest_cpu(device->guests, burst->waker)->vm != habits->vm)
         return true;
     for (guint i = 0; i < device->pending->len; i++) {
-        int64_t age = burst->start - pending_at(device, i)->since;
-        if (age >= habits->usual - habits->usual / 4 && age <= habits->longest)
+        const Pending *pending = pending_at(device, i);
+        int64_t age = burst->start - pending->since;
+        if (habits->established && age >= habits->usual - habits->usual / 4 &&
+            age <= habits->longest)
+            return true;
+        if (device->learning && pending->vcpu == burst->waker && !pending->doubtful &&
+            burst->delivery_count &&
+            !halted_between(device, pending->vcpu, (Span){pending->since, burst->start}))
             return true;
     }
     return false;
@@ -310,8 +324,9 @@ static void add_unanswered(const Device *device)
         const Pending *pending = pending_at(device, i);
         bool overdue = end - pending->since > device->habits.longest;
         if (!pending->doubtful)
-            add_request(device, pending,
-                        (Request){pending->since, end, overdue ? NO_THREAD : device->thread, true});
+            add_request(
+                device, pending,
+                (Request){pending->since, end, end, overdue ? NO_THREAD : device->thread, true});
     }
 }
 

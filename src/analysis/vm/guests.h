@@ -9,7 +9,9 @@ enum { LOCKSTEP_RATIO = 6 };
 
 /* In flight from `start` to `done`. */
 typedef struct {
-    int64_t start, done;
+    int64_t start;
+    int64_t answering; /* the device was last woken */
+    int64_t done;
     ThreadId device; /* NO_THREAD if it is overdue at the trace's end */
     bool kicked;     /* `start` is its kick; else the device's previous completion */
     bool backend;    /* the device slept meanwhile, on a disk, a timer or a helper */

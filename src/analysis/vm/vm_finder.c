@@ -63,12 +63,18 @@ static void judge_name(const VmFinder *finder, Candidate *candidate)
     }
 }
 
-/* KVM pins a guest's timer to the CPU that its vCPU last ran on. Where interrupts cannot be told,
- * a wake-up on that CPU may be the timer's, on top of any task. */
-static bool was_woken_by_thread(const Candidate *vcpu, const Interval *wait)
+static bool seems_vcpu(const Candidate *candidate)
 {
-    return wait->wake == WAKE_THREAD && wait->other != NO_THREAD &&
-           !((wait->flags & INTERVAL_GUESSED_WAKER) && wait->cpu == vcpu->last_cpu);
+    return candidate->name.family || candidate->kvm_since != MAX_TIME;
+}
+
+/* KVM pins a guest's timer to the CPU that its vCPU last ran on. Where interrupts cannot be told,
+ * a wake-up on that CPU may be the timer's, and must not tie the vCPU to another VM's. */
+static void count_wake(VmFinder *finder, const Interval *wait, uint16_t last_cpu)
+{
+    const Candidate *waker = candidate_of(finder, wait->other);
+    if (!(wait->flags & INTERVAL_GUESSED_WAKER) || wait->cpu != last_cpu || !seems_vcpu(waker))
+        pair_sums_add(&finder->wakes, (ThreadPair){wait->thread, wait->other}, 1);
 }
 
 static void take_intervals(void *data, const Interval *intervals, size_t count)
@@ -83,8 +89,8 @@ static void take_intervals(void *data, const Interval *intervals, size_t count)
             continue;
         if (interval->state == STATE_RUNNING)
             candidate->last_cpu = interval->cpu;
-        else if (was_woken_by_thread(candidate, interval))
-            pair_sums_add(&finder->wakes, (ThreadPair){interval->thread, interval->other}, 1);
+        else if (interval->wake == WAKE_THREAD && interval->other != NO_THREAD)
+            count_wake(finder, interval, candidate->last_cpu);
         if (finder->listener)
             finder->listener(finder->listener_data, interval);
     }
@@ -138,7 +144,7 @@ static GArray *found_vcpus(VmFinder *finder)
         FoundVcpu vcpu = {candidate->thread, candidate->name};
         if (vcpu.name.number == NO_NUMBER)
             vcpu.name.number = candidate->kvm_number;
-        if (vcpu.thread->observed && (vcpu.name.family || candidate->kvm_since != MAX_TIME))
+        if (vcpu.thread->observed && seems_vcpu(candidate))
             g_array_append_val(found, vcpu);
     }
     return found;

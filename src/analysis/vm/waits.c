@@ -71,11 +71,12 @@ static void add_halted_waits(Finder *finder, const Request *request)
     add_wait(finder, request, (Span){start, end_of_last_halt(request, halt)}, head_start);
 }
 
-/* How long the vCPU had been in a halt when the request was done; -1 if it made none meanwhile. */
+/* From the vCPU's first halt to the request's completion; -1 if it made none. One that makes way
+ * for the answering device does not count: a vCPU stops polling when its CPU is wanted. */
 static int64_t halted_for(const GuestCpu *cpu, const Request *request)
 {
     const Halt *halt = halt_at(cpu, first_halt_until(cpu->halts, request->start + 1));
-    return halt && halt->start < request->done ? request->done - halt->start : -1;
+    return halt && halt->start < request->answering ? request->done - halt->start : -1;
 }
 
 /* From a request's completion to the vCPU's next one. */
