@@ -12,6 +12,7 @@ static Script *write_script(const Model *model, const History *history, const Fo
     cast_tie_families(cast);
     cast_find_vigils(cast);
     cast_find_paces(cast);
+    cast_find_crews(cast, changes, count);
     return cast_write_script(cast, changes, count);
 }
 

@@ -107,8 +107,7 @@ bool cast_is_reaping(const Cast *cast, const Interval *wait)
     return waker && waker->reaped_at == wait->end && waker->thread->parent == wait->thread;
 }
 
-/* Whether, after `time`, the thread did no more than die. */
-static bool is_exiting(const Cast *cast, const Thread *thread, int64_t time)
+bool cast_is_exiting(const Cast *cast, const Thread *thread, int64_t time)
 {
     uint32_t count = history_count(cast->history, thread->id);
     int64_t work = 0;
@@ -139,6 +138,14 @@ static void request(Casting *casting, ThreadId thread, const Role *sleeper, cons
     merge_heap_add(casting->requests, (MergeHead){-wait.end, thread, made});
 }
 
+static void note_exchange(Role *role, ThreadId other)
+{
+    role->exchanges++;
+    if (role->partner_votes == 0)
+        role->partner = other;
+    role->partner_votes += role->partner == other ? 1 : -1;
+}
+
 static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const Interval *wait)
 {
     Cast *cast = casting->cast;
@@ -146,7 +153,7 @@ static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const 
     Role *waker = cast->role_of[wait->other];
     if (waker->thread->parent == wait->thread) {
         if (waker->in_focus && role->in_focus && role_exits(waker) && waker->reaped_at < 0 &&
-            is_exiting(cast, waker->thread, wait->end))
+            cast_is_exiting(cast, waker->thread, wait->end))
             waker->reaped_at = wait->end;
         if (cast_is_reaping(cast, wait))
             return;
@@ -154,6 +161,8 @@ static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const 
         role->last_supplier = wait->other;
         role->last_supplied = wait->end;
     }
+    note_exchange(role, wait->other);
+    note_exchange(waker, wait->thread);
     Cue cue = {wait->end,
                {STEP_SIGNAL, 0, cast_wakeup_channel(cast, wait->other, wait->thread)},
                .slept = MIN(wait->end - wait->start, MAX_SLEPT),

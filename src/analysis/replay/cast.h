@@ -44,6 +44,9 @@ typedef struct {
     int64_t running, runnable, preempted;
     int64_t wake_latency; /* the part of `runnable` during which its CPU was idle */
     uint32_t outside_waits;
+    uint32_t exchanges;     /* wake-ups, by it and of it */
+    ThreadId partner;       /* the other thread in most of them, if there is one such, */
+    uint32_t partner_votes; /* by majority vote */
     ThreadId last_supplier; /* the last thread to wake it, parent and children aside */
     int64_t last_supplied;
     uint32_t long_queues;
@@ -52,6 +55,9 @@ typedef struct {
     int64_t reaped_at; /* when its exit woke its parent, or -1 */
     /* The readings in which its waits of each kind end on a schedule, however late they begin. */
     uint8_t paced[CAUSE_KIND_COUNT];
+    double crew_speed;     /* the factor on its work, once its crew has shared the jobs out anew, */
+    uint8_t crew_readings; /* in these readings */
+    uint8_t stopped;       /* the readings in which it ran until it was told to stop */
     uint32_t pool;
 } Role;
 
@@ -125,6 +131,13 @@ static inline bool role_competes(const Role *role)
     return role && (role->in_focus || 2 * role->running >= role->thread->ns[STATE_RUNNING]);
 }
 
+static inline bool role_is_busy(const Role *role)
+{
+    Span span = role_span(role);
+    return role->running > 0 &&
+           role->running + role->runnable + role->preempted >= (span.end - span.start) / 5 * 4;
+}
+
 static inline bool interval_is_off_queue(const Interval *interval)
 {
     return interval->state >= STATE_SLEEP;
@@ -135,10 +148,14 @@ bool cast_follows(const Cast *cast, const Interval *wait);
 /* Whether that thread did so by exiting, as the sleeper's child. */
 bool cast_is_reaping(const Cast *cast, const Interval *wait);
 
-/* The waits that the trace does not show. */
+/* Whether, after `time`, the thread did no more than die. */
+bool cast_is_exiting(const Cast *cast, const Thread *thread, int64_t time);
+
+/* What the trace implies but does not show. */
 void cast_tie_families(Cast *cast);
 void cast_find_vigils(Cast *cast);
 void cast_find_paces(Cast *cast);
+void cast_find_crews(Cast *cast, const Change *changes, size_t count);
 
 /* Takes the cues. NULL if there are more channels than an Action can name. */
 Script *cast_write_script(Cast *cast, const Change *changes, size_t count);

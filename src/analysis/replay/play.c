@@ -130,8 +130,11 @@ static bool take_action(Stage *stage, Actor *actor)
         return take_signal(stage, actor, action);
     if (action.kind == STEP_AWAIT)
         return take_await(stage, actor, action);
-    if (action.kind == STEP_SPEED)
-        actor->speed = factor_of(stage, action);
+    if (action.kind == STEP_SPEED) {
+        add_doubt(stage, dissenters(stage, action.readings), FOREVER);
+        if (action.readings & stage->reading)
+            actor->speed = factor_of(stage, action);
+    }
     actor->phase = PHASE_DELAY;
     return true;
 }

@@ -169,6 +169,14 @@ static void set_speed(Pen *pen, const char *name)
     if (speed != pen->speed)
         add_step(pen, (Action){STEP_SPEED, IN_ALL, factor_index(pen->writer, speed)}, 0);
     pen->speed = speed;
+    const Role *role = pen->role;
+    if (role->crew_readings && name == role->thread->name &&
+        !G_APPROX_VALUE(role->crew_speed, speed, 1e-6)) {
+        add_step(
+            pen,
+            (Action){STEP_SPEED, role->crew_readings, factor_index(pen->writer, role->crew_speed)},
+            0);
+    }
 }
 
 static void add_work(Pen *pen, int64_t start, int64_t end)
@@ -358,8 +366,10 @@ static const Role *find_lead(const Cast *cast)
 
 static unsigned required_readings(const Role *role, const Role *lead)
 {
-    if (role == lead || (role->in_focus && role_exits(role)))
+    if (role == lead)
         return IN_ALL;
+    if (role->in_focus && role_exits(role))
+        return IN_ALL & ~role->stopped;
     /* A thread that is cut off may have had work to finish, or just have been ticking. */
     Span span = role_span(role);
     return role->in_focus && role->running >= (span.end - span.start) / 10 ? IN_TIGHT : 0;
