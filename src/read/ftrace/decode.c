@@ -247,7 +247,7 @@ static bool decode_prefixed_line(Decoder *decoder, Text line, const Prefix *pref
     return decode_event(decoder, &stem, prefix->time, prefix->rest);
 }
 
-/* The kernel pads a name to 16 bytes, its newlines included. */
+/* The kernel pads a name to its column, its newlines included. */
 static bool decode_broken_line(Decoder *decoder)
 {
     Lines rest = *decoder->lines;
@@ -256,7 +256,7 @@ static bool decode_broken_line(Decoder *decoder)
     if (!take_broken_record(&rest, has_prefix, &line) || !parse_prefix(line, &prefix))
         return false;
     size_t width = (size_t)(prefix.task.end - line.at);
-    if (width - (find_text(prefix.task, "\r\n") != NULL) != MAX_NAME_LENGTH + 1)
+    if (width - (find_text(prefix.task, "\r\n") != NULL) != prefix.task_width)
         return false;
     *decoder->lines = rest;
     return decode_prefixed_line(decoder, line, &prefix);

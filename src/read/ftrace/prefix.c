@@ -82,7 +82,7 @@ static bool take_time(Text *text, Prefix *prefix)
     return take(text, ":");
 }
 
-static bool parse_columns(Text text, Prefix *prefix, size_t *task_width)
+static bool parse_columns(Text text, Prefix *prefix)
 {
     uint64_t cpu;
     *prefix = (Prefix){0};
@@ -101,7 +101,7 @@ static bool parse_columns(Text text, Prefix *prefix, size_t *task_width)
     take_blanks(&text);
     if (!take_time(&text, prefix))
         return false;
-    *task_width = bracketed ? TASK_WIDTH : LATENCY_TASK_WIDTH;
+    prefix->task_width = bracketed ? TASK_WIDTH : LATENCY_TASK_WIDTH;
     prefix->cpu = (uint16_t)cpu;
     prefix->rest = text;
     return true;
@@ -109,9 +109,9 @@ static bool parse_columns(Text text, Prefix *prefix, size_t *task_width)
 
 static bool parse_at_dash(Text line, const char *dash, Prefix *prefix)
 {
-    size_t width;
-    if (!parse_columns((Text){dash + 1, line.end}, prefix, &width))
+    if (!parse_columns((Text){dash + 1, line.end}, prefix))
         return false;
+    size_t width = prefix->task_width;
     prefix->task = (Text){line.at, dash};
     prefix->instance = (Text){line.at, line.at};
     if (text_length(prefix->task) > width) {

@@ -6,8 +6,9 @@
 #include "read/text/text.h"
 
 typedef struct {
-    Text instance; /* the buffer instance or file; empty for the top level */
-    Text task;     /* without its padding */
+    Text instance;     /* the buffer instance or file; empty for the top level */
+    Text task;         /* without its padding */
+    size_t task_width; /* that it is padded to */
     int32_t tid, tgid;
     uint16_t cpu;
     Context context;

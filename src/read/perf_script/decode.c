@@ -6,27 +6,29 @@ typedef struct {
     const PerfDialect *dialect;
     Lines *lines;
     Batch *batch;
+    RecordTest is_header;
 } Decoder;
 
 /* Only a line that starts with a tab is surely no header. Others are simpleperf's frames, tabs that
  * were turned into spaces, and the source lines that follow a frame. */
-static bool continues_chain(Text line, bool after_frame)
+static bool continues_chain(const Decoder *decoder, Text line, bool after_frame)
 {
     if (G_LIKELY(starts_with(line, "\t")))
         return true;
     bool source_line = after_frame && starts_with(line, "  ");
-    return (source_line || looks_like_frame(line)) && !is_header(line);
+    return (source_line || looks_like_frame(line)) && !decoder->is_header(line);
 }
 
 /* Takes the call chain after a header; it is empty if there is none. */
-static Text take_chain(Lines *lines)
+static Text take_chain(Decoder *decoder)
 {
+    Lines *lines = decoder->lines;
     size_t first = lines->next;
     size_t next = first;
     /* Most of the file passes through this loop. */
     while (next < lines->count && lines->text[lines->starts[next]] == '\t')
         next++;
-    while (next < lines->count && continues_chain(lines_at(lines, next), next > first))
+    while (next < lines->count && continues_chain(decoder, lines_at(lines, next), next > first))
         next++;
     if (next > first && next == lines->count && lines->unterminated &&
         !ends_with(lines_at(lines, next - 1), ")"))
@@ -81,7 +83,7 @@ static bool decode_tracepoint(Decoder *decoder, const Header *header, Event *eve
         if (type->kind == EVENT_SWITCH && note->lacks_fields)
             event->kind = EVENT_SWITCH_OUT;
     } else if (type->decode && !event_type_decode(type, payload, event) &&
-               !decode_broken_payload(type, payload, decoder->lines, is_header, event)) {
+               !decode_broken_payload(type, payload, decoder->lines, decoder->is_header, event)) {
         return false;
     }
     if (type->kind == EVENT_SWITCH && decoder->dialect->injected)
@@ -127,7 +129,7 @@ static void decode_record(Decoder *decoder, const Header *header)
     } else if (!(sound = decode_tracepoint(decoder, header, event, &note))) {
         batch_reject(batch, decoder->lines);
     }
-    Text chain = take_chain(decoder->lines);
+    Text chain = take_chain(decoder);
     if (!sound)
         return;
     if (text_empty(chain) && event->kind == EVENT_SAMPLE)
@@ -149,8 +151,8 @@ static bool take_broken_header(Decoder *decoder, Header *header)
 {
     Lines rest = *decoder->lines;
     Text line;
-    if (!take_broken_record(&rest, is_header, &line) || !parse_own_header(decoder, line, header) ||
-        text_length(header->comm) > MAX_NAME_LENGTH)
+    if (!take_broken_record(&rest, decoder->is_header, &line) ||
+        !parse_own_header(decoder, line, header) || text_length(header->comm) > MAX_NAME_LENGTH)
         return false;
     *decoder->lines = rest;
     return true;
@@ -170,7 +172,8 @@ static void decode_line(Decoder *decoder, Text line)
 
 void perf_script_decode(const void *dialect, Lines *lines, Batch *batch)
 {
-    Decoder decoder = {dialect, lines, batch};
+    const PerfDialect *perf = dialect;
+    Decoder decoder = {perf, lines, batch, header_test(!perf->untimed)};
     while (lines_left(lines)) {
         Text line = lines_take(lines);
         if (!text_empty(line))

@@ -1,7 +1,5 @@
 #include "read/perf_script/header.h"
 
-#include "read/text/lines.h"
-
 enum {
     COMM_WIDTH = 16,
     MAX_COMM_COLUMN = 256, /* simpleperf writes whole package names */
@@ -125,8 +123,19 @@ bool parse_header(Text line, Header *header)
     return found;
 }
 
-bool is_header(Text line)
+static bool is_timed_header(Text line)
 {
     Header header;
-    return !is_comment(line) && parse_header(line, &header);
+    return !is_comment(line) && parse_header(line, &header) && header.timed;
+}
+
+static bool is_untimed_header(Text line)
+{
+    Header header;
+    return !is_comment(line) && parse_header(line, &header) && !header.timed;
+}
+
+RecordTest header_test(bool timed)
+{
+    return timed ? is_timed_header : is_untimed_header;
 }

@@ -3,7 +3,7 @@
  *     COMM [PID/]TID [CPU] [TIME:] [PERIOD] EVENT: PAYLOAD */
 #pragma once
 
-#include "read/text/text.h"
+#include "read/text/lines.h"
 
 typedef struct {
     Text comm;
@@ -18,7 +18,8 @@ typedef struct {
 } Header;
 
 bool parse_header(Text line, Header *header);
-bool is_header(Text line);
+/* What starts a record, in a trace with or without times. */
+RecordTest header_test(bool timed);
 
 /* "ADDRESS SYMBOL+0x1 (MODULE)" */
 bool parse_perf_frame(Text line, Frame *frame);

@@ -79,7 +79,7 @@ static bool read_perf_script(Input *input, const ReadOptions *options, Trace *tr
     g_autoptr(GHashTable) hinted_names = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) out = g_array_new(false, false, sizeof(Event));
     TextFormat format = {
-        .starts_record = is_header,
+        .starts_record = header_test(!dialect.untimed),
         .note_size = sizeof(PerfNote),
         .decode = perf_script_decode,
         .dialect = &dialect,

@@ -49,8 +49,6 @@ void batch_reject(Batch *batch, const Lines *lines);
 
 /* A newline in a name breaks a line in two. These three put the pieces together. */
 
-typedef bool (*RecordTest)(Text line);
-
 /* Decodes a payload that made no sense alone, along with the lines after it, and takes those. */
 bool decode_broken_payload(const EventType *type, Text payload, Lines *lines,
                            RecordTest starts_record, Event *event);

@@ -15,6 +15,8 @@ typedef struct {
     bool unterminated; /* the input ends here, without a newline */
 } Lines;
 
+typedef bool (*RecordTest)(Text line);
+
 void lines_clear(Lines *lines);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lines, lines_clear)
 

@@ -1,0 +1,49 @@
+#include "read/text/newlines.h"
+
+#include <glib.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { MAX_SIZE = 5 * NEWLINE_BLOCK };
+
+static void check_scanner(NewlineScanner scan)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 3000; round++) {
+        char text[MAX_SIZE] = "";
+        uint32_t expected[MAX_SIZE];
+        uint32_t found[MAX_SIZE + NEWLINE_SLACK];
+        size_t size = round % (MAX_SIZE + 1);
+        size_t count = 0;
+        int one_in = g_rand_int_range(random, 1, 100);
+        for (size_t i = 0; i < size; i++) {
+            text[i] = (char)(g_rand_int(random) % one_in ? g_rand_int(random) : '\n');
+            if (text[i] == '\n')
+                expected[count++] = i + 1;
+        }
+        assert_int_equal(scan(text, size, found), count);
+        assert_memory_equal(found, expected, count * sizeof *found);
+    }
+}
+
+static void the_portable_scanner_finds_every_newline(G_GNUC_UNUSED void **state)
+{
+    check_scanner(scan_newlines_portably);
+}
+
+static void so_does_the_one_for_this_cpu(G_GNUC_UNUSED void **state)
+{
+    check_scanner(newline_scanner());
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_portable_scanner_finds_every_newline),
+        cmocka_unit_test(so_does_the_one_for_this_cpu),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
