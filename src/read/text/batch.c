@@ -91,18 +91,18 @@ bool continues_name(const Lines *lines)
     return take_last_through(&before, " [", &name) && find_byte(name, ']') == name.end;
 }
 
-bool take_broken_record(Lines *lines, RecordTest starts_record, Text *joined)
+size_t take_broken_record(Lines *lines, RecordTest starts_record, Text *joined)
 {
-    const char *start = lines_raw(lines, lines->next - 1).at;
+    size_t length = 0;
     for (size_t i = lines->next; i < lines->count; i++) {
-        Text line = lines_at(lines, i);
-        if (line.at - start > MAX_NAME_LENGTH + 2) /* padded to 16, and perhaps a CR */
-            return false;
-        if (starts_record(line)) {
-            *joined = (Text){start, line.end};
+        length += text_length(without_return(lines_raw(lines, i - 1))) + 1;
+        if (length > MAX_NAME_LENGTH + 1) /* with its padding */
+            break;
+        if (starts_record(lines_at(lines, i))) {
+            *joined = (Text){lines_raw(lines, lines->next - 1).at, lines_at(lines, i).end};
             lines->next = i + 1;
-            return true;
+            return length;
         }
     }
-    return false;
+    return 0;
 }

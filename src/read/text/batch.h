@@ -30,11 +30,16 @@ void batch_start(Batch *batch, const Lines *lines, bool first);
 
 void batch_grow(Batch *batch);
 
+HOT void batch_reserve(Batch *batch, size_t more)
+{
+    while (G_UNLIKELY(batch->count + more > batch->capacity))
+        batch_grow(batch);
+}
+
 /* Room for one more event, which `batch->count++` keeps. */
 HOT Event *batch_next(Batch *batch)
 {
-    if (G_UNLIKELY(batch->count == batch->capacity))
-        batch_grow(batch);
+    batch_reserve(batch, 1);
     return &batch->events[batch->count];
 }
 
@@ -54,6 +59,7 @@ bool decode_broken_payload(const EventType *type, Text payload, Lines *lines,
                            RecordTest starts_record, Event *event);
 /* Whether the line last taken is the rest of a name, in a payload that was not decoded. */
 bool continues_name(const Lines *lines);
-/* Whether the line last taken, and up to the next line that `starts_record`, is short enough to be
- * the start of that line's task name. If so, that line is taken and `joined` covers them all. */
-bool take_broken_record(Lines *lines, RecordTest starts_record, Text *joined);
+/* Whether the lines from the one last taken, up to the next that `starts_record`, are short enough
+ * to be the start of that one's task name. If so it is taken, and `joined` covers them all; the
+ * result is how many bytes of name they hold, or else 0. */
+size_t take_broken_record(Lines *lines, RecordTest starts_record, Text *joined);

@@ -37,6 +37,7 @@ static EventType *event_type_new(const char *name)
     type->name = name;
     type->length = strlen(name);
     memcpy(type->spelling, name, MIN(type->length, sizeof type->spelling));
+    type->is_stack = strcmp(name, "kernel_stack") == 0 || strcmp(name, "user_stack") == 0;
     const PayloadType *payload = find_payload_type(name);
     if (payload) {
         type->kind = payload->kind;

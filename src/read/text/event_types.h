@@ -12,6 +12,7 @@ typedef struct {
     uint64_t count;
     PayloadDecoder decode; /* NULL where the event has no kind */
     EventKind kind;
+    bool is_stack;           /* ftrace's, whose frames follow on lines of their own */
     const char *name;        /* interned */
     const char *vector_name; /* of an interrupt that is named after its event */
 } EventType;

@@ -6,10 +6,9 @@
 
 #include "base/intern.h"
 #include "event/event.h"
+#include "read/text/words.h"
 
-enum { TEXT_PADDING = 128, MAX_NAME_LENGTH = sizeof(Comm) - 1 };
-
-#define HOT static inline __attribute__((always_inline))
+enum { MAX_NAME_LENGTH = sizeof(Comm) - 1 };
 
 typedef struct {
     const char *at, *end;
@@ -28,61 +27,6 @@ HOT bool text_empty(Text text)
 static inline const char *text_intern(Text text)
 {
     return intern(text.at, text_length(text));
-}
-
-/* Words: eight bytes, the first in the lowest bits. */
-
-#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (uint8_t)(byte))
-
-HOT uint64_t word_at(const char *at)
-{
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-    return GUINT64_FROM_LE(word);
-}
-
-/* The top bit of each byte that is `least` or more. */
-HOT uint64_t bytes_from(uint64_t word, uint8_t least)
-{
-    return (((word & EACH_BYTE(0x7f)) + EACH_BYTE(0x80 - least)) | word) & EACH_BYTE(0x80);
-}
-
-/* How many bytes come before the first that has a bit set. */
-HOT size_t bytes_before(uint64_t marks)
-{
-    return marks ? (size_t)__builtin_ctzll(marks) / 8 : 8;
-}
-
-/* The number in a word of eight digits, each from 0 to 9. */
-HOT uint64_t digits_value(uint64_t digits)
-{
-    digits = (digits * (1 + (10 << 8)) >> 8) & 0x00ff00ff00ff00ff;
-    digits = (digits * (1 + (100 << 16)) >> 16) & 0x0000ffff0000ffff;
-    return digits * (1 + (UINT64_C(10000) << 32)) >> 32;
-}
-
-typedef uint64_t Lanes __attribute__((vector_size(16)));
-
-HOT Lanes lanes_at(const void *at)
-{
-    Lanes lanes;
-    memcpy(&lanes, at, sizeof lanes);
-    return lanes;
-}
-
-/* TEXT_PADDING bytes of all ones, then as many zeros. */
-extern const uint8_t ones_then_zeros[2 * TEXT_PADDING];
-
-/* Compares `length` bytes without a branch. `width` is a constant multiple of 16, from `length` to
- * TEXT_PADDING, and that many bytes are readable. */
-HOT bool same_start(const char *a, const char *b, size_t length, size_t width)
-{
-    const uint8_t *mask = ones_then_zeros + TEXT_PADDING - length;
-    Lanes difference = {0};
-#pragma GCC unroll 8
-    for (size_t i = 0; i < width; i += sizeof(Lanes))
-        difference |= (lanes_at(a + i) ^ lanes_at(b + i)) & lanes_at(mask + i);
-    return (difference[0] | difference[1]) == 0;
 }
 
 HOT Comm text_comm(Text text)
@@ -115,10 +59,10 @@ HOT bool text_is(Text text, const char *literal)
 /* `text.end` if there is none. For a byte that is near: it saves the call to memchr(). */
 HOT const char *find_byte(Text text, char byte)
 {
-    for (const char *at = text.at; at < text.end; at += 8) {
-        uint64_t marks = bytes_from(word_at(at) ^ EACH_BYTE(byte), 1) ^ EACH_BYTE(0x80);
-        if (marks)
-            return MIN(at + bytes_before(marks), text.end);
+    for (const char *at = text.at; at < text.end; at += MATCH_WIDTH) {
+        uint32_t matches = match_bytes(at, byte);
+        if (G_LIKELY(matches))
+            return MIN(at + __builtin_ctz(matches), text.end);
     }
     return text.end;
 }
@@ -144,9 +88,10 @@ HOT size_t take_spaces(Text *text)
 {
     const char *start = text->at;
     const char *at = start;
-    while (at < text->end && word_at(at) == EACH_BYTE(' '))
-        at += 8;
-    text->at = MIN(at + bytes_before(word_at(at) ^ EACH_BYTE(' ')), text->end);
+    uint32_t others;
+    while (G_UNLIKELY(!(others = ~match_bytes(at, ' '))) && at < text->end)
+        at += MATCH_WIDTH;
+    text->at = others ? MIN(at + __builtin_ctz(others), text->end) : text->end;
     return (size_t)(text->at - start);
 }
 

@@ -1,4 +1,6 @@
+/* The vector code, and the portable code that stands in for it, against plain loops. */
 #include "read/text/newlines.h"
+#include "read/text/words.h"
 
 #include <glib.h>
 #include <setjmp.h>
@@ -39,11 +41,28 @@ static void so_does_the_one_for_this_cpu(G_GNUC_UNUSED void **state)
     check_scanner(newline_scanner());
 }
 
+static void both_ways_of_matching_bytes_are_exact(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int round = 0; round < 10000; round++) {
+        char text[MATCH_WIDTH];
+        char wanted = (char)round;
+        uint32_t expected = 0;
+        for (int i = 0; i < MATCH_WIDTH; i++) {
+            text[i] = (char)(wanted ^ (1 << g_rand_int_range(random, 0, 12)));
+            expected |= (uint32_t)(text[i] == wanted) << i;
+        }
+        assert_int_equal(match_bytes(text, wanted), expected);
+        assert_int_equal(match_bytes_portably(text, wanted), expected);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_portable_scanner_finds_every_newline),
         cmocka_unit_test(so_does_the_one_for_this_cpu),
+        cmocka_unit_test(both_ways_of_matching_bytes_are_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
