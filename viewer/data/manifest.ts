@@ -1,0 +1,162 @@
+// What src/write/timeline/manifest.c writes. Times are nanoseconds from the trace's start.
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** What a thread's time counts under; the same numbers as in the C code's track.h. */
+export enum Key {
+  Running,
+  Runnable,
+  Preempted,
+  Sleep,
+  Blocked,
+  Unknown,
+  IoWait,
+  Gap,
+}
+
+export enum Wake {
+  Unknown,
+  Thread,
+  Disk,
+  Timer,
+  Network,
+  Interrupt,
+}
+
+export enum IntervalFlag {
+  OpenStart = 1,
+  OpenEnd = 2,
+  NoWakeup = 8,
+  GuessedWaker = 32,
+  Cut = 64,
+}
+
+export enum FlushFlag {
+  Shape = 3,
+  Startup = 4,
+  Unmatched = 8,
+}
+
+export type TrackId = number;
+
+export interface Level {
+  /** The longest box that merges several items; 0 for the items themselves. */
+  resolution: number;
+  chunk: number;
+  perChunk: number;
+  count: number;
+  /** Where each chunk starts, and where the last one ends. */
+  bounds: number[];
+}
+
+export interface Thread {
+  id: number;
+  tid: number;
+  parent: number | null;
+  name: string;
+  names: { since: number; name: string }[];
+  span: Span;
+  /** By Key up to IoWait, which here is a part of Blocked. */
+  ns: number[];
+  born: boolean;
+  exited: boolean;
+  idle: boolean;
+  inFocus: boolean;
+  role: "vCPU" | "device" | null;
+  states: TrackId | null;
+  flushes: TrackId | null;
+  samples: TrackId | null;
+}
+
+export interface Process {
+  id: number;
+  pid: number;
+  vm: string | null;
+  threads: number[];
+  span: Span;
+  depth: number;
+  idle: boolean;
+  open: boolean;
+  sum: TrackId | null;
+}
+
+export const CAUSE_KINDS = [
+  "cpu",
+  "runqueue",
+  "disk",
+  "device",
+  "network",
+  "interrupt",
+  "timer",
+  "unknown",
+] as const;
+
+export interface Cause {
+  id: number;
+  kind: (typeof CAUSE_KINDS)[number];
+  name: string;
+  ns: number;
+  chain: string[];
+  function: string | null;
+}
+
+export interface Report {
+  verdict: string;
+  focus: string;
+  span: Span;
+  elapsed: number;
+  causes: Cause[];
+  notes: string[];
+  path: TrackId;
+  /** What each key of the path's track stands for. */
+  pathKeys: { cause: number; thread: number }[];
+}
+
+export interface Disk {
+  name: string;
+  bytes: TrackId;
+  read: number;
+  written: number;
+}
+
+export interface Manifest {
+  title: string;
+  span: Span;
+  has: Record<"blockEvents" | "stacks" | "wakeups" | "iowait" | "allTasks", boolean>;
+  warnings: string[];
+  report: Report | null;
+  threads: Thread[];
+  processes: Process[];
+  overview: TrackId;
+  cpus: { turns: TrackId; gaps: TrackId | null }[];
+  allCpus: TrackId | null;
+  disks: Disk[];
+  /** By Wake. */
+  interrupts: (TrackId | null)[];
+  sources: string[];
+  tracks: Level[][];
+}
+
+/** A tree by stack id; 0 is no stack. */
+export interface Stacks {
+  names: string[];
+  callers: number[];
+  kernel: number[];
+}
+
+export function lengthOf(span: Span): number {
+  return span.end - span.start;
+}
+
+export function overlap(a: Span, b: Span): number {
+  return Math.max(0, Math.min(a.end, b.end) - Math.max(a.start, b.start));
+}
+
+export function nameAt(thread: Thread, time: number): string {
+  let name = thread.names[0]?.name ?? thread.name;
+  for (const naming of thread.names) if (naming.since <= time) name = naming.name;
+  return name;
+}

@@ -1,0 +1,64 @@
+// The trace, as the rest of the viewer sees it.
+
+import type { Cause, Manifest, Process, Stacks, Thread, TrackId } from "./manifest";
+import { chunkJson } from "./source";
+import { Store } from "./store";
+import { Track } from "./track";
+
+const MANIFEST_CHUNK = 0;
+const STACKS_CHUNK = 1;
+
+export class Timeline {
+  readonly store = new Store();
+  private readonly tracks: Track[];
+  private readonly processByThread: Process[] = [];
+  private readonly causeById = new Map<number, Cause>();
+  private loadedStacks: Promise<Stacks> | null = null;
+
+  static async load(): Promise<Timeline> {
+    return new Timeline(await chunkJson(MANIFEST_CHUNK));
+  }
+
+  constructor(readonly manifest: Manifest) {
+    this.tracks = manifest.tracks.map((levels) => new Track(this.store, levels));
+    for (const process of manifest.processes) {
+      for (const id of process.threads) this.processByThread[id] = process;
+    }
+    for (const cause of manifest.report?.causes ?? []) this.causeById.set(cause.id, cause);
+  }
+
+  track(id: TrackId): Track;
+  track(id: TrackId | null): Track | null;
+  track(id: TrackId | null): Track | null {
+    return id === null ? null : this.tracks[id];
+  }
+
+  thread(id: number): Thread {
+    return this.manifest.threads[id];
+  }
+
+  processOf(thread: Thread): Process | undefined {
+    return this.processByThread[thread.id];
+  }
+
+  cause(id: number): Cause | undefined {
+    return this.causeById.get(id);
+  }
+
+  /** What a key of the path's track stands for. */
+  pathStep(key: number): { cause?: Cause; thread?: Thread } {
+    const step = this.manifest.report?.pathKeys[key];
+    return step ? { cause: this.cause(step.cause), thread: this.thread(step.thread) } : {};
+  }
+
+  /** The threads that the path passes through for this cause. */
+  threadsOfCause(cause: Cause): Set<number> {
+    const keys = this.manifest.report?.pathKeys ?? [];
+    return new Set(keys.filter((key) => key.cause === cause.id).map((key) => key.thread));
+  }
+
+  stacks(): Promise<Stacks> {
+    this.loadedStacks ??= chunkJson(STACKS_CHUNK);
+    return this.loadedStacks;
+  }
+}

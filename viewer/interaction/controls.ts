@@ -1,0 +1,74 @@
+// The toolbar, the gutter's buttons and the address bar.
+
+import { plural } from "../data/wording";
+import { byId } from "../panels/dom";
+import type { RowChoices } from "../state/rows";
+import type { Session } from "../state/session";
+import { fragmentOf, restore } from "../state/url";
+
+/** Browsers limit how often the address may change. */
+const URL_DELAY_MS = 150;
+
+function bindToolbar(session: Session): void {
+  const { choices } = session;
+  const search = byId("search", HTMLInputElement);
+  const sort = byId("sort", HTMLSelectElement);
+  const idle = byId("idle");
+  const help = byId("help", HTMLDialogElement);
+  const rearrange = (change: Partial<RowChoices>) => {
+    Object.assign(choices, change).revealed.clear();
+    session.scroll = 0;
+    session.changed("rows");
+  };
+  search.addEventListener("input", () => rearrange({ query: search.value }));
+  sort.addEventListener("change", () => {
+    rearrange({ sort: sort.value as RowChoices["sort"] });
+    sort.blur();
+  });
+  idle.addEventListener("click", () => rearrange({ showIdle: !choices.showIdle }));
+  byId("theme").addEventListener("click", () => {
+    session.theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
+    session.changed("theme");
+  });
+  byId("show-help").addEventListener("click", () => help.showModal());
+  help.addEventListener("click", () => help.close());
+
+  session.listen((change) => {
+    if (change !== "rows") return;
+    const { idleCount, rows } = session.layout;
+    if (search.value !== choices.query) search.value = choices.query;
+    sort.value = choices.sort;
+    idle.textContent = choices.showIdle
+      ? "Fold idle threads"
+      : `Show ${plural(idleCount, "idle thread")}`;
+    idle.hidden = choices.query !== "" || (!choices.showIdle && !idleCount);
+    search.style.color = rows.some(({ kind }) => kind === "thread" || kind === "process")
+      ? ""
+      : "var(--io)";
+  });
+}
+
+function bindGutter(session: Session): void {
+  byId("labels").addEventListener("click", ({ target }) => {
+    const control = target instanceof Element && target.closest("[data-pin], [data-toggle]");
+    if (!(control instanceof HTMLElement)) return;
+    const { pin, toggle } = control.dataset;
+    if (pin) session.toggle("pinned", pin);
+    else if (toggle) session.toggle("toggled", toggle);
+  });
+}
+
+function bindAddress(session: Session): void {
+  let timer = 0;
+  session.listen(() => {
+    clearTimeout(timer);
+    timer = setTimeout(() => history.replaceState(null, "", fragmentOf(session)), URL_DELAY_MS);
+  });
+  addEventListener("hashchange", ({ newURL }) => restore(session, new URL(newURL).hash));
+}
+
+export function bindControls(session: Session): void {
+  bindToolbar(session);
+  bindGutter(session);
+  bindAddress(session);
+}

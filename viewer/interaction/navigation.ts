@@ -1,0 +1,93 @@
+// Moves the selection and the view: along wake-ups, along a thread, and to fit.
+
+import { lengthOf } from "../data/manifest";
+import { isWait, lastWait, type Place, wakerOf, walk, wokenBy } from "../data/wakeups";
+import type { Actions } from "../panels/details";
+import type { Session } from "../state/session";
+
+const FIT_MARGIN = 0.1;
+/** An interval that is followed to takes at least this share of the view. */
+const MIN_SHOWN_SHARE = 0.004;
+
+export class Navigation implements Actions {
+  /** Steps wait for each other, since each may have to load a chunk. */
+  queue = Promise.resolve();
+  /** Where `[` came from, so that `]` retraces it. */
+  private trail: { from: Place; to: Place }[] = [];
+
+  constructor(private readonly session: Session) {}
+
+  private step(find: (place: Place) => Promise<Place | null>): void {
+    const { session } = this;
+    const move = async () => {
+      const place = session.selection?.kind === "interval" && (await find(session.selection.place));
+      if (!place) return;
+      await session.selectInterval(place);
+      session.reveal(place.thread);
+      this.bringIntoView(place);
+    };
+    this.queue = this.queue.then(move).catch(session.timeline.store.onError);
+  }
+
+  private bringIntoView({ item }: Place): void {
+    const { camera } = this.session;
+    const view = camera.target;
+    const length = Math.min(lengthOf(view), (lengthOf(item) || Infinity) / MIN_SHOWN_SHARE);
+    // Of a wait it is the end, with the wake-up, that must be seen.
+    const time = isWait(item)
+      ? item.end
+      : Math.max(item.start, Math.min(item.end, (view.start + view.end) / 2));
+    const margin = length * FIT_MARGIN;
+    if (length < lengthOf(view) || time < view.start + margin || time > view.end - margin) {
+      camera.glideTo({ start: time - length / 2, end: time + length / 2 });
+    }
+    this.session.changed("view");
+  }
+
+  /** Where an interrupt was the waker, the walk ends on the wait that it ended. */
+  toWaker(): void {
+    const { timeline } = this.session;
+    this.step(async (from) => {
+      const to = (await wakerOf(timeline, from)) ?? (await lastWait(timeline, from));
+      if (to && !same(from, to)) this.trail.push({ from, to });
+      return to;
+    });
+  }
+
+  toWoken(): void {
+    this.step(async (place) => {
+      const last = this.trail.pop();
+      if (last && same(last.to, place)) return last.from;
+      this.trail = [];
+      return wokenBy(this.session.timeline, place);
+    });
+  }
+
+  toNeighbour(direction: 1 | -1): void {
+    const { timeline } = this.session;
+    this.step((place) =>
+      walk(timeline, place, direction, ({ index }) => index !== place.item.index),
+    );
+  }
+
+  fit(): void {
+    const { camera, selectedSpan } = this.session;
+    camera.fit(selectedSpan ?? camera.whole, FIT_MARGIN);
+    this.session.changed("view");
+  }
+
+  /** A mark that is not `kept` gives way to the next; marking the same span again removes it. */
+  mark(kept: boolean): void {
+    const { session } = this;
+    const span = session.selectedSpan;
+    const again = session.marks.find(({ start, end }) => start === span?.start && end === span.end);
+    session.marks = session.marks.filter((mark) => mark.kept && mark !== again);
+    if (span && again?.kept !== kept)
+      session.marks.push({ start: span.start, end: span.end, kept });
+    session.changed("view");
+  }
+}
+
+function same(a: Place, b: Place): boolean {
+  return a.thread === b.thread && a.item.index === b.item.index;
+}

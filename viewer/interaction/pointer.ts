@@ -1,0 +1,203 @@
+// The mouse: hovering, clicking, dragging and the wheel.
+
+import { lengthOf } from "../data/manifest";
+import { clamp } from "../data/search";
+import { byId } from "../panels/dom";
+import { showTooltip, tooltipContent } from "../panels/tooltip";
+import { pick } from "../state/pick";
+import type { Session } from "../state/session";
+import type { Navigation } from "./navigation";
+
+const DRAG_THRESHOLD = 4;
+const ZOOM_PER_WHEEL_PIXEL = 0.004;
+const PIXELS_PER_WHEEL_LINE = 24;
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+interface Gesture {
+  drag(point: Point): void;
+  drop?(point: Point): void;
+  click?(): void;
+}
+
+function pointIn(canvas: HTMLElement, event: MouseEvent): Point {
+  const { left, top } = canvas.getBoundingClientRect();
+  return { x: event.clientX - left, y: event.clientY - top };
+}
+
+/** Tells a click from a drag, which goes on outside the canvas. */
+function onGesture(
+  canvas: HTMLElement,
+  begin: (origin: Point, event: PointerEvent) => Gesture,
+): void {
+  canvas.addEventListener("pointerdown", (down) => {
+    if (down.button > 1) return;
+    const origin = pointIn(canvas, down);
+    const gesture = begin(origin, down);
+    const listening = new AbortController();
+    const options = { signal: listening.signal };
+    let dragged = false;
+    const move = (event: PointerEvent) => {
+      const point = pointIn(canvas, event);
+      dragged ||= Math.hypot(point.x - origin.x, point.y - origin.y) >= DRAG_THRESHOLD;
+      if (dragged) gesture.drag(point);
+    };
+    const end = (event: PointerEvent) => {
+      listening.abort();
+      if (dragged) gesture.drop?.(pointIn(canvas, event));
+      else if (event.type === "pointerup") gesture.click?.();
+    };
+    canvas.setPointerCapture(down.pointerId);
+    canvas.addEventListener("pointermove", move, options);
+    canvas.addEventListener("pointerup", end, options);
+    canvas.addEventListener("pointercancel", end, options);
+  });
+}
+
+export class Pointer {
+  /** Where keys zoom: from 0 at the plot's left edge to 1 at its right. */
+  anchor = 0.5;
+  /** The latest click or hover, which may be waiting for a chunk. */
+  work = Promise.resolve();
+  private readonly plot = byId("plot");
+  private hovers = 0;
+  private hoveredView = "";
+
+  constructor(
+    private readonly session: Session,
+    navigation: Navigation,
+  ) {
+    const { plot } = this;
+    const panning = (event: PointerEvent) =>
+      event.shiftKey || event.button === 1 || event.pointerType === "touch";
+    onGesture(plot, (origin, event) => ({
+      ...(panning(event) ? this.pan(origin) : this.measure(origin, true)),
+      click: () => this.run(this.click(origin)),
+    }));
+    onGesture(byId("axis"), (origin, event) =>
+      panning(event) ? this.pan(origin) : this.measure(origin, false),
+    );
+    onGesture(byId("minimap"), (origin) => this.brush(origin));
+    plot.addEventListener("dblclick", () => this.work.then(() => navigation.fit()));
+    plot.addEventListener("pointermove", (event) =>
+      this.run(this.hover(event.buttons ? null : event)),
+    );
+    plot.addEventListener("pointerleave", () => this.run(this.hover(null)));
+    addEventListener("pointermove", (event) => {
+      this.anchor = this.anchorOf(event);
+    });
+    for (const id of ["scroller", "axis", "minimap"]) {
+      byId(id).addEventListener("wheel", (event) => this.wheel(event), { passive: false });
+    }
+    session.listen(() => {
+      if (this.hoveredView && this.hoveredView !== this.viewKey()) this.run(this.hover(null));
+    });
+  }
+
+  private run(task: Promise<void>): void {
+    this.work = task.catch(this.session.timeline.store.onError);
+  }
+
+  private viewKey(): string {
+    const { camera, scroll, height } = this.session;
+    return [camera.target.start, camera.target.end, scroll, height].join();
+  }
+
+  private anchorOf(event: MouseEvent): number {
+    const { x } = pointIn(this.plot, event);
+    return x < 0 ? 0.5 : Math.min(x / this.session.width, 1);
+  }
+
+  private async hover(event: MouseEvent | null): Promise<void> {
+    const { session } = this;
+    const ticket = ++this.hovers;
+    this.hoveredView = event ? this.viewKey() : "";
+    const point = event && pointIn(this.plot, event);
+    const target = point && (await pick(session, point.x, point.y));
+    const content = await tooltipContent(session, target);
+    if (ticket !== this.hovers) return;
+    showTooltip(content, event?.clientX, event?.clientY);
+    const place = target?.hit?.kind === "interval" ? target.hit.place : null;
+    if (place?.item.index === session.hover?.item.index && place?.thread === session.hover?.thread)
+      return;
+    session.hover = place;
+    session.changed("view");
+  }
+
+  private async click({ x, y }: Point): Promise<void> {
+    const { session } = this;
+    const hit = (await pick(session, x, y))?.hit;
+    if (!hit) session.select(null);
+    else if (hit.kind === "cause") session.light(hit.cause);
+    else if (hit.kind === "flush") session.select({ kind: "flush", place: hit.place });
+    else await session.selectInterval(hit.place);
+  }
+
+  private pan(origin: Point): Gesture {
+    const { session } = this;
+    const { scroll, camera } = session;
+    const { view } = camera;
+    return {
+      drag({ x, y }) {
+        const shift = ((origin.x - x) / session.width) * lengthOf(view);
+        camera.jumpTo({ start: view.start + shift, end: view.end + shift });
+        session.scroll = Math.round(scroll + origin.y - y);
+        session.changed("view");
+      },
+    };
+  }
+
+  private measure(origin: Point, byRows: boolean): Gesture {
+    const { session } = this;
+    const timeAt = (x: number) => Math.round(session.timeAt(clamp(x, 0, session.width)));
+    const rowAt = (y: number) => {
+      const { layout, scroll } = session;
+      return layout.rows[Math.min(layout.indexAt(y, scroll), layout.rows.length - 1)].id;
+    };
+    const [firstTime, firstRow] = [timeAt(origin.x), rowAt(origin.y)];
+    const update = ({ x, y }: Point, dragging: boolean) => {
+      const span = { start: Math.min(firstTime, timeAt(x)), end: Math.max(firstTime, timeAt(x)) };
+      session.select({ kind: "range", span, rows: byRows ? [firstRow, rowAt(y)] : null, dragging });
+    };
+    return { drag: (point) => update(point, true), drop: (point) => update(point, false) };
+  }
+
+  /** On the minimap, a drag moves the view's frame from inside it, and else draws a new one. */
+  private brush(origin: Point): Gesture {
+    const { session } = this;
+    const { camera } = session;
+    const { whole, view } = camera;
+    const timeAt = (x: number) => whole.start + clamp(x / session.width, 0, 1) * lengthOf(whole);
+    const first = timeAt(origin.x);
+    const inside = first >= view.start && first <= view.end && lengthOf(view) < lengthOf(whole);
+    return {
+      drag({ x }) {
+        const shift = timeAt(x) - first;
+        if (inside) camera.jumpTo({ start: view.start + shift, end: view.end + shift });
+        else camera.jumpTo({ start: first + Math.min(shift, 0), end: first + Math.max(shift, 0) });
+        session.changed("view");
+      },
+      click() {
+        camera.glideTo({ start: first - lengthOf(view) / 2, end: first + lengthOf(view) / 2 });
+        session.changed("view");
+      },
+    };
+  }
+
+  private wheel(event: WheelEvent): void {
+    const { camera, width } = this.session;
+    const scale = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_WHEEL_LINE;
+    if (event.ctrlKey || event.metaKey) {
+      camera.zoom(Math.exp(event.deltaY * scale * ZOOM_PER_WHEEL_PIXEL), this.anchorOf(event));
+    } else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
+      camera.pan(((event.deltaX || event.deltaY) * scale) / width);
+    } else {
+      return;
+    }
+    event.preventDefault();
+    this.session.changed("view");
+  }
+}

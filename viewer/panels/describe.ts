@@ -1,0 +1,106 @@
+// An interval or a flush in words, for the tooltip and the details panel.
+
+import type { Item } from "../data/chunk";
+import { FlushFlag, IntervalFlag, Key, lengthOf, type Stacks, Wake } from "../data/manifest";
+import type { Timeline } from "../data/timeline";
+import { isWait, type Place, wasWoken } from "../data/wakeups";
+import {
+  FLUSH_KINDS,
+  FLUSH_SHAPES,
+  formatDuration,
+  formatTime,
+  STATE_NAMES,
+  threadLabel,
+  WAKE_NAMES,
+} from "../data/wording";
+import { STATE_COLOURS } from "../render/palette";
+import { element, facts, swatch } from "./dom";
+
+const CAVEATS: [IntervalFlag, string][] = [
+  [IntervalFlag.OpenStart, "It began before the trace did."],
+  [IntervalFlag.OpenEnd, "Its end was not seen."],
+  [IntervalFlag.Cut, "It is cut by --from or --to."],
+  [IntervalFlag.NoWakeup, "No wake-up was seen, so it includes the wait for a CPU."],
+  [IntervalFlag.GuessedWaker, "The waker is a guess: an interrupt cannot be ruled out."],
+];
+
+function otherLabel(timeline: Timeline, item: Item, time: number): string | null {
+  return item.other === null ? null : threadLabel(timeline.thread(item.other), time);
+}
+
+function wakerLabel(timeline: Timeline, wait: Item): string {
+  if (!wasWoken(wait, timeline)) return "unknown";
+  const source = wait.source === null ? null : timeline.manifest.sources[wait.source];
+  if (wait.wake !== Wake.Thread) return `${WAKE_NAMES[wait.wake]} ${source ?? ""}`.trim();
+  return `${otherLabel(timeline, wait, wait.end) ?? "unknown"}${source ? `, through ${source}` : ""}`;
+}
+
+/** `wait` is the one that came before an interval on or for a CPU, where that is of interest. */
+export function describeInterval(timeline: Timeline, { thread, item }: Place, wait?: Item): Node[] {
+  const waited = isWait(item);
+  const earlier = !waited && wait && wasWoken(wait, timeline) ? wait : null;
+  const cpuRole = item.key === Key.Running ? "on" : "waited for";
+  const heading = `${STATE_NAMES[item.key]} for ${formatDuration(lengthOf(item), 4)}`;
+  const caveats = CAVEATS.filter(([flag]) => item.flags & flag).map(([, text]) => text);
+  return [
+    element("h2", "", swatch(STATE_COLOURS[item.key]), heading),
+    facts(
+      ["thread", threadLabel(thread, item.start)],
+      ["from", formatTime(item.start)],
+      [cpuRole, !waited && item.cpu !== null && `CPU ${item.cpu}`],
+      ["preempted by", item.key === Key.Preempted && otherLabel(timeline, item, item.start)],
+      ["woken by", waited && item.key !== Key.Gap && wakerLabel(timeline, item)],
+      [
+        "woken by",
+        earlier &&
+          `${wakerLabel(timeline, earlier)}, ${formatDuration(item.start - earlier.end)} earlier`,
+      ],
+      ["first woke", item.key === Key.Running && otherLabel(timeline, item, item.end)],
+    ),
+    ...caveats.map((text) => element("p", "muted", text)),
+  ];
+}
+
+export function describeFlush(timeline: Timeline, { thread, item }: Place): Node[] {
+  const unmatched = item.flags & FlushFlag.Unmatched;
+  return [
+    element("h2", "", swatch("flush"), `TLB flush: ${FLUSH_KINDS[item.key]}`),
+    facts(
+      ["vCPU", `${item.number}, ${threadLabel(thread, item.start)}`],
+      [
+        "scope",
+        FLUSH_SHAPES[item.flags & FlushFlag.Shape] +
+          (item.flags & FlushFlag.Startup ? ", at start-up" : ""),
+      ],
+      ["asked by", item.other !== thread.id && otherLabel(timeline, item, item.start)],
+      ["waited", unmatched ? "unknown: its request was not seen" : formatDuration(item.extra, 4)],
+      ["work", `${formatDuration(lengthOf(item), 4)}, from ${formatTime(item.start)}`],
+    ),
+  ];
+}
+
+/** Innermost first. Past `limit`, the kernel's frames give way to the program's own. */
+export function stackList(stacks: Stacks, stack: number, limit = Infinity): HTMLElement {
+  const frames: number[] = [];
+  for (let id = stack; id; id = stacks.callers[id]) frames.push(id);
+  const user = frames.filter((id) => !stacks.kernel[id]);
+  const kernel = frames.filter((id) => stacks.kernel[id]);
+  const keptKernel = kernel.slice(0, Math.max(limit / 2, limit - user.length));
+  const kept = new Set([...keptKernel, ...user.slice(0, limit - keptKernel.length)]);
+  const lines = frames.flatMap((id, i) => {
+    if (kept.has(id)) return [element("li", stacks.kernel[id] ? "muted" : "", stacks.names[id])];
+    return kept.has(frames[i - 1]) ? [element("li", "muted", "…")] : [];
+  });
+  return element("ol", "stack", ...lines);
+}
+
+export function howToRecordStacks(): HTMLElement {
+  return element(
+    "p",
+    "muted",
+    "This trace has no stacks. Record them with ",
+    element("code", "", "whywait record -- COMMAND"),
+    " or ",
+    element("code", "", "perf record -a -g -e sched:sched_switch -e sched:sched_waking"),
+  );
+}

@@ -1,0 +1,179 @@
+// The panel under the picture, about what is selected.
+
+import { Key, lengthOf, type Span, type Thread } from "../data/manifest";
+import { type RangeTotals, rangeFlame, rangeTotals } from "../data/range";
+import type { Place } from "../data/wakeups";
+import {
+  causeLabel,
+  formatDuration,
+  formatMegabytes,
+  formatPercent,
+  formatTime,
+  plural,
+  STATE_NAMES,
+  threadLabel,
+} from "../data/wording";
+import { STATE_COLOURS } from "../render/palette";
+import type { Selection, Session } from "../state/session";
+import { describeFlush, describeInterval, howToRecordStacks, stackList } from "./describe";
+import { button, byId, type Child, element, present, swatch } from "./dom";
+import { flameGraph } from "./flame-graph";
+
+const MAX_CAUSES = 50;
+
+export interface Actions {
+  toWaker(): void;
+  toWoken(): void;
+  fit(): void;
+}
+
+function totalsRow(name: Child[], ns: number, whole: number): HTMLElement {
+  const time = element("td", "", formatDuration(ns, 4));
+  time.title = `${ns} ns`;
+  const share = element("td", "muted", whole ? formatPercent(ns / whole) : "");
+  return element("tr", "", element("td", "", ...name), time, share);
+}
+
+/** `states` is as in Thread.ns. */
+function stateTable(states: number[], knowsIo: boolean): HTMLElement {
+  const whole = states.slice(0, Key.IoWait).reduce((a, b) => a + b);
+  const keys = [
+    Key.Running,
+    Key.Runnable,
+    Key.Preempted,
+    Key.Blocked,
+    Key.IoWait,
+    Key.Sleep,
+    Key.Unknown,
+  ];
+  const rows = keys.map((key) => {
+    if (key === Key.IoWait && !knowsIo) return null;
+    const name = key === Key.IoWait ? "of which I/O" : STATE_NAMES[key];
+    const row = totalsRow([swatch(STATE_COLOURS[key]), name], states[key], whole);
+    row.dataset.state = key === Key.IoWait ? "iowait" : STATE_NAMES[key];
+    return row;
+  });
+  return element("table", "totals", ...rows);
+}
+
+function causeTable(session: Session, causes: RangeTotals["causes"]): HTMLElement {
+  const whole = causes.reduce((sum, [, ns]) => sum + ns, 0);
+  const rows = causes.slice(0, MAX_CAUSES).map(([cause, ns]) => {
+    const row = totalsRow([swatch(cause.kind), causeLabel(cause)], ns, whole);
+    row.dataset.cause = String(cause.id);
+    row.addEventListener("click", () => session.light(cause));
+    return row;
+  });
+  const rest = causes.slice(MAX_CAUSES).reduce((sum, [, ns]) => sum + ns, 0);
+  return element("table", "totals", ...rows, rest > 0 && totalsRow(["all others"], rest, whole));
+}
+
+function diskLines(disks: RangeTotals["disks"]): HTMLElement[] {
+  const used = disks.filter(({ read, written }) => read || written);
+  return used.map(({ disk, read, written }) =>
+    element(
+      "p",
+      "muted",
+      `Disk ${disk.name}: ${formatMegabytes(read)} read, ${formatMegabytes(written)} written`,
+    ),
+  );
+}
+
+function column(className: string, heading: string, ...children: Child[]): HTMLElement {
+  return element("div", className, element("h2", "", heading), ...children);
+}
+
+function whose(threads: Thread[]): string {
+  return threads.length === 1 ? threadLabel(threads[0]) : plural(threads.length, "thread");
+}
+
+export class Details {
+  busy = false;
+  private readonly panel = byId("details");
+  private work = new AbortController();
+
+  constructor(
+    private readonly session: Session,
+    private readonly actions: Actions,
+  ) {
+    session.listen((change) => change === "selection" && this.update(session.selection));
+  }
+
+  private async update(selection: Selection | null): Promise<void> {
+    this.work.abort();
+    this.work = new AbortController();
+    const { signal } = this.work;
+    // Opening the panel in mid-drag would take rows from under the pointer.
+    const dragging = selection?.kind === "range" && selection.dragging;
+    if (!dragging) this.panel.hidden = !selection;
+    this.busy = true;
+    if (selection?.kind === "range") {
+      if (!dragging) await this.showRange(selection.span, signal);
+    } else if (selection?.kind === "flush") {
+      this.show(
+        signal,
+        element("div", "", ...describeFlush(this.session.timeline, selection.place)),
+      );
+    } else if (selection) {
+      await this.showInterval(selection.place, selection.wait, signal);
+    }
+    if (!signal.aborted) this.busy = false;
+  }
+
+  private show(signal: AbortSignal, ...columns: Child[]): void {
+    if (signal.aborted) return;
+    const close = button("close", () => this.session.select(null), "×");
+    close.title = "Close (Esc)";
+    this.panel.replaceChildren(...present(columns), close);
+  }
+
+  private async showInterval(place: Place, wait: Place | null, signal: AbortSignal) {
+    const { timeline } = this.session;
+    const { has } = timeline.manifest;
+    const stacks = await timeline.stacks();
+    const stack = place.item.stack || wait?.item.stack || 0;
+    const wakerStack = wait?.item.wakerStack ?? 0;
+    const buttons = element(
+      "div",
+      "actions",
+      button("", () => this.actions.toWaker(), "[  Waker"),
+      button("", () => this.actions.toWoken(), "Woken  ]"),
+      button("", () => this.actions.fit(), "Fit  F"),
+    );
+    const where = place.item.key === Key.Running ? "Where it last waited" : "Where it left the CPU";
+    this.show(
+      signal,
+      element("div", "", ...describeInterval(timeline, place, wait?.item), buttons),
+      column("", `All of ${threadLabel(place.thread)}`, stateTable(place.thread.ns, has.iowait)),
+      !has.stacks && column("wide", "Stack", howToRecordStacks()),
+      stack > 0 && column("wide", where, stackList(stacks, stack)),
+      wakerStack > 0 && column("wide", "Where it was woken from", stackList(stacks, wakerStack)),
+    );
+  }
+
+  private async showRange(span: Span, signal: AbortSignal) {
+    const { session } = this;
+    const { timeline } = session;
+    const { has, report } = timeline.manifest;
+    const threads = session.layout.threadsBetween(session.selectedRows);
+    const heading = `${formatDuration(lengthOf(span), 4)} of ${whose(threads)}`;
+    const from = element("p", "muted", `from ${formatTime(span.start)}`);
+    const adding = () => element("p", "muted", "Adding up…");
+    this.show(signal, column("", heading, adding()));
+    const { states, causes, disks } = await rangeTotals(timeline, threads, span, signal);
+    const totals = [
+      column("", heading, stateTable(states, has.iowait), from, ...diskLines(disks)),
+      report &&
+        causes.length > 0 &&
+        column("", `Causes of ${report.focus}'s time`, causeTable(session, causes)),
+    ];
+    this.show(
+      signal,
+      ...totals,
+      column("wide", "Flame graph", has.stacks ? adding() : howToRecordStacks()),
+    );
+    if (!has.stacks) return;
+    const graph = flameGraph(await rangeFlame(timeline, threads, span, signal));
+    this.show(signal, ...totals, column("wide", "Flame graph, on and off CPU", graph));
+  }
+}

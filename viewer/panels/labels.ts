@@ -1,0 +1,80 @@
+// The rows' names, in the gutter. Only those on screen exist.
+
+import { Wake } from "../data/manifest";
+import { formatMegabytes, plural, WAKE_NAMES } from "../data/wording";
+import type { Layout, Placed } from "../state/layout";
+import { isBar, type Row, threadsOf } from "../state/rows";
+import type { Session } from "../state/session";
+import { byId, element } from "./dom";
+
+const INDENT = 9;
+const MAX_DEPTH = 8;
+
+let shown: { layout: Layout; scroll: number; selected?: number } | null = null;
+
+/** A row's name, and the smaller text after it. */
+export function rowTitle({ timeline }: Session, row: Row): [string, string] {
+  const { manifest } = timeline;
+  switch (row.kind) {
+    case "path":
+      return ["Causes", `of ${manifest.report?.focus}'s time`];
+    case "cpus":
+      return ["CPUs", `all ${manifest.cpus.length}`];
+    case "cpu":
+      return [`CPU ${row.cpu}`, manifest.has.allTasks ? "" : "traced tasks only"];
+    case "disk":
+      return [`Disk ${row.disk.name}`, formatMegabytes(row.disk.read + row.disk.written)];
+    case "no-disk":
+      return ["Disks", ""];
+    case "interrupt":
+      return [`Wake-ups by ${WAKE_NAMES[row.wake]}`, row.wake === Wake.Interrupt ? "other" : ""];
+    case "process": {
+      const { vm, pid } = row.process;
+      const threads = plural(row.threads.length, "thread");
+      return vm ? [vm, `VM, ${threads}`] : [row.threads[0].name, `${pid}, ${threads}`];
+    }
+    case "thread":
+      return [row.thread.name, `${row.thread.tid} ${row.thread.role ?? ""}`];
+  }
+}
+
+function pinButton(session: Session, row: Row): HTMLElement {
+  const pinned = session.choices.pinned.has(row.id);
+  const pin = element("button", "pin", pinned ? "unpin" : "pin");
+  pin.dataset.pin = row.id;
+  pin.setAttribute("aria-pressed", String(pinned));
+  return pin;
+}
+
+function label(session: Session, { row, top, fixed }: Placed, selected?: number): HTMLElement {
+  const [name, aside] = rowTitle(session, row);
+  const opens = row.kind === "cpus" || row.kind === "process";
+  const made = element(
+    "div",
+    "label",
+    element("span", "twist", opens && (row.open ? "▾" : "▸")),
+    element("span", "name", name),
+    element("span", "aside", aside),
+    isBar(row) && pinButton(session, row),
+  );
+  const depth = isBar(row) ? Math.min(row.depth, MAX_DEPTH) : 0;
+  made.style.cssText = `top:${top}px;height:${row.height}px;padding-left:${4 + depth * INDENT}px`;
+  made.title = `${name} ${aside}`;
+  made.dataset.row = row.id;
+  if (opens) made.dataset.toggle = row.id;
+  made.classList.toggle(
+    "focus",
+    row.kind === "path" || threadsOf(row).some(({ inFocus }) => inFocus),
+  );
+  made.classList.toggle("selected", row.kind === "thread" && row.thread.id === selected);
+  made.classList.toggle("last-fixed", fixed && top + row.height === session.layout.fixedHeight);
+  return made;
+}
+
+export function showLabels(session: Session, rows: Placed[]): void {
+  const { layout, scroll, selection } = session;
+  const selected = selection && selection.kind !== "range" ? selection.place.thread.id : undefined;
+  if (shown?.layout === layout && shown.scroll === scroll && shown.selected === selected) return;
+  shown = { layout, scroll, selected };
+  byId("labels").replaceChildren(...rows.map((placed) => label(session, placed, selected)));
+}

@@ -1,0 +1,91 @@
+// The head of the page: the report's verdict, and its causes to click on.
+
+import { type Cause, Key, type Report, type Thread } from "../data/manifest";
+import { causeLabel, formatDuration, formatPercent } from "../data/wording";
+import type { Session } from "../state/session";
+import { button, byId, element, swatch } from "./dom";
+
+const MAX_CHIPS = 5;
+const MIN_CHIP_SHARE = 0.01;
+
+export function causeRoute(cause: Cause): string {
+  const waited = cause.function ? ` in ${cause.function}` : "";
+  return cause.chain.join(" → ") + waited;
+}
+
+function amount(cause: Cause, report: Report): string {
+  return `${formatDuration(cause.ns)} · ${formatPercent(cause.ns / report.elapsed)}`;
+}
+
+function chip(session: Session, cause: Cause, report: Report): HTMLElement {
+  const share = element("b", "", amount(cause, report));
+  const made = button("", () => session.light(cause), swatch(cause.kind), causeLabel(cause), share);
+  made.title = `Light up its path: ${causeRoute(cause)}`;
+  made.dataset.cause = String(cause.id);
+  made.setAttribute("aria-pressed", String(cause === session.cause));
+  return made;
+}
+
+function otherCauses(session: Session, causes: Cause[], report: Report): HTMLElement {
+  const list = element("select", "", new Option(`${causes.length} more…`));
+  for (const cause of causes)
+    list.add(new Option(`${causeLabel(cause)}: ${amount(cause, report)}`));
+  list.style.width = "7.5em";
+  list.ariaLabel = "Smaller causes";
+  list.addEventListener("change", () => session.light(causes[list.selectedIndex - 1]));
+  return list;
+}
+
+function showCauses(session: Session, report: Report): void {
+  const large = (cause: Cause, rank: number) =>
+    cause === session.cause || (rank < MAX_CHIPS && cause.ns >= report.elapsed * MIN_CHIP_SHARE);
+  const others = report.causes.filter((cause, rank) => !large(cause, rank));
+  const chips = report.causes.filter(large).map((cause) => chip(session, cause, report));
+  if (others.length) chips.push(otherCauses(session, others, report));
+  byId("causes").replaceChildren(...chips);
+}
+
+/** With no focus there are no causes, but the extremes show where to begin. */
+function showExtremes(session: Session): void {
+  const measures: [string, string, (thread: Thread) => number][] = [
+    ["running", "most on CPU", ({ ns }) => ns[Key.Running]],
+    ["io", "longest in I/O", ({ ns }) => ns[Key.IoWait]],
+    ["blocked", "longest blocked", ({ ns }) => ns[Key.Blocked] - ns[Key.IoWait]],
+    ["scheduler", "longest wait for a CPU", ({ ns }) => ns[Key.Runnable] + ns[Key.Preempted]],
+  ];
+  const { threads } = session.timeline.manifest;
+  for (const [colour, what, measure] of threads.length ? measures : []) {
+    const thread = threads.reduce((a, b) => (measure(b) > measure(a) ? b : a));
+    if (!measure(thread)) continue;
+    const time = element("b", "", formatDuration(measure(thread)));
+    const show = () => session.reveal(thread);
+    byId("causes").append(button("", show, swatch(colour), `${what}: ${thread.name}`, time));
+  }
+}
+
+function showNotes(notes: string[]): void {
+  if (!notes.length) return;
+  const more = notes.length > 1 ? ` (and ${notes.length - 1} more)` : "";
+  const all = notes.map((note) => element("p", "", note));
+  byId("notes").append(element("details", "", element("summary", "", notes[0] + more), ...all));
+}
+
+export function showVerdict(session: Session): void {
+  const { title, report, warnings, threads, span } = session.timeline.manifest;
+  document.title = `${title} – whywait`;
+  byId("title").textContent = title;
+  byId("flush-legend").hidden = threads.every(({ flushes }) => flushes === null);
+  if (!report) {
+    byId("verdict").textContent = `The whole system, for ${formatDuration(span.end - span.start)}.`;
+    showExtremes(session);
+    showNotes([
+      ...warnings,
+      "The trace names no command. For one program's causes, add --focus NAME.",
+    ]);
+    return;
+  }
+  byId("verdict").textContent = report.verdict;
+  showNotes([...warnings, ...report.notes]);
+  showCauses(session, report);
+  session.listen((change) => change === "cause" && showCauses(session, report));
+}

@@ -1,0 +1,83 @@
+// The style sheet's colours, for the canvas.
+
+const NAMES = [
+  "page",
+  "panel",
+  "line",
+  "text",
+  "muted",
+  "accent",
+  "running",
+  "scheduler",
+  "io",
+  "blocked",
+  "sleep",
+  "unknown",
+  "device",
+  "network",
+  "interrupt",
+  "timer",
+  "read",
+  "write",
+  "flush",
+] as const;
+
+export type ColourName = (typeof NAMES)[number];
+export type Palette = Record<ColourName, string>;
+
+/** By Key. These are also the names of the style sheet's swatches. */
+export const STATE_COLOURS: ColourName[] = [
+  "running",
+  "scheduler",
+  "scheduler",
+  "sleep",
+  "blocked",
+  "unknown",
+  "io",
+  "unknown",
+];
+
+/** In the order of CAUSE_KINDS. */
+export const CAUSE_COLOURS: ColourName[] = [
+  "running",
+  "scheduler",
+  "io",
+  "device",
+  "network",
+  "interrupt",
+  "timer",
+  "unknown",
+];
+
+/** By Wake. */
+export const WAKE_COLOURS: ColourName[] = [
+  "unknown",
+  "text",
+  "io",
+  "timer",
+  "network",
+  "interrupt",
+];
+
+export function readPalette(): Palette {
+  const style = getComputedStyle(document.documentElement);
+  const entries = NAMES.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]);
+  return Object.fromEntries(entries);
+}
+
+function channels(colour: string): number[] {
+  return [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+}
+
+/** One opaque pixel of ImageData, `share` of the way from `colour` to `towards`. */
+export function pixelOf(colour: string, towards = colour, share = 0): number {
+  const target = channels(towards);
+  const mixed = channels(colour).map((value, i) => value + (target[i] - value) * share);
+  return new Uint32Array(Uint8ClampedArray.of(...mixed, 255).buffer)[0];
+}
+
+/** A colour for text on `background`. */
+export function inkOn(background: string): string {
+  const [red, green, blue] = channels(background);
+  return red * 0.3 + green * 0.59 + blue * 0.11 > 150 ? "#1b2330" : "#ffffff";
+}

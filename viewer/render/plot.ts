@@ -1,0 +1,143 @@
+// One frame of the main picture.
+
+import type { Span } from "../data/manifest";
+import type { Place } from "../data/wakeups";
+import type { Placed } from "../state/layout";
+import { isBar } from "../state/rows";
+import { type Arrow, drawArrows } from "./arrows";
+import { ticksOf } from "./axis";
+import { barBand, paintBar } from "./bars";
+import { flushBand } from "./flushes";
+import type { Frame, Overlay } from "./frame";
+import {
+  paintAllCpus,
+  paintCpu,
+  paintDisk,
+  paintInterrupts,
+  paintNoDisk,
+  paintPath,
+} from "./lanes";
+import type { Band } from "./surface";
+
+function paintRow(frame: Frame, { row, top }: Placed): Overlay {
+  const band = { top: top + 2, height: row.height - 4 };
+  switch (row.kind) {
+    case "path":
+      return paintPath(frame, band);
+    case "cpus":
+      return paintAllCpus(frame, band);
+    case "cpu":
+      return paintCpu(frame, row.cpu, band);
+    case "disk":
+      return paintDisk(frame, row.disk, band);
+    case "no-disk":
+      return paintNoDisk(frame, band);
+    case "interrupt":
+      return paintInterrupts(frame, row.wake, band);
+    default:
+      return paintBar(frame, row, top);
+  }
+}
+
+function paintBackground(frame: Frame, band: Band): void {
+  const { surface, paints, session } = frame;
+  surface.fill(0, surface.width, band, paints.pixel("page"));
+  for (const time of ticksOf(session).times) {
+    const x = Math.round(session.xOf(time));
+    surface.fill(x, x + 1, band, paints.pixel("line", 0.5));
+  }
+}
+
+function paintRows(frame: Frame, rows: Placed[], area: Band): () => void {
+  const { context, surface, paints } = frame;
+  paintBackground(frame, area);
+  const overlays = rows.map((placed) => {
+    const { row, top } = placed;
+    const rule = { top: top + row.height - 1, height: 1 };
+    if (!isBar(row)) surface.fill(0, surface.width, rule, paints.pixel("line", 0.4));
+    return paintRow(frame, placed);
+  });
+  return () => {
+    context.save();
+    context.beginPath();
+    context.rect(0, area.top, surface.width, area.height);
+    context.clip();
+    for (const overlay of overlays) overlay?.();
+    context.restore();
+  };
+}
+
+function outline(
+  frame: Frame,
+  rows: Placed[],
+  place: Place,
+  bandAt: (top: number) => Band,
+  width: number,
+) {
+  const { context, session } = frame;
+  const { item, thread } = place;
+  const [left, right] = frame.edges({ start: item.start - item.extra, end: item.end });
+  const home = session.layout.rows[session.layout.indexOfThread(thread) ?? -1];
+  context.strokeStyle = frame.palette.text;
+  context.lineWidth = width;
+  for (const { row, top, fixed } of rows) {
+    if (row.id !== home?.id || (!fixed && top < session.layout.fixedHeight - 2)) continue;
+    const band = bandAt(top);
+    context.strokeRect(left - 0.5, band.top - 0.5, Math.max(right - left, 1) + 1, band.height + 1);
+  }
+}
+
+function shade(frame: Frame, span: Span, band: Band, colour: string, alpha: number): void {
+  const { context, surface } = frame;
+  const [left, right] = frame.edges(span);
+  context.fillStyle = colour;
+  context.globalAlpha = alpha;
+  context.fillRect(left, band.top, right - left, band.height);
+  context.globalAlpha = 1;
+  for (const x of [left, right]) context.fillRect(Math.round(x), 0, 1, surface.height);
+}
+
+/** The rows of the selected range. */
+function rangeBand({ session, surface }: Frame): Band {
+  const { layout, scroll, selectedRows } = session;
+  const rows = selectedRows?.map((index) => layout.place(index, scroll));
+  if (!rows?.some(({ row }) => isBar(row))) return { top: 0, height: surface.height };
+  const [first, last] = rows;
+  const top = first.fixed ? first.top : Math.max(first.top, layout.fixedHeight);
+  return { top, height: Math.max(0, last.top + last.row.height - top) };
+}
+
+function drawSelection(frame: Frame, rows: Placed[]): void {
+  const { selection, hover, marks } = frame.session;
+  const all = { top: 0, height: frame.surface.height };
+  for (const mark of marks) shade(frame, mark, all, frame.palette.muted, 0.08);
+  if (hover) outline(frame, rows, hover, barBand, 1);
+  if (selection?.kind === "range") {
+    shade(frame, selection.span, rangeBand(frame), frame.palette.accent, 0.16);
+  } else if (selection) {
+    outline(frame, rows, selection.place, selection.kind === "flush" ? flushBand : barBand, 2);
+  }
+}
+
+/** Gives the arrows that it drew. */
+export function drawPlot(frame: Frame, rows: Placed[]): Arrow[] {
+  const { surface, session, paints } = frame;
+  const split = session.layout.fixedHeight;
+  const overlays = [
+    paintRows(
+      frame,
+      rows.filter(({ fixed }) => !fixed),
+      { top: split, height: surface.height - split },
+    ),
+    paintRows(
+      frame,
+      rows.filter(({ fixed }) => fixed),
+      { top: 0, height: split },
+    ),
+  ];
+  surface.fill(0, surface.width, { top: split - 1, height: 1 }, paints.pixel("unknown"));
+  surface.flush();
+  for (const overlay of overlays) overlay();
+  drawSelection(frame, rows);
+  return drawArrows(frame, rows);
+}

@@ -1,0 +1,151 @@
+// Which rows there are, and in what order: lanes on top, then pinned rows, then processes.
+
+import { type Disk, Key, type Process, type Thread, type Wake } from "../data/manifest";
+import type { Timeline } from "../data/timeline";
+
+export type RowContent =
+  | { kind: "path" }
+  | { kind: "cpus"; open: boolean }
+  | { kind: "cpu"; cpu: number }
+  | { kind: "disk"; disk: Disk }
+  | { kind: "no-disk" }
+  | { kind: "interrupt"; wake: Wake }
+  | { kind: "process"; process: Process; threads: Thread[]; depth: number; open: boolean }
+  | { kind: "thread"; thread: Thread; depth: number; member: boolean };
+
+/** `id` names the row in the URL. */
+export type Row = RowContent & { id: string; height: number };
+export type BarRow = Extract<Row, { kind: "process" | "thread" }>;
+
+export const SORTS = {
+  tree: () => 0,
+  cpu: (thread: Thread) => thread.ns[Key.Running],
+  io: (thread: Thread) => thread.ns[Key.Blocked],
+  scheduler: (thread: Thread) => thread.ns[Key.Runnable] + thread.ns[Key.Preempted],
+  name: () => 0,
+};
+
+/** What the user has asked of the rows. */
+export class RowChoices {
+  query = "";
+  sort: keyof typeof SORTS = "tree";
+  showIdle = false;
+  /** Rows that are the other way, open or closed, than they start. */
+  toggled = new Set<string>();
+  pinned = new Set<string>();
+  /** Threads that are shown although idle or not matched. */
+  revealed = new Set<number>();
+}
+
+export const BAR_HEIGHT = 22;
+export const FLUSH_STRIP_HEIGHT = 12;
+const MAX_OPEN_CPUS = 8;
+
+export function isBar(row: Row): row is BarRow {
+  return row.kind === "process" || row.kind === "thread";
+}
+
+export function threadsOf(row: Row): Thread[] {
+  if (row.kind === "process") return row.threads;
+  return row.kind === "thread" ? [row.thread] : [];
+}
+
+export function laneRows({ manifest }: Timeline, choices: RowChoices): Row[] {
+  const rows: Row[] = manifest.report ? [{ kind: "path", id: "path", height: 26 }] : [];
+  const many = manifest.cpus.length > MAX_OPEN_CPUS;
+  const open = !many || choices.toggled.has("cpus");
+  if (many) rows.push({ kind: "cpus", open, id: "cpus", height: 40 });
+  for (let cpu = 0; open && cpu < manifest.cpus.length; cpu++) {
+    rows.push({ kind: "cpu", cpu, id: `cpu${cpu}`, height: manifest.cpus.length > 4 ? 20 : 26 });
+  }
+  for (const [index, disk] of manifest.disks.entries()) {
+    rows.push({ kind: "disk", disk, id: `disk${index}`, height: 42 });
+  }
+  if (!manifest.disks.length) rows.push({ kind: "no-disk", id: "disk", height: 20 });
+  for (const [wake, track] of manifest.interrupts.entries()) {
+    if (track !== null) rows.push({ kind: "interrupt", wake, id: `irq${wake}`, height: 16 });
+  }
+  return rows;
+}
+
+function threadRow(thread: Thread, depth: number, member: boolean): Row {
+  const height = BAR_HEIGHT + (thread.flushes === null ? 0 : FLUSH_STRIP_HEIGHT);
+  return { kind: "thread", thread, depth, member, id: `t${thread.id}`, height };
+}
+
+function processRow(process: Process, threads: Thread[], depth: number, open: boolean): Row {
+  return {
+    kind: "process",
+    process,
+    threads,
+    depth,
+    open,
+    id: `p${process.id}`,
+    height: BAR_HEIGHT,
+  };
+}
+
+export function pinnedRows(timeline: Timeline, choices: RowChoices): Row[] {
+  const { threads, processes } = timeline.manifest;
+  return [...choices.pinned].flatMap((id) => {
+    const index = Number(id.slice(1));
+    if (id[0] === "t" && threads[index]) return [threadRow(threads[index], 0, false)];
+    const process = id[0] === "p" && processes[index];
+    if (!process) return [];
+    const members = process.threads.map((member) => threads[member]);
+    return [processRow(process, members, 0, false)];
+  });
+}
+
+function matches(thread: Thread, query: string): boolean {
+  const names = [thread, ...thread.names];
+  return (
+    String(thread.tid) === query || names.some(({ name }) => name.toLowerCase().includes(query))
+  );
+}
+
+function sorted<T>(things: T[], sort: RowChoices["sort"], threadsIn: (thing: T) => Thread[]): T[] {
+  if (sort === "tree") return things;
+  const keyed = things.map((thing) => {
+    const threads = threadsIn(thing);
+    const weight = threads.reduce((sum, thread) => sum + SORTS[sort](thread), 0);
+    return { thing, weight, name: threads[0].name };
+  });
+  const { compare } = new Intl.Collator("en", { numeric: true });
+  keyed.sort((a, b) => b.weight - a.weight || compare(a.name, b.name));
+  return keyed.map(({ thing }) => thing);
+}
+
+/** Also counts the threads that are folded away as idle. */
+export function processRows(
+  timeline: Timeline,
+  choices: RowChoices,
+): { rows: Row[]; idle: number } {
+  const query = choices.query.trim().toLowerCase();
+  const membersOf = (process: Process) => process.threads.map((id) => timeline.thread(id));
+  const rows: Row[] = [];
+  let idle = 0;
+  for (const process of sorted(timeline.manifest.processes, choices.sort, membersOf)) {
+    const threads = membersOf(process);
+    const wholeMatch = String(process.pid) === query || process.vm?.includes(query);
+    const wanted = (thread: Thread) =>
+      query ? wholeMatch || matches(thread, query) : choices.showIdle || !thread.idle;
+    const shown = threads.filter((thread) => wanted(thread) || choices.revealed.has(thread.id));
+    const kept = shown.length > 0 || (!query && !process.idle);
+    const depth = query || choices.sort !== "tree" ? 0 : process.depth;
+    if (threads.length === 1 && !process.vm) {
+      if (kept) rows.push(threadRow(threads[0], depth, false));
+      else idle++;
+      continue;
+    }
+    idle += threads.length - shown.length;
+    if (!kept) continue;
+    const open = (process.open || query !== "") !== choices.toggled.has(`p${process.id}`);
+    rows.push(processRow(process, threads, depth, open));
+    if (!open) continue;
+    for (const thread of sorted(shown.length ? shown : threads, choices.sort, (one) => [one])) {
+      rows.push(threadRow(thread, depth + 1, true));
+    }
+  }
+  return { rows, idle };
+}

@@ -1,0 +1,123 @@
+// All that the user has chosen. Interaction changes it, and rendering shows it.
+
+import type { Cause, Span, Thread } from "../data/manifest";
+import type { Timeline } from "../data/timeline";
+import { lastWait, type Place } from "../data/wakeups";
+import { Camera } from "./camera";
+import { Layout } from "./layout";
+import { RowChoices } from "./rows";
+
+export type Selection =
+  | { kind: "interval"; place: Place; wait: Place | null }
+  | { kind: "flush"; place: Place }
+  /** `rows` are the ids of the two rows where the drag began and ended. */
+  | { kind: "range"; span: Span; rows: [string, string] | null; dragging: boolean };
+
+export interface Mark extends Span {
+  kept: boolean;
+}
+
+export type Theme = "light" | "dark";
+export type Change = "view" | "rows" | "selection" | "cause" | "theme";
+
+export class Session {
+  readonly camera: Camera;
+  readonly choices = new RowChoices();
+  layout: Layout;
+  /** The size of the plot, and how far its rows are scrolled, in CSS pixels. */
+  width = 1;
+  height = 1;
+  scroll = 0;
+  selection: Selection | null = null;
+  hover: Place | null = null;
+  cause: Cause | null = null;
+  marks: Mark[] = [];
+  /** Null follows the system. */
+  theme: Theme | null = null;
+  private readonly listeners: ((change: Change) => void)[] = [];
+
+  constructor(readonly timeline: Timeline) {
+    this.camera = new Camera(timeline.manifest.span);
+    this.layout = new Layout(timeline, this.choices, this.height);
+  }
+
+  listen(listener: (change: Change) => void): void {
+    this.listeners.push(listener);
+  }
+
+  changed(change: Change): void {
+    if (change === "rows") this.layout = new Layout(this.timeline, this.choices, this.height);
+    this.scroll = Math.max(0, Math.min(this.scroll, this.layout.height - this.height));
+    for (const listener of this.listeners) listener(change);
+  }
+
+  timeAt(x: number): number {
+    const { start, end } = this.camera.view;
+    return start + (x / this.width) * (end - start);
+  }
+
+  xOf(time: number): number {
+    const { start, end } = this.camera.view;
+    return ((time - start) / (end - start)) * this.width;
+  }
+
+  get selectedSpan(): Span | null {
+    const { selection } = this;
+    if (!selection || selection.kind === "range") return selection?.span ?? null;
+    const { start, end, extra } = selection.place.item;
+    return { start: start - extra, end };
+  }
+
+  /** The indexes of a selected range's first and last rows; null for all rows. */
+  get selectedRows(): [number, number] | null {
+    const ids = this.selection?.kind === "range" ? this.selection.rows : null;
+    const [a, b] = (ids ?? []).map((id) => this.layout.indexOf(id));
+    return a === undefined || b === undefined ? null : [Math.min(a, b), Math.max(a, b)];
+  }
+
+  select(selection: Selection | null): void {
+    this.selection = selection;
+    this.changed("selection");
+  }
+
+  async selectInterval(place: Place): Promise<void> {
+    this.select({ kind: "interval", place, wait: await lastWait(this.timeline, place) });
+  }
+
+  toggle(set: "toggled" | "pinned", id: string): void {
+    if (!this.choices[set].delete(id)) this.choices[set].add(id);
+    this.changed("rows");
+  }
+
+  /** Gives the thread a row of its own, and scrolls to it. */
+  reveal(thread: Thread): void {
+    const id = `t${thread.id}`;
+    if (this.layout.indexOf(id) === undefined) {
+      this.choices.revealed.add(thread.id);
+      this.changed("rows");
+    }
+    if (this.layout.indexOf(id) === undefined) {
+      this.toggle("toggled", `p${this.timeline.processOf(thread)?.id}`);
+    }
+    const index = this.layout.indexOf(id);
+    if (index === undefined) return;
+    const { top, row, fixed } = this.layout.place(index, this.scroll);
+    if (!fixed && (top < this.layout.fixedHeight || top + row.height > this.height)) {
+      this.scroll += Math.round(top - (this.layout.fixedHeight + this.height - row.height) / 2);
+    }
+    this.changed("view");
+  }
+
+  /** Lights up a cause's path, or puts it out if it is lit. */
+  light(cause: Cause | null): void {
+    this.cause = cause === this.cause ? null : cause;
+    this.changed("cause");
+    if (!this.cause) return;
+    const threads = [...this.timeline.threadsOfCause(this.cause)].filter((id) => id >= 0);
+    for (const id of threads) if (this.timeline.thread(id).idle) this.choices.revealed.add(id);
+    this.changed("rows");
+    const weight = (id: number) => this.layout.indexOfThread(this.timeline.thread(id)) ?? Infinity;
+    const [first] = threads.sort((a, b) => weight(a) - weight(b));
+    if (first !== undefined) this.reveal(this.timeline.thread(first));
+  }
+}
