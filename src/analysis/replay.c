@@ -3,7 +3,7 @@
 #include "analysis/replay/cast.h"
 
 /* A reading that could move the result by less than this part of it is not played. */
-enum { NEGLIGIBLE_PART = 200 };
+enum { NEGLIGIBLE_PART = 50 };
 
 static Script *write_script(const Model *model, const History *history, const Focus *focus,
                             const Change *changes, size_t count)

@@ -8,6 +8,7 @@ typedef struct {
 
 struct Bystanders {
     GPtrArray *cpus; /* GArray of Hold, which starts with one of no length */
+    uint32_t *found; /* by CPU: where the last search ended, and the next is likely to */
 };
 
 static void note_latency(const Cast *cast, Role *role, const Turn *turn, int64_t idle_since)
@@ -53,6 +54,7 @@ Bystanders *bystanders_new(Cast *cast, const Change *changes, size_t count)
 {
     Bystanders *bystanders = g_new(Bystanders, 1);
     bystanders->cpus = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    bystanders->found = g_new0(uint32_t, model_trace(cast->model)->cpus);
     for (uint32_t cpu = 0; cpu < model_trace(cast->model)->cpus; cpu++)
         g_ptr_array_add(bystanders->cpus, read_cpu(cast, cpu, changes, count));
     return bystanders;
@@ -61,6 +63,7 @@ Bystanders *bystanders_new(Cast *cast, const Change *changes, size_t count)
 void bystanders_free(Bystanders *bystanders)
 {
     g_ptr_array_unref(bystanders->cpus);
+    g_free(bystanders->found);
     g_free(bystanders);
 }
 
@@ -89,13 +92,16 @@ static Held held_until(const Hold *before, const Hold *end, int64_t time)
     return held;
 }
 
-Held bystanders_held(const Bystanders *bystanders, uint32_t cpu, Span span)
+Held bystanders_held(Bystanders *bystanders, uint32_t cpu, Span span)
 {
     if (cpu >= bystanders->cpus->len)
         return (Held){0};
     const GArray *holds = bystanders->cpus->pdata[cpu];
-    const Hold *end = (const Hold *)holds->data + holds->len;
-    const Hold *first = hold_before((const Hold *)holds->data, end, span.start);
+    const Hold *all = (const Hold *)holds->data;
+    const Hold *end = all + holds->len;
+    const Hold *first = all + bystanders->found[cpu];
+    first = hold_before(first->end <= span.start ? first : all, end, span.start);
+    bystanders->found[cpu] = first - all;
     Held from = held_until(first, end, span.start);
     Held to = held_until(hold_before(first, end, span.end), end, span.end);
     return (Held){to.recorded - from.recorded, MAX(to.scaled - from.scaled, 0)};

@@ -35,6 +35,7 @@ static Role *role_for(Cast *cast, ThreadId id)
         *role = (Role){.thread = model_thread(cast->model, id),
                        .scenes = g_array_new(false, false, sizeof(Scene)),
                        .cues = g_array_new(false, false, sizeof(Cue)),
+                       .last_waker = NO_THREAD,
                        .last_supplier = NO_THREAD,
                        .reaped_at = -1};
         g_ptr_array_add(cast->roles, role);
@@ -42,14 +43,19 @@ static Role *role_for(Cast *cast, ThreadId id)
     return cast->role_of[id];
 }
 
-uint32_t cast_wakeup_channel(Cast *cast, ThreadId waker, ThreadId sleeper)
+uint32_t cast_wakeup_channel(Cast *cast, ThreadId waker, Role *sleeper)
 {
-    return record_set_add(&cast->channels, (ThreadId[]){waker, sleeper});
+    if (sleeper->last_waker != waker) {
+        sleeper->last_waker = waker;
+        sleeper->last_channel =
+            record_set_add(&cast->channels, (ThreadId[]){waker, sleeper->thread->id});
+    }
+    return sleeper->last_channel;
 }
 
 uint32_t cast_new_channel(Cast *cast)
 {
-    return cast_wakeup_channel(cast, NO_THREAD, cast->channels.count);
+    return record_set_add(&cast->channels, (ThreadId[]){NO_THREAD, cast->channels.count});
 }
 
 void role_cue(Role *role, int64_t time, StepKind kind, unsigned readings, uint32_t channel)
@@ -76,11 +82,24 @@ static int compare_cues(const void *left, const void *right)
 
 void role_sort_cues(Role *role)
 {
-    const Cue *cues = (const Cue *)role->cues->data;
-    for (uint32_t i = 1; i < role->cues->len; i++) {
-        if (compare_cues(&cues[i - 1], &cues[i]) > 0) {
-            g_array_sort(role->cues, compare_cues);
-            return;
+    Cue *cues = (Cue *)role->cues->data;
+    uint32_t count = role->cues->len;
+    uint32_t sorted = 1;
+    while (sorted < count && compare_cues(&cues[sorted - 1], &cues[sorted]) <= 0)
+        sorted++;
+    if (sorted >= count)
+        return;
+    /* Most threads have one long run in order and a few cues after it, so only those are sorted. */
+    g_autoptr(GArray) rest = g_array_new(false, false, sizeof(Cue));
+    g_array_append_vals(rest, cues + sorted, count - sorted);
+    g_array_sort(rest, compare_cues);
+    for (uint32_t left = rest->len; left;) {
+        const Cue *last = &g_array_index(rest, Cue, left - 1);
+        if (sorted && compare_cues(&cues[sorted - 1], last) > 0) {
+            cues[--count] = cues[--sorted];
+        } else {
+            cues[--count] = *last;
+            left--;
         }
     }
 }
@@ -164,7 +183,7 @@ static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const 
     note_exchange(role, wait->other);
     note_exchange(waker, wait->thread);
     Cue cue = {wait->end,
-               {STEP_SIGNAL, 0, cast_wakeup_channel(cast, wait->other, wait->thread)},
+               {STEP_SIGNAL, 0, cast_wakeup_channel(cast, wait->other, role)},
                .slept = MIN(wait->end - wait->start, MAX_SLEPT),
                .is_wakeup = true,
                .is_reply = wait->source != NULL};

@@ -40,6 +40,9 @@ typedef struct {
     GArray *cues;   /* Cue */
     GArray *vigils; /* Vigil, in order; may be NULL */
 
+    ThreadId last_waker; /* and its channel, to save looking it up */
+    uint32_t last_channel;
+
     /* Within its scenes. */
     int64_t running, runnable, preempted;
     int64_t wake_latency; /* the part of `runnable` during which its CPU was idle */
@@ -75,7 +78,7 @@ Cast *cast_new(const Model *model, const History *history, const Focus *focus);
 void cast_free(Cast *cast);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cast, cast_free)
 
-uint32_t cast_wakeup_channel(Cast *cast, ThreadId waker, ThreadId sleeper);
+uint32_t cast_wakeup_channel(Cast *cast, ThreadId waker, Role *sleeper);
 uint32_t cast_new_channel(Cast *cast);
 /* In `readings`, `to` does not get past `to_time` until `from` has got to `from_time`. */
 void cast_tie(Cast *cast, Role *from, int64_t from_time, Role *to, int64_t to_time,
@@ -89,6 +92,9 @@ static inline Interval scene_interval(const Cast *cast, const Role *role, const 
                                       uint32_t index)
 {
     Interval interval = history_interval(cast->history, role->thread->id, index);
+    if (interval.start >= scene->start && interval.end <= scene->end &&
+        !(interval.flags & INTERVAL_GUESSED_WAKER))
+        return interval;
     if (interval.flags & INTERVAL_GUESSED_WAKER)
         interval = reviewed_interval(cast->history, role->thread->id, index);
     if (interval.end > scene->end) {

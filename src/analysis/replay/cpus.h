@@ -14,7 +14,7 @@ Bystanders *bystanders_new(Cast *cast, const Change *changes, size_t count);
 void bystanders_free(Bystanders *bystanders);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bystanders, bystanders_free)
 /* How long threads that do not compete in the replay held the CPU during `span`. */
-Held bystanders_held(const Bystanders *bystanders, uint32_t cpu, Span span);
+Held bystanders_held(Bystanders *bystanders, uint32_t cpu, Span span);
 
 /* Sets each role's pool, and returns the size of each. */
 GArray *cast_find_pools(Cast *cast);

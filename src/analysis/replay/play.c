@@ -4,7 +4,7 @@
 
 #include "base/merge_heap.h"
 
-#define FOREVER ((double)(INT64_C(1) << 61))
+#define FOREVER (INT64_C(1) << 61)
 
 typedef enum { PHASE_WORK, PHASE_ACT, PHASE_DELAY } Phase;
 
@@ -48,7 +48,8 @@ typedef struct {
 
 static int64_t later_by(int64_t time, double span)
 {
-    return time + (int64_t)MIN(span, FOREVER - time);
+    int64_t later = time + (span < (double)FOREVER ? (int64_t)span : FOREVER);
+    return MIN(later, FOREVER);
 }
 
 static double factor_of(const Stage *stage, Action action)
@@ -188,6 +189,7 @@ static void share_cpus(Stage *stage)
 {
     uint32_t count = stage->script->pool_sizes->len;
     Pool *shared = &stage->pools[SHARED_POOL];
+    double queueing = stage->as_recorded ? 1 : stage->script->queueing;
     double spare = shared->size;
     double total = shared->load;
     for (Pool *pool = shared + 1; pool < shared + count; pool++) {
@@ -195,9 +197,8 @@ static void share_cpus(Stage *stage)
         total += pool->load;
     }
     double crowding = shared->load <= spare ? 1 : total / shared->size;
-    if (spare > 0)
-        crowding = MIN(crowding, MAX(shared->load / spare, 1));
-    double queueing = stage->as_recorded ? 1 : stage->script->queueing;
+    if (crowding > 1 && spare > 0 && count > 1)
+        crowding = MIN(crowding, shared->load / spare);
     for (Pool *pool = shared; pool < shared + count; pool++) {
         double own = pool != shared && pool->load > pool->size ? pool->load / pool->size : 1;
         pool->slowdown = 1 + (MAX(own, crowding) - 1) * queueing;

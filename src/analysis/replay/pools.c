@@ -62,12 +62,13 @@ static bool was_idle(const History *history, uint32_t cpu, const Interval *queue
            history_turn(history, cpu, next).start >= queue->end - quarter;
 }
 
+/* Whether a CPU that is not among `uses` stood idle during the wait. */
 static bool was_stranded(const Cast *cast, const Interval *queue, const Use *uses, uint32_t count)
 {
     uint32_t cpus = model_trace(cast->model)->cpus;
     uint32_t stride = 1 + cpus / MAX_CPUS_TRIED;
-    for (Use other = {uses->thread, 0}; other.cpu < cpus; other.cpu += stride) {
-        if (!bsearch(&other, uses, count, sizeof *uses, compare_uses) &&
+    for (Use other = {queue->thread, 0}; other.cpu < cpus; other.cpu += stride) {
+        if (!(count && bsearch(&other, uses, count, sizeof *uses, compare_uses)) &&
             was_idle(cast->history, other.cpu, queue))
             return true;
     }
@@ -80,18 +81,26 @@ static bool queued_notably(const Role *role)
            role->runnable + role->preempted >= role->running / NOTABLE_PART;
 }
 
-static bool is_confined(const Cast *cast, const Use *uses, uint32_t count)
+static bool is_confined(const Cast *cast, const Role *role, const Use *uses, uint32_t count)
 {
-    const Role *role = cast->role_of[uses->thread];
     if (!queued_notably(role))
         return false;
     uint32_t samples = MIN(role->long_queues, QUEUE_SAMPLES);
     uint32_t stranded = 0;
     for (uint32_t i = 0; i < samples; i++) {
-        Interval queue = history_interval(cast->history, uses->thread, role->queue_samples[i]);
+        Interval queue = history_interval(cast->history, role->thread->id, role->queue_samples[i]);
         stranded += was_stranded(cast, &queue, uses, count);
     }
     return 2 * stranded > samples;
+}
+
+static bool any_stranded(const Cast *cast)
+{
+    for (uint32_t i = 0; i < cast->roles->len; i++) {
+        if (is_confined(cast, cast->roles->pdata[i], NULL, 0))
+            return true;
+    }
+    return false;
 }
 
 /* Where the uses of the thread at `first` end. */
@@ -125,12 +134,14 @@ GArray *cast_find_pools(Cast *cast)
     uint32_t cpus = MAX(model_trace(cast->model)->cpus, 1);
     GArray *sizes = g_array_new(false, true, sizeof(uint32_t));
     g_array_append_val(sizes, cpus);
+    if (!any_stranded(cast))
+        return sizes;
     g_autoptr(GArray) uses = find_uses(cast, cpus);
     const Use *all = (const Use *)uses->data;
     g_autofree uint32_t *pool_of = g_new0(uint32_t, cpus);
     for (uint32_t first = 0, end; first < uses->len; first = end) {
         end = thread_end(uses, first);
-        if (is_confined(cast, all + first, end - first))
+        if (is_confined(cast, cast->role_of[all[first].thread], all + first, end - first))
             unite(pool_of, cpus, all + first, end - first, sizes);
     }
     for (uint32_t cpu = 0; cpu < cpus; cpu++)

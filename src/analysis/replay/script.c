@@ -12,7 +12,7 @@ typedef struct {
     Cast *cast;
     const Change *changes;
     size_t change_count;
-    const Bystanders *bystanders;
+    Bystanders *bystanders;
     RecordSet factors;
     double latency_factor;
     bool speeds_up;
@@ -21,7 +21,7 @@ typedef struct {
 /* Where the writing of one role has got to. */
 typedef struct {
     Writer *writer;
-    const Role *role;
+    Role *role;
     GArray *steps;
     bool competes;
     double latency_share;
@@ -33,8 +33,6 @@ typedef struct {
     int64_t asleep_until;  /* the end of the last wait */
     unsigned readings;     /* in which that wait is replayed */
     int64_t last_deadline; /* or -1 */
-    ThreadId waker;        /* the last one, */
-    uint32_t channel;      /* and its channel */
     bool was_woken;        /* by a thread, since it last woke one */
     uint32_t broadcast_size;
     int64_t broadcast_start;
@@ -237,11 +235,8 @@ static void add_handover(Pen *pen, const Interval *wait)
     pen->readings = IN_ALL;
     if (cast_is_reaping(cast, wait))
         return;
-    if (wait->other != pen->waker) {
-        pen->waker = wait->other;
-        pen->channel = cast_wakeup_channel(cast, wait->other, wait->thread);
-    }
-    add_step(pen, (Action){STEP_AWAIT, IN_ALL, pen->channel}, 0);
+    add_step(pen, (Action){STEP_AWAIT, IN_ALL, cast_wakeup_channel(cast, wait->other, pen->role)},
+             0);
 }
 
 static const Vigil *vigil_at(Pen *pen, const Interval *wait)
@@ -324,7 +319,7 @@ static GArray *write_steps(Writer *writer, Role *role, bool ends_run)
                role_competes(role),
                role->runnable ? (double)role->wake_latency / role->runnable : 0,
                .speed = 1,
-               .waker = NO_THREAD,
+
                .asleep_until = -1,
                .readings = IN_ALL};
     /* A thread that appears from nowhere does so at the recorded time. */
