@@ -24,15 +24,30 @@ void run_clear(Run *run)
     g_clear_pointer(&run->diagnosis, diagnosis_free);
 }
 
-/* A trace that lacks the events to name a disk or an interrupt can be compared only by kind. */
-static bool is_mostly_unnamed(const Diagnosis *diagnosis, CauseKind kind)
+typedef enum { NAMED_NOWHERE, NAMED_NOT, NAMED_BY_INTERRUPT, NAMED_EXACTLY } Precision;
+
+/* Of the largest cause of the kind: the events that were recorded decide what a disk is called. */
+static Precision precision_of(const Diagnosis *diagnosis, CauseKind kind)
 {
     for (guint i = 0; i < diagnosis->causes->len; i++) {
         const Cause *cause = diagnosis->causes->pdata[i];
-        if (cause->kind == kind)
-            return strcmp(cause->name, UNNAMED) == 0;
+        if (cause->kind != kind)
+            continue;
+        if (strcmp(cause->name, UNNAMED) == 0)
+            return NAMED_NOT;
+        bool has_number =
+            g_regex_match_simple("(^|\\()\\d+:\\d+\\)?$", cause->name, G_REGEX_RAW, 0);
+        return kind == CAUSE_DISK && !has_number ? NAMED_BY_INTERRUPT : NAMED_EXACTLY;
     }
-    return false;
+    return NAMED_NOWHERE;
+}
+
+/* Names that cannot match would show one cause as gone and another as new. */
+static bool match_only_by_kind(const Run runs[SIDE_COUNT], CauseKind kind)
+{
+    Precision before = precision_of(runs[BEFORE].diagnosis, kind);
+    Precision after = precision_of(runs[AFTER].diagnosis, kind);
+    return before != after && before != NAMED_NOWHERE && after != NAMED_NOWHERE;
 }
 
 /* What stays the same from one run, and one format, to the next. */
@@ -55,15 +70,14 @@ static GArray *match_causes(const Run runs[SIDE_COUNT])
 {
     bool by_kind[CAUSE_KIND_COUNT];
     for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
-        by_kind[kind] = is_mostly_unnamed(runs[BEFORE].diagnosis, kind) ||
-                        is_mostly_unnamed(runs[AFTER].diagnosis, kind);
+        by_kind[kind] = match_only_by_kind(runs, kind);
     GArray *changes = g_array_new(false, false, sizeof(CauseChange));
     g_auto(RecordSet) keys;
     record_set_init(&keys, sizeof(uint64_t[2]));
     for (Side side = 0; side < SIDE_COUNT; side++) {
         for (guint i = 0; i < runs[side].diagnosis->causes->len; i++) {
             const Cause *cause = runs[side].diagnosis->causes->pdata[i];
-            const char *key = by_kind[cause->kind] ? intern_string(UNNAMED) : stable_name(cause);
+            const char *key = by_kind[cause->kind] ? intern_string("<any>") : stable_name(cause);
             uint32_t index = record_set_add(&keys, (uint64_t[]){cause->kind, (uintptr_t)key});
             if (index == changes->len)
                 g_array_append_val(changes, ((CauseChange){cause->kind, key}));

@@ -79,25 +79,6 @@ static bool interpret(const Flags *flags, ProfileOptions *options, FlameStyle *s
     return !flags->states || parse_activities(flags->states, &options->activities, error);
 }
 
-static bool check_stacks(const Model *model, const Flags *flags, const char *path, GError **error)
-{
-    if (model_capabilities(model).stacks)
-        return true;
-    if (flags->critical) {
-        print_warning("%s: the trace has no stacks, so only threads and causes are drawn; record "
-                      "with 'whywait record' or 'perf record -g' to see functions",
-                      path);
-        return true;
-    }
-    return fail(error,
-                "%s: the trace has no stacks. Record them with one of:\n"
-                "whywait record -- COMMAND\n"
-                "perf record -a -g -e sched:sched_switch -e sched:sched_waking "
-                "-e cpu-clock/freq=999/ -- COMMAND\n"
-                "trace-cmd record -e sched_switch -e sched_waking -T COMMAND",
-                path);
-}
-
 static Profile *make_profile(const char *path, const TraceOptions *trace_options,
                              ProfileOptions options, const Flags *flags, GError **error)
 {
@@ -106,8 +87,7 @@ static Profile *make_profile(const char *path, const TraceOptions *trace_options
     options.critical = study;
     g_autoptr(Profiler) profiler = profiler_new(model, options);
     if (!load_trace(model, path, trace_options, error) ||
-        (study && !require_switches(model, path, error)) ||
-        !check_stacks(model, flags, path, error))
+        (study && !require_switches(model, path, error)))
         return NULL;
     g_autoptr(Focus) focus = NULL;
     if (study || flags->focus) {

@@ -187,5 +187,6 @@ Frame kernel_frame(Kernel *kernel, uint64_t address, bool is_return, bool quietl
         symbol = symbol_table_find(kernel->table->symbols, inside - kernel->slide);
     if (symbol.module && kernel->slide)
         symbol = (Symbol){0};
-    return (Frame){symbol.name, symbol.module ? symbol.module : kernel->image, address, true};
+    uint64_t offset = address - (address >= kernel->anchor_address ? kernel->anchor_address : 0);
+    return (Frame){symbol.name, symbol.module ? symbol.module : kernel->image, offset, true};
 }

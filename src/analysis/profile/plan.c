@@ -89,15 +89,36 @@ static bool check_mode(const Plan *plan, const Model *model, bool has_waits, GEr
     return fail(error, "it has no %s. Record with one of:\n" RECORD_BOTH, lacks);
 }
 
-/* The text of a file from `perf inject -s` has only the ends of waits, so the recording began some
- * time before its first line. A delay that reaches back further than the text is long, as after
- * schedstats were switched on, is not believed. */
+/* A file from `perf inject -s` has only the ends of waits, so the recording began some time before
+ * its first event. A delay that reaches back further than the trace is long, as after schedstats
+ * were switched on, is not believed. */
 static int64_t max_overhang(const Model *model)
 {
     Span span = model_trace_span(model);
-    bool is_injected_text = g_strcmp0(model_trace(model)->format, "perf-script") == 0 &&
-                            !model_capabilities(model).switches;
-    return is_injected_text && model_span(model).start == span.start ? span.end - span.start : 0;
+    bool from_start = model_span(model).start == span.start;
+    return from_start && !model_capabilities(model).switches ? span.end - span.start : 0;
+}
+
+static void add_notes(GPtrArray *notes, const Plan *plan, const Model *model,
+                      const ProfileOptions *options, const SourceUse *uses)
+{
+    const Trace *trace = model_trace(model);
+    g_autofree char *others = list_sources(trace, uses, plan->source);
+    if (plan->source != NO_SOURCE && others[0] && !options->event)
+        g_ptr_array_add(notes,
+                        g_strdup_printf("these are the samples of %s; --event picks another: %s",
+                                        source_at(trace, plan->source)->name, others));
+    if (!model_capabilities(model).stacks)
+        g_ptr_array_add(notes,
+                        g_strdup("the trace has no stacks, so no functions are shown: record "
+                                 "with 'whywait record -- COMMAND', or add -g to 'perf "
+                                 "record' or -T to 'trace-cmd record'"));
+    else if (plan->source == NO_SOURCE && plan->mode != PROFILE_OFF)
+        g_ptr_array_add(notes, g_strdup("the trace has no samples, so time on a CPU has no stacks: "
+                                        "add '-e cpu-clock/freq=999/' to 'perf record'"));
+    if (options->wakers && !model_capabilities(model).wakers)
+        g_ptr_array_add(notes, g_strdup("without sched_waking events, wakers are missing or "
+                                        "guessed: add '-e sched:sched_waking'"));
 }
 
 bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
@@ -134,10 +155,6 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
     if (source && !plan->spread && !plan->source_is_ns)
         plan->unit = uses[plan->source].lacks_period ? intern_string("samples") : source->name;
 
-    g_autofree char *others = list_sources(trace, uses, plan->source);
-    if (source && others[0] && !options->event)
-        g_ptr_array_add(notes, g_strdup_printf("these are the samples of %s; --event picks "
-                                               "another: %s",
-                                               source->name, others));
+    add_notes(notes, plan, model, options, uses);
     return check_mode(plan, model, has_waits, error);
 }

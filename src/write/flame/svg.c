@@ -138,20 +138,39 @@ static const char *color_of(const Picture *picture, NodeKind kind, Activity acti
     return kind == NODE_WAKER ? WAKER_COLOR : kind == NODE_KERNEL ? shades.kernel : shades.user;
 }
 
-static void print_tooltip(const Picture *picture, const Box *box, const char *name)
+static void describe_change(GString *text, const Box *box)
+{
+    int64_t common = box->total[ACTIVITY_UNCHANGED].weight;
+    int64_t added = box->total[ACTIVITY_ADDED].weight;
+    int64_t removed = box->total[ACTIVITY_REMOVED].weight;
+    g_string_append_printf(text, "%s before, %s after, %c%s",
+                           format_duration(common + removed).text,
+                           format_duration(common + added).text, added < removed ? '-' : '+',
+                           format_duration(ABS(added - removed)).text);
+}
+
+static void describe_size(GString *text, const Picture *picture, const Box *box)
 {
     Amount all = {0};
     for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         amount_add(&all, box->total[activity]);
     g_autofree char *weight = format_weight(picture->profile, all.weight);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%s (%s, %.2f%%", name, weight, 100 * box->width / picture->root->width);
+    g_string_append_printf(text, "%s, %.2f%%", weight, 100 * box->width / picture->root->width);
     uint64_t samples = box->total[ACTIVITY_RUNNING].count;
     if (samples && g_strcmp0(picture->profile->subject.unit, "samples") != 0)
         g_string_append_printf(text, ", %" PRIu64 " sample%s", samples, samples == 1 ? "" : "s");
     if (all.count > samples)
         g_string_append_printf(text, ", %" PRIu64 " wait%s", all.count - samples,
                                all.count - samples == 1 ? "" : "s");
+}
+
+static void print_tooltip(const Picture *picture, const Box *box, const char *name)
+{
+    g_autoptr(GString) text = g_string_append(g_string_new(name), " (");
+    if (picture->profile->subject.differential)
+        describe_change(text, box);
+    else
+        describe_size(text, picture, box);
     fputs("<title>", picture->out);
     print_markup(picture->out, text->str);
     fputs(")</title>", picture->out);
