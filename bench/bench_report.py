@@ -11,7 +11,7 @@ def main(data: Path) -> None:
     info = subprocess.run([WHYWAIT, "info", "--json", trace], capture_output=True, check=True)
     switches = json.loads(info.stdout)["events"]["sched_switch"]
     peer = measure(["wc", "-l", data / "big.txt"])
-    for what, focus in (("its VM", []), ("its command", ["--focus", "churn"])):
+    for what, focus in (("its VM", []), ("one thread", ["--focus", "postgres"])):
         cost = measure([WHYWAIT, "report", trace, *focus])
         show_ratio(f"report on big.dat, {what}, to wc -l big.txt", cost, peer, 20)
         show("  memory for each switch", cost.peak_mb * 1e6 / switches, "bytes", 100)

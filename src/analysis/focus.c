@@ -187,6 +187,20 @@ static Focus *focus_of_cgroup(const Model *model, const char *cgroup)
     return roots->len ? focus_of_families(model, cgroup, roots) : NULL;
 }
 
+/* Where only the command was recorded, it is whatever was seen to run. */
+static Focus *focus_of_all_recorded(const Model *model)
+{
+    g_autoptr(GArray) roots = thread_list_new();
+    for (ThreadId id = 0; id < model_thread_count(model); id++) {
+        if (model_thread(model, id)->ns[STATE_RUNNING] ||
+            (id == 0 && model_thread(model, id)->observed))
+            g_array_append_val(roots, id);
+    }
+    const Thread *first =
+        roots->len ? model_thread(model, g_array_index(roots, ThreadId, 0)) : NULL;
+    return first ? focus_of_families(model, full_name(first), roots) : NULL;
+}
+
 /* As for `time`, a command is over when its own process is, whatever it leaves running. */
 static void end_with_root(const Model *model, Focus *focus)
 {
@@ -205,6 +219,8 @@ Focus *focus_recorded_command(const Model *model)
     const Trace *trace = model_trace(model);
     if (trace->cgroup && trace->root_tid == NO_TID)
         return focus_of_cgroup(model, trace->cgroup);
+    if (trace->scoped && trace->root_tid == NO_TID)
+        return focus_of_all_recorded(model);
     const Thread *best = NULL;
     int best_rank = 0;
     for (ThreadId id = 0; id < model_thread_count(model); id++) {

@@ -1,5 +1,7 @@
 #include "model/machine.h"
 
+enum { TELLING_MISSES = 6 };
+
 void machine_init(Machine *machine, Trace *trace)
 {
     *machine = (Machine){.trace = trace,
@@ -73,10 +75,24 @@ static void leave_unseen(Machine *machine, Task *task)
     lose_track(machine, task, machine->seen_switch ? task->last_on_cpu : task->open.start, 0);
 }
 
+/* Where only some tasks are recorded, the others show up when they meet one, and run unseen. */
+static inline bool may_be_untraced(const Machine *machine, const Task *task)
+{
+    return machine->trace->scoped && !task->switched_out && !task->sampled && !task->thread.born;
+}
+
 static void count_missed_switch(Machine *machine)
 {
-    if (machine->seen_switch && !machine->trace->scoped)
-        machine->trace->quality.missed_switches++;
+    Trace *trace = machine->trace;
+    if (!machine->seen_switch || trace->scoped)
+        return;
+    /* Text does not say that only some tasks were recorded, but then they are the only ones to be
+     * seen leaving a CPU, and are hardly ever seen to come back. */
+    trace->scoped = ++trace->quality.missed_switches >= TELLING_MISSES &&
+                    trace->quality.missed_switches > machine->ledger.added / 4 &&
+                    !machine->seen_idle_leave && !trace->quality.gaps;
+    if (trace->scoped)
+        trace->quality.missed_switches = 0;
 }
 
 static inline void start_queueing(Machine *machine, Task *task, State state, int64_t start,
@@ -165,7 +181,9 @@ void machine_switch_in(Machine *machine, Task *task, uint16_t cpu)
 {
     if (task->started) {
         apply_early_wake(machine, task);
-        if (G_LIKELY(state_wants_cpu(task->open.state))) {
+        if (G_UNLIKELY(may_be_untraced(machine, task))) {
+            lose_track(machine, task, task->open.start, 0);
+        } else if (G_LIKELY(state_wants_cpu(task->open.state))) {
             task->open.cpu = cpu;
             leave_queue(machine, task);
         } else if (state_is_wait(task->open.state)) {
@@ -201,8 +219,10 @@ void machine_switch_out(Machine *machine, Task *task, TaskState state, const Eve
     if (cpu && cpu->current == task)
         cpu->current = NULL;
     machine->seen_switch = true;
-    if (thread_is_idle(&task->thread))
+    if (thread_is_idle(&task->thread)) {
+        machine->seen_idle_leave = true;
         return;
+    }
     close_interval(machine, task, machine->now);
     task->switched_out = true;
     if (state == TASK_RUNNABLE || state == TASK_PREEMPTED) {
@@ -233,8 +253,7 @@ void machine_wake(Machine *machine, Task *task, const Waker *waker)
         task->has_early = true;
     } else if (!state_wants_cpu(task->open.state)) {
         end_wait(machine, task, machine->now, waker);
-    } else if (machine->trace->scoped && !task->switched_out) {
-        /* Not one of the traced tasks: it has run and slept again unseen. */
+    } else if (may_be_untraced(machine, task)) {
         lose_track(machine, task, task->open.start, 0);
         end_wait(machine, task, machine->now, waker);
     }
@@ -366,7 +385,7 @@ static void finish_task(Machine *machine, Task *task)
         task->thread.exited = true;
         return;
     }
-    bool untraced = machine->trace->scoped && !task->switched_out && !task->sampled;
+    bool untraced = may_be_untraced(machine, task);
     if (task->open.state == STATE_RUNNING && (untraced || !machine->seen_switch))
         leave_unseen(machine, task);
     else if (untraced || (task->open.state == STATE_RUNNABLE && !machine->seen_switch))

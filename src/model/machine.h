@@ -24,7 +24,7 @@ typedef struct {
     GArray *cpus;      /* Cpu */
     GPtrArray *listed; /* Task: see Task.listed */
     int64_t start, now;
-    bool seen_switch, seen_exit, seen_iowait;
+    bool seen_switch, seen_idle_leave, seen_exit, seen_iowait;
 } Machine;
 
 void machine_init(Machine *machine, Trace *trace);

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { WORTH_MENTIONING_PERCENT = 2, WIDE_RANGE_PERCENT = 5 };
+enum { WORTH_MENTIONING_PERCENT = 2, WIDE_RANGE_PERCENT = 5, USELESS_RANGE_PERCENT = 40 };
 
 static bool is_placeholder(const char *name)
 {
@@ -85,17 +85,22 @@ static void describe_remedy(GString *out, const Report *report)
     };
     int64_t elapsed = report->diagnosis->elapsed;
     Prediction prediction = report->with_remedy;
+    int64_t saved = elapsed - prediction.elapsed;
+    Quantity least = format_duration(MAX(elapsed - prediction.high, 0));
+    Quantity most = format_duration(MAX(elapsed - prediction.low, 0));
+    double doubt = percent_of(prediction.high - prediction.low, elapsed);
+    double own_saving = (double)report->lead_ns * (1 - report->remedy.factor);
     g_string_append_printf(out, " %s would save ", remedies[report->remedy.kind]);
-    if (percent_of(elapsed - prediction.elapsed, elapsed) < 0.5)
+    if (doubt >= USELESS_RANGE_PERCENT)
+        g_string_append_printf(out, "anything from %s to %s", least.text, most.text);
+    else if (doubt >= WIDE_RANGE_PERCENT)
+        g_string_append_printf(out, "about %s (%s to %s)", format_duration(MAX(saved, 0)).text,
+                               least.text, most.text);
+    else if (percent_of(saved, elapsed) < 0.5)
         g_string_append(out, "next to nothing");
     else
-        g_string_append_printf(out, "about %s", format_duration(elapsed - prediction.elapsed).text);
-    if (percent_of(prediction.high - prediction.low, elapsed) >= WIDE_RANGE_PERCENT)
-        g_string_append_printf(out, " (%s to %s)",
-                               format_duration(MAX(elapsed - prediction.high, 0)).text,
-                               format_duration(MAX(elapsed - prediction.low, 0)).text);
-    double own_saving = (double)report->lead_ns * (1 - report->remedy.factor);
-    if ((double)(elapsed - prediction.elapsed) < own_saving / 2)
+        g_string_append_printf(out, "about %s", format_duration(saved).text);
+    if ((double)(elapsed - prediction.low) < own_saving / 2)
         g_string_append(out, ", as something else would then set the pace");
     g_string_append_c(out, '.');
 }
@@ -154,8 +159,9 @@ GPtrArray *trust_sentences(const Report *report)
         g_ptr_array_add(sentences, g_strdup("The trace has sched_wakeup but not sched_waking, so a "
                                             "wake-up from another CPU may hide its waker."));
     if (trace->scoped && strcmp(trace->format, "whywait") != 0)
-        g_ptr_array_add(sentences, g_strdup("Only some tasks were recorded, so what the others did "
-                                            "is missing; record with -a."));
+        g_ptr_array_add(
+            sentences, g_strdup("Only some tasks were recorded, so what the others did "
+                                "is missing. Record with perf's -a, or at least --switch-events."));
     if (trace->quality.missed_switches &&
         percent_of(diagnosis_kind_ns(report->diagnosis, CAUSE_UNKNOWN),
                    report->diagnosis->elapsed) >= WORTH_MENTIONING_PERCENT)

@@ -46,12 +46,24 @@ void write_threads_text(FILE *out, const Model *model, const GArray *rows)
     g_autoptr(Table) table = table_new("rlrrrrrrrrrrr");
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         table_cell(table, STYLE_BOLD, "%s", headings[i]);
-    for (guint i = 0; i < rows->len; i++)
-        add_row(table, model, &g_array_index(rows, ThreadRow, i));
+    guint glimpsed = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const ThreadRow *row = &g_array_index(rows, ThreadRow, i);
+        const Thread *thread = row->thread;
+        if (model_trace(model)->scoped && thread->ns[STATE_UNKNOWN] == thread->end - thread->start)
+            glimpsed++;
+        else
+            add_row(table, model, row);
+    }
     table_print(table, out, 0);
     Span span = model_span(model);
     fprintf(out, "\n%u thread%s over %s. LAT is the time from a wake-up to running.\n", rows->len,
             rows->len == 1 ? "" : "s", format_duration(span.end - span.start).text);
+    if (glimpsed)
+        fprintf(out,
+                "%u of them were only glimpsed, as they were not the ones recorded, and are not "
+                "listed.\n",
+                glimpsed);
 }
 
 static json_t *names_json(const Thread *thread)
