@@ -1,8 +1,10 @@
 """Why a VM waited: `vcpu --root-cause` and the report, against measured and designed truth."""
+import random
+
 import pytest
 
 from support import run, run_json
-from vm_support import (OWN, REFERENCE, Host, planted, root_causes, saving, text_of, without)
+from vm_support import OWN, REFERENCE, Host, metrics, planted, root_causes, saving, text_of, without
 
 SCENARIOS = [pytest.param(folder, name, id=f"{folder.parent.name}-{name}")
              for folder in (OWN, REFERENCE)
@@ -200,3 +202,24 @@ def test_running_time_is_split_by_exits():
     for time, what in (("0.20 s", "guest"), ("37.0 ms", "polling"), ("20.0 ms", "msr_write"),
                        ("5.00 ms", "hlt")):
         assert any(time in line and what in line.lower() for line in lines), (what, lines)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_mangled_trace_still_sums_up(seed):
+    """Lines go missing, and threads swap parts, so that every rule meets nonsense."""
+    chance = random.Random(seed)
+    name = chance.choice(["disk-stream8", "disk-and-hog", "poll-overlap", "disk-outlasts"])
+    lines = text_of(OWN / f"{name}.txt.zst").splitlines(True)
+    loss = chance.choice([0.01, 0.1, 0.5])
+    trace = b"".join(b"CPU:1 [9 EVENTS DROPPED]\n" if chance.random() < 0.001 else line
+                     for line in lines if chance.random() > loss or line.startswith(b"cpus"))
+    if seed % 2:
+        trace = without("kvm|hrtimer", trace)
+    if seed % 3 == 0:
+        trace = trace.replace(b"virtio_blk", b"crosvm_vcpu1")
+    report = run_json("report", "-", "--what-if", "cpu=0.5", input=trace)
+    elapsed = report["focus"]["elapsed_ns"]
+    assert sum(cause["ns"] for cause in report["causes"]) == elapsed
+    assert 0 < report["what_if"]["elapsed_ns"] <= elapsed * 1.5
+    figures = metrics(trace, "--root-cause")
+    assert all(0 <= seconds <= 3 * elapsed / 1e9 for seconds in figures.values())

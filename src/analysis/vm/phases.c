@@ -21,25 +21,36 @@ PhaseCursor phase_cursor(const Guests *guests, ThreadId vcpu, const PhaseNames *
                          model_capabilities(guests->model).wakers};
 }
 
-Phase holder_at(const PhaseCursor *cursor, int64_t time, ThreadId *holder)
+/* The first turn that ends after `time` on the CPU that the vCPU wants. */
+static Turn turn_from(PhaseCursor *cursor, int64_t time)
+{
+    const History *history = cursor->guests->history;
+    uint16_t cpu = cursor->interval.cpu;
+    if (cursor->turn_for != cursor->next_interval)
+        cursor->turn = history_find_turn(history, cpu, time);
+    cursor->turn_for = cursor->next_interval;
+    for (; cursor->turn < history_turn_count(history, cpu); cursor->turn++) {
+        Turn turn = history_turn(history, cpu, cursor->turn);
+        if (turn.end > time)
+            return turn;
+    }
+    return (Turn){INT64_MAX};
+}
+
+Phase holder_at(PhaseCursor *cursor, int64_t time, ThreadId *holder)
 {
     const Guests *guests = cursor->guests;
     const Interval *wait = &cursor->interval;
-    bool unseen = wait->cpu == NO_CPU || wait->state == STATE_PREEMPTED;
-    Phase phase = {wait->end, .cause = {CAUSE_RUNQUEUE, unseen ? cursor->names->unseen_holder
-                                                               : cursor->names->latency}};
+    Phase phase = {wait->end, .cause = {CAUSE_RUNQUEUE, cursor->names->unseen_holder}};
     *holder = NO_THREAD;
     if (wait->cpu == NO_CPU)
         return phase;
-    uint32_t index = history_find_turn(guests->history, wait->cpu, time);
-    Turn turn = {MAX_TIME};
-    if (index < history_turn_count(guests->history, wait->cpu))
-        turn = history_turn(guests->history, wait->cpu, index);
+    Turn turn = turn_from(cursor, time);
     phase.end = MIN(phase.end, turn.start > time ? turn.start : turn.end);
     if (turn.start <= time && turn.thread != wait->thread) {
         *holder = turn.thread;
         phase.cause.name = model_thread(guests->model, turn.thread)->name;
-    } else if (!model_trace(guests->model)->scoped) {
+    } else if (wait->state == STATE_RUNNABLE && !model_trace(guests->model)->scoped) {
         phase.cause.name = cursor->names->latency;
     }
     return phase;

@@ -37,10 +37,11 @@ typedef struct {
     Interval interval;
     uint32_t next_interval;
     guint halt, wait;
+    uint32_t turn, turn_for; /* the last turn looked at, and `next_interval` at that time */
 } PhaseCursor;
 
 PhaseCursor phase_cursor(const Guests *guests, ThreadId vcpu, const PhaseNames *names);
 /* The phase from `time` on, which never runs backwards. It ends after `time`. */
 Phase phase_at(PhaseCursor *cursor, int64_t time);
 /* For a cursor whose vCPU wants a CPU at `time`: who holds it, and until when. */
-Phase holder_at(const PhaseCursor *cursor, int64_t time, ThreadId *holder);
+Phase holder_at(PhaseCursor *cursor, int64_t time, ThreadId *holder);

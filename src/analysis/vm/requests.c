@@ -13,6 +13,7 @@ typedef struct {
     GArray **deliveries; /* Delivery, or NULL for a thread that no vCPU woke; by ThreadId */
     RecordSet wakes;     /* Wake; from `wake_count` on, those that were asked for and never were */
     uint32_t wake_count;
+    bool irqs_are_hidden; /* timers may be bracketed, but a disk's interrupt looks like a task */
 } Search;
 
 static bool is_woken(const Interval *interval)
@@ -63,7 +64,8 @@ static Burst burst_after(Search *search, const Interval *wait)
                    wait->end,
                    TRIGGER_BACKEND,
                    wait->other,
-                   .guessed = (wait->flags & INTERVAL_GUESSED_WAKER) != 0,
+                   .guessed = (wait->flags & INTERVAL_GUESSED_WAKER) ||
+                              (wait->wake == WAKE_THREAD && search->irqs_are_hidden),
                    .from_disk = wait->wake == WAKE_DISK};
     if (wait->wake == WAKE_UNKNOWN) {
         burst.trigger = TRIGGER_INPUT;
@@ -146,7 +148,8 @@ void find_requests(const Guests *guests)
 {
     uint32_t count = model_thread_count(guests->model);
     g_autofree GArray **deliveries = g_new0(GArray *, count);
-    Search search = {guests, deliveries};
+    Capabilities can = model_capabilities(guests->model);
+    Search search = {guests, deliveries, .irqs_are_hidden = !can.irq_context && !can.irq_events};
     record_set_init(&search.wakes, sizeof(Wake));
     for (ThreadId id = 0; id < count; id++) {
         if (!guest_cpu(guests, id))

@@ -18,7 +18,7 @@ static const char *label_of(CauseName cause)
 }
 
 /* A neighbour holds the CPU all the same when the vCPU only wants it for a tick during a wait. */
-static int64_t tally_holder_in_wait(GHashTable *tally, const PhaseCursor *cursor, int64_t time,
+static int64_t tally_holder_in_wait(GHashTable *tally, PhaseCursor *cursor, int64_t time,
                                     const Phase *waiting)
 {
     ThreadId holder;
