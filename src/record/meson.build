@@ -1,5 +1,5 @@
-# Launching a command needs no eBPF; everything else here does.
-sources += files('launch.c', 'user.c')
+# These need no eBPF.
+sources += files('flight.c', 'holdback.c', 'launch.c', 'lender.c', 'user.c')
 
 wanted = get_option('recorder')
 libbpf = dependency('libbpf', version: '>=1.0', required: wanted, include_type: 'system')
@@ -16,7 +16,6 @@ add_project_arguments('-DHAVE_RECORDER=@0@'.format(have_recorder.to_int()), lang
 
 if have_recorder
   libraries += libbpf
-  sources += files('libbpf_setup.c')
   # Debian keeps <asm/types.h> in a folder that clang searches only for the native target.
   multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
   # With `input: 'NAME.bpf.c', output: 'NAME.bpf.o', depfile: 'NAME.bpf.d'`.
@@ -27,6 +26,15 @@ if have_recorder
   # With `input: OBJECT, output: 'NAME.skel.h', capture: true`. Linking drops the DWARF.
   make_skeleton = ['sh', '-c', '"$0" gen object "$1.linked" "$1" && "$0" gen skeleton "$1.linked" name "$2"',
     bpftool, '@INPUT@']
+
+  object = custom_target(input: 'bpf/recorder.bpf.c', output: 'recorder.bpf.o',
+    depfile: 'recorder.bpf.d', command: compile_bpf)
+  sources += custom_target(input: object, output: 'recorder.skel.h', capture: true,
+    command: make_skeleton + ['recorder_bpf'])
+  sources += files('collector.c', 'cpu_events.c', 'hooks.c', 'host.c', 'libbpf_setup.c',
+    'probes.c', 'raw_batch.c', 'recorder.c', 'resolver.c', 'session.c', 'store.c', 'translator.c', 'wake_origin.c')
+else
+  sources += files('no_recorder.c')
 endif
 
 if import('fs').exists('tlb/meson.build')

@@ -1,0 +1,172 @@
+/* Births, execs, renames and exits, and the scan of the threads that are already there. */
+#pragma once
+
+#include "record/bpf/stacks.bpf.h"
+
+/* Unlike sched_process_fork, this sees the threads that io_uring and vhost start. */
+SEC("raw_tp")
+int BPF_PROG(on_new_task, struct task_struct *task)
+{
+    Cpu *cpu = this_cpu();
+    if (!cpu)
+        return 0;
+    forget_thread(task); /* one that had this address and died unseen */
+    Thread *parent = thread_in_scope(current_task());
+    bool inherits = parent && parent->distance == TARGET;
+    Thread *child = inherits ? follow(task, TARGET) : thread_in_scope(task);
+    if (!child)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    child->left_at = child->woken_at = now;
+    child->state = RAW_YIELDED;
+    RawEvent event;
+    begin_event(&event, RAW_FORK, mention(cpu, current_task(), parent, now), now);
+    event.flags = RAW_TASK;
+    event.child.tid = child->tid;
+    event.child.tgid = child->tgid;
+    emit(cpu, &event, sizeof event);
+    mention(cpu, task, child, now);
+    return 0;
+}
+
+SEC("raw_tp")
+int BPF_PROG(on_exec, struct task_struct *task, __u64 old_pid, struct linux_binprm *program)
+{
+    Cpu *cpu = this_cpu();
+    Thread *thread = cpu ? thread_in_scope(task) : NULL;
+    if (!thread)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    __s32 old_tid = mention(cpu, task, thread, now);
+    RawExec record;
+    begin_event(&record.event, RAW_EXEC, thread->tgid, now);
+    record.event.flags = RAW_TASK;
+    record.event.child.tid = old_tid;
+    bpf_probe_read_kernel_str(record.filename, sizeof record.filename,
+                              BPF_CORE_READ(program, filename));
+    thread->tid = thread->tgid;
+    emit(cpu, &record.event, sizeof record);
+    return 0;
+}
+
+SEC("raw_tp")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+    Cpu *cpu = this_cpu();
+    Thread *thread = cpu ? thread_in_scope(task) : NULL;
+    if (!thread)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    RawEvent event;
+    begin_event(&event, RAW_EXIT, mention(cpu, task, thread, now), now);
+    event.flags = RAW_TASK;
+    emit(cpu, &event, sizeof event);
+    return 0;
+}
+
+SEC("raw_tp")
+int BPF_PROG(on_rename, struct task_struct *task, const char *name)
+{
+    Cpu *cpu = this_cpu();
+    Thread *thread = cpu ? thread_in_scope(task) : NULL;
+    if (!thread)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    RawThread record;
+    __builtin_memset(&record, 0, sizeof record);
+    record.tid = mention(cpu, task, thread, now);
+    begin_event(&record.event, RAW_RENAME, task == current_task() ? thread->tid : RAW_NO_TID, now);
+    record.event.flags = RAW_TASK;
+    bpf_probe_read_kernel_str(record.comm, sizeof record.comm, name);
+    if (!emit(cpu, &record.event, sizeof record))
+        thread->introduced = false;
+    return 0;
+}
+
+SEC("raw_tp")
+int BPF_PROG(on_cgroup_move, struct cgroup *cgroup, const char *path, struct task_struct *task)
+{
+    Cpu *cpu = this_cpu();
+    Thread *thread = cpu ? find_thread(task) : NULL;
+    if (thread)
+        send_description(cpu, task, thread, bpf_ktime_get_ns());
+    return 0;
+}
+
+/* The user stack is out of reach here: the loader reads it, from the registers. */
+static __always_inline void report_found(struct seq_file *to, struct task_struct *task,
+                                         const Thread *thread, bool with_stack)
+{
+    RawEvent event;
+    begin_event(&event, RAW_FOUND, thread->tid, bpf_ktime_get_ns());
+    event.cpu = task_cpu(task);
+    event.found.since = thread->left_at;
+    event.found.state = thread->state;
+    StackedEvent *stacked = with_stack ? begin_stacked(SLOT_SCAN, &event) : NULL;
+    if (!stacked) {
+        bpf_seq_write(to, &event, sizeof event);
+        return;
+    }
+    RawStack *stack = &stacked->stack;
+    __u64 count = HAS_HELPER(get_task_stack)
+                      ? frame_count(bpf_get_task_stack(task, stack->words, FRAME_BYTES, 0))
+                      : 0;
+    __u64 size = sizeof *stacked + count * WORD;
+    stack->kernel_count = count;
+    if (!is_kernel_thread(task) && BPF_CORE_READ(task, mm)) {
+        void *registers =
+            HAS_HELPER(task_pt_regs) ? (void *)bpf_task_pt_regs(task) : guess_user_registers(task);
+        bpf_probe_read_kernel(&stack->words[count], USER_REGISTER_BYTES, registers);
+        stack->has_registers = true;
+        size += REGISTER_BYTES;
+    }
+    bpf_seq_write(to, stacked, size);
+}
+
+/* The kernel runs a scan again for a task whose output did not fit, so this must be repeatable:
+ * a thread that an earlier try adopted has left_at == control.started. */
+static __always_inline Thread *adopt(struct seq_file *to, struct task_struct *task)
+{
+    RawState state = state_of(task, task_state_bits(task));
+    if (state == RAW_DEAD)
+        return NULL;
+    Thread *thread = settings.scope == SCOPE_PROCESS && descends_from_target(task)
+                         ? follow(task, TARGET)
+                         : thread_in_scope(task);
+    if (!thread || (thread->introduced && thread->left_at != control.started))
+        return NULL;
+    thread->introduced = true;
+    thread->left_at = control.started;
+    thread->state = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? RAW_RUNNING : state;
+    thread->woken_at = state == RAW_YIELDED ? control.started : 0;
+    if (thread->state == RAW_YIELDED)
+        move_to_queue(thread, task_cpu(task));
+    /* A summary has no event to put this scan's stack on, so it takes one when the wait ends. */
+    thread->owes_stack = settings.summary && control.resume_hook && wants_stacks(thread);
+    RawThread record;
+    describe(&record, task, thread, control.started);
+    bpf_seq_write(to, &record, sizeof record);
+    return thread;
+}
+
+SEC("iter/task")
+int scan_threads(struct bpf_iter__task *context)
+{
+    struct seq_file *to = context->meta->seq;
+    struct task_struct *task = context->task;
+    if (!task)
+        return 0;
+    if (!control.started) {
+        control.started = bpf_ktime_get_ns();
+        control.armed = true;
+    }
+    Thread *thread = control.scan == SCAN_START ? adopt(to, task) : find_thread(task);
+    if (!thread)
+        return 0;
+    bool waits = thread->state != RAW_RUNNING;
+    bool overdue = thread->owes_stack && thread->left_at <= control.overdue_before;
+    if (control.scan == SCAN_START ? !settings.summary
+                                   : waits && (control.scan == SCAN_OPEN || overdue))
+        report_found(to, task, thread, waits && wants_stacks(thread));
+    return 0;
+}

@@ -1,0 +1,193 @@
+/* What the BPF programs and their loader say to each other. None of it reaches a file. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    RAW_MAX_FRAMES = 127,    /* the kernel's default perf_event_max_stack */
+    RAW_REGISTER_WORDS = 34, /* enough for the user registers at the start of either pt_regs */
+    RAW_STACK_COPY = 16384,
+    RAW_PATH_SIZE = 256,
+    RAW_NO_TID = -1,
+    RAW_NO_CPU = 0xffff,
+};
+
+typedef enum { SCOPE_SYSTEM, SCOPE_PROCESS, SCOPE_CGROUP } RawScope;
+
+/* Fixed when the programs are loaded, so that the verifier drops the code that is not wanted. */
+typedef struct {
+    __u64 cgroup_id;
+    __s32 target_pid;
+    __s32 own_pid;
+    __u32 pid_namespace; /* its inode; 0 for the initial one */
+    __u32 ring_count;
+    __u32 wake_reader_at; /* bytes in a ring */
+    __u8 scope;           /* RawScope */
+    __u8 stacks, copy_user_stacks, summary;
+    /* What this kernel has. */
+    __u8 switch_has_state, request_is_second;
+} RawSettings;
+
+typedef enum {
+    RAW_THREAD, /* a RawThread; it precedes every other mention of the thread */
+    RAW_FOUND,  /* .found, by a scan of all threads */
+    RAW_SWITCH,
+    RAW_WAIT_STACK,  /* the stack that the switch before it promised */
+    RAW_KNOWN_STACK, /* .hash, by which RawTotalKeys name this stack */
+    RAW_WAKING,
+    RAW_WAKEUP_NEW,
+    RAW_MIGRATE,
+    RAW_FORK,
+    RAW_EXEC, /* a RawExec */
+    RAW_EXIT,
+    RAW_RENAME, /* a RawThread with only the tid and the name */
+    RAW_SAMPLE,
+    RAW_BLOCK_ISSUE,
+    RAW_BLOCK_COMPLETE,
+    RAW_KVM_VCPU_WAKEUP,
+    RAW_KVM_INJECT,
+    RAW_KVM_ACCEPT_IRQ,
+    RAW_KVM_IPI,
+    RAW_LOST,
+    /* The loader makes these. */
+    RAW_MAPS_LOST,
+    RAW_MAP,       /* a RawMap */
+    RAW_UNMAP_ALL, /* process `tid` is executing another program */
+    RAW_EXTRA,     /* a RawExtra */
+} RawKind;
+
+enum {
+    RAW_CONTEXT_MASK = 3, /* a Context */
+    RAW_TASK = 1,
+    RAW_SOFTIRQ = 2,
+    RAW_HARDIRQ = 3,
+    RAW_HAS_STACK = 4,      /* a RawStack follows */
+    RAW_STACK_SKIPPED = 8,  /* the thread switches too fast for a stack at each wait */
+    RAW_STACK_FOLLOWS = 16, /* for the wait that this switch ends */
+};
+
+typedef enum {
+    RAW_PREEMPTED,
+    RAW_YIELDED,
+    RAW_SLEEPING,
+    RAW_BLOCKED,
+    RAW_IO_BLOCKED,
+    RAW_IDLE,
+    RAW_STOPPED,
+    RAW_TRACED,
+    RAW_PARKED,
+    RAW_DEAD,
+    RAW_RUNNING,
+} RawState;
+
+/* What a wake-up was made in. */
+typedef enum {
+    ORIGIN_THREAD,
+    ORIGIN_LOOPBACK,
+    ORIGIN_DISK,    /* the source is a dev_t */
+    ORIGIN_TIMER,   /* the address of its function */
+    ORIGIN_DEVICE,  /* an irq number */
+    ORIGIN_SOFTIRQ, /* its number */
+    ORIGIN_VECTOR,  /* a RawVector */
+} RawOrigin;
+
+typedef enum { VECTOR_OTHER, VECTOR_CALL_FUNCTION, VECTOR_IRQ_WORK, VECTOR_IPI } RawVector;
+
+/* Tids are those of the loader's pid namespace; 0 is idle, RAW_NO_TID a thread out of scope. */
+typedef struct {
+    __u64 time;
+    __s32 tid; /* on the CPU */
+    __u16 cpu;
+    __u8 kind, flags;
+    union {
+        struct {
+            __s32 next;
+            __s16 prev_prio, next_prio;
+            __u8 state;
+        } change;
+        struct {
+            __u64 source;
+            __s32 tid;
+            __u16 cpu;
+            __u8 prio_plus_one, origin;
+        } wake;
+        struct {
+            __u64 since; /* when it left the CPU, or when the recording began */
+            __u8 state;
+        } found;
+        struct {
+            __u64 sector;
+            __u32 device;
+            __u32 bytes : 30, operation : 2;
+        } block;
+        struct {
+            __u64 halted_ns;
+            __u8 polled;
+        } halt;
+        struct {
+            __s32 vcpu, vector;
+        } interrupt;
+        struct {
+            __s32 tid, tgid;
+        } child;
+        __u64 hash;
+        __u64 lost;
+    };
+} RawEvent;
+
+/* `words` holds the kernel's addresses, and then either the user's addresses, or, where
+ * `has_registers`, RAW_REGISTER_WORDS of registers and `copied` bytes of the user stack. */
+typedef struct {
+    __u32 stands_for; /* ns of short waits, its own included, that it is the sample of; or 0 */
+    __u32 copied;
+    __u16 kernel_count, user_count;
+    __u32 has_registers;
+    __u64 words[];
+} RawStack;
+
+typedef struct {
+    RawEvent event;
+    __u64 cgroup_id;
+    __u64 running_since; /* on event.cpu; 0 if it is not there, or is no news */
+    __s32 tid, tgid;
+    char comm[16];
+} RawThread;
+
+typedef struct {
+    RawEvent event; /* .child.tid is the tid before the exec */
+    char filename[RAW_PATH_SIZE];
+} RawExec;
+
+/* Drops on one CPU. */
+typedef struct {
+    __u64 events;    /* since its last RAW_LOST */
+    __u64 threads;   /* for want of room in the table of threads */
+    __u64 summed_ns; /* likewise, in the table of totals */
+} RawLoss;
+
+typedef struct {
+    __u64 stack_hash;
+    __s32 tid;
+    __u16 state; /* RawState */
+    __u16 generation;
+} RawTotalKey;
+
+typedef struct {
+    __u64 waiting_ns, runnable_ns, count;
+} RawTotal;
+
+typedef enum {
+    SCAN_START,   /* adopt the targets, and report how each is found */
+    SCAN_OVERDUE, /* give the stacks that are owed since before `overdue_before` */
+    SCAN_OPEN,    /* report every wait that has not ended */
+} RawScan;
+
+/* What the loader changes as it goes. */
+typedef struct {
+    __u64 overdue_before;
+    __u64 started; /* set by the first scan, on the kernel's clock */
+    __u32 armed;
+    __u32 scan; /* RawScan */
+    __u32 generation;
+    __u32 resume_hook; /* a program runs just after each switch */
+} RawControl;

@@ -1,0 +1,235 @@
+#include "record/probes.h"
+
+#include "base/units.h"
+#include "record/hooks.h"
+#include "record/libbpf_setup.h"
+#include "src/record/recorder.skel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_RINGS = 16,
+    DEFAULT_BUFFER = 16 << 20,
+    MIN_DEFAULT_RING = 2 << 20,
+    MAX_RING = 1 << 30,
+    SCAN_READ_SIZE = 1 << 16,
+};
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+struct Probes {
+    struct recorder_bpf *bpf;
+    GPtrArray *links;
+    struct bpf_link *scanner;
+    GArray *rings;
+    int64_t clock_shift;
+};
+
+static void destroy_link(void *link)
+{
+    bpf_link__destroy(link);
+}
+
+static void close_descriptor(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static bool fail_in_kernel(const char *action, GError **error)
+{
+    int cause = errno;
+    if (cause == EPERM)
+        return fail(
+            error,
+            "cannot %s: the kernel forbids it, even to this user. That is so in a user "
+            "namespace, under a container's seccomp filter and with lockdown=confidentiality",
+            action);
+    return fail(error, "cannot %s: %s\n%s", action, g_strerror(cause), bpf_messages());
+}
+
+static uint32_t own_pid_namespace(void)
+{
+    struct stat status;
+    bool nested = stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != INITIAL_PID_NAMESPACE;
+    return nested ? (uint32_t)status.st_ino : 0;
+}
+
+/* A few large rings, each shared by some CPUs, hold a burst on one CPU better than many small. */
+static bool create_rings(Probes *probes, uint64_t buffer_size, GError **error)
+{
+    uint32_t count = (uint32_t)MIN(sysconf(_SC_NPROCESSORS_ONLN), MAX_RINGS);
+    uint64_t share =
+        buffer_size ? buffer_size / count : MAX(DEFAULT_BUFFER / count, MIN_DEFAULT_RING);
+    uint32_t size = (uint32_t)getpagesize();
+    while (size < MAX_RING && 2 * (uint64_t)size <= share)
+        size *= 2;
+    for (uint32_t i = 0; i < count; i++) {
+        int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "whywait_ring", 0, 0, size, NULL);
+        if (ring < 0)
+            return fail_in_kernel("create a ring buffer", error);
+        g_array_append_val(probes->rings, ring);
+    }
+    struct recorder_bpf *bpf = probes->bpf;
+    bpf->rodata->settings.ring_count = count;
+    bpf->rodata->settings.wake_reader_at = size / 4;
+    bpf_map__set_max_entries(bpf->maps.rings, count);
+    bpf_map__set_inner_map_fd(bpf->maps.rings, g_array_index(probes->rings, int, 0));
+    return true;
+}
+
+static void configure(struct recorder_bpf *bpf, const RecordOptions *options, Targets targets)
+{
+    bpf->rodata->settings = (RawSettings){.cgroup_id = targets.cgroup_id,
+                                          .target_pid = targets.pid,
+                                          .own_pid = getpid(),
+                                          .pid_namespace = own_pid_namespace(),
+                                          .scope = targets.scope,
+                                          .stacks = options->unwind != UNWIND_NONE,
+                                          .copy_user_stacks = options->unwind == UNWIND_DWARF,
+                                          .summary = options->summary};
+    uint32_t stacks = options->summary ? options->max_stacks : 1;
+    bpf_map__set_max_entries(bpf->maps.threads, options->max_threads);
+    bpf_map__set_max_entries(bpf->maps.queues, (uint32_t)libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(bpf->maps.totals, stacks);
+    bpf_map__set_max_entries(bpf->maps.known_stacks, stacks);
+}
+
+static bool load(Probes *probes, GError **error)
+{
+    struct recorder_bpf *bpf = probes->bpf;
+    if (recorder_bpf__load(bpf) != 0)
+        return fail_in_kernel("load the BPF programs", error);
+    for (uint32_t i = 0; i < probes->rings->len; i++) {
+        if (bpf_map_update_elem(bpf_map__fd(bpf->maps.rings), &i,
+                                &g_array_index(probes->rings, int, i), BPF_ANY) != 0)
+            return fail_in_kernel("install a ring buffer", error);
+    }
+    probes->scanner = bpf_program__attach_iter(bpf->progs.scan_threads, NULL);
+    return probes->scanner || fail_in_kernel("attach the scan of threads", error);
+}
+
+static bool set_up(Probes *probes, const RecordOptions *options, Targets targets, Trace *trace,
+                   GError **error)
+{
+    if (!bpf_prepare(error))
+        return false;
+    probes->bpf = recorder_bpf__open();
+    if (!probes->bpf)
+        return fail_in_kernel("open the BPF programs", error);
+    configure(probes->bpf, options, targets);
+    return hooks_choose(probes->bpf, options, trace, error) &&
+           create_rings(probes, options->buffer_size, error) && load(probes, error) &&
+           hooks_attach(probes->bpf, probes->links, trace, error);
+}
+
+Probes *probes_new(const RecordOptions *options, Targets targets, Trace *trace, GError **error)
+{
+    g_autoptr(Probes) probes = g_new(Probes, 1);
+    *probes = (Probes){.links = g_ptr_array_new_with_free_func(destroy_link),
+                       .rings = g_array_new(false, false, sizeof(int))};
+    g_array_set_clear_func(probes->rings, close_descriptor);
+    g_autoptr(GError) cause = NULL;
+    if (set_up(probes, options, targets, trace, &cause))
+        return g_steal_pointer(&probes);
+    g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED, "%s\n" OTHER_RECORDERS, cause->message);
+    return NULL;
+}
+
+void probes_free(Probes *probes)
+{
+    g_ptr_array_unref(probes->links);
+    bpf_link__destroy(probes->scanner);
+    recorder_bpf__destroy(probes->bpf);
+    g_array_unref(probes->rings);
+    g_free(probes);
+}
+
+static bool read_scan(int fd, GByteArray *records)
+{
+    for (;;) {
+        guint have = records->len;
+        g_byte_array_set_size(records, have + SCAN_READ_SIZE);
+        ssize_t got = read(fd, records->data + have, SCAN_READ_SIZE);
+        g_byte_array_set_size(records, have + (guint)MAX(got, 0));
+        if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+            return got == 0;
+    }
+}
+
+GByteArray *probes_scan(Probes *probes, RawScan scan, int64_t overdue_before, GError **error)
+{
+    RawControl *control = &probes->bpf->bss->control;
+    control->scan = scan;
+    control->overdue_before = (uint64_t)overdue_before;
+    g_autoptr(GByteArray) records = g_byte_array_new();
+    int fd = bpf_iter_create(bpf_link__fd(probes->scanner));
+    int64_t before = probes_now(probes);
+    bool ok = (fd >= 0 && read_scan(fd, records)) || fail_in_kernel("scan the threads", error);
+    int64_t started = probes_start_time(probes);
+    if (scan == SCAN_START && (started < before || started > probes_now(probes)))
+        probes->clock_shift = started - before;
+    if (fd >= 0)
+        close(fd);
+    return ok ? g_steal_pointer(&records) : NULL;
+}
+
+int64_t probes_start_time(const Probes *probes)
+{
+    return (int64_t)probes->bpf->bss->control.started;
+}
+
+int64_t probes_now(const Probes *probes)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec + probes->clock_shift;
+}
+
+void probes_stop(Probes *probes)
+{
+    g_atomic_int_set(&probes->bpf->bss->control.armed, false);
+}
+
+const GArray *probes_rings(const Probes *probes)
+{
+    return probes->rings;
+}
+
+bool probes_sample_on(Probes *probes, int perf_event)
+{
+    /* A bpf_link would close the event, which is not ours. */
+    return ioctl(perf_event, PERF_EVENT_IOC_SET_BPF,
+                 bpf_program__fd(probes->bpf->progs.on_sample)) == 0;
+}
+
+GArray *probes_losses(const Probes *probes)
+{
+    GArray *losses = g_array_new(false, true, sizeof(RawLoss));
+    g_array_set_size(losses, (guint)libbpf_num_possible_cpus());
+    bpf_map_lookup_elem(bpf_map__fd(probes->bpf->maps.losses), &(uint32_t){0}, losses->data);
+    return losses;
+}
+
+void probes_close_totals(Probes *probes)
+{
+    g_atomic_int_xor(&probes->bpf->bss->control.generation, 1);
+}
+
+GArray *probes_take_totals(Probes *probes)
+{
+    int map = bpf_map__fd(probes->bpf->maps.totals);
+    GArray *totals = g_array_new(false, false, sizeof(Total));
+    Total next;
+    for (const void *key = NULL; bpf_map_get_next_key(map, key, &next.key) == 0; key = &next.key) {
+        if (next.key.generation != probes->bpf->bss->control.generation &&
+            bpf_map_lookup_elem(map, &next.key, &next.total) == 0)
+            g_array_append_val(totals, next);
+    }
+    for (guint i = 0; i < totals->len; i++)
+        bpf_map_delete_elem(map, &g_array_index(totals, Total, i).key);
+    return totals;
+}

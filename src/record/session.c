@@ -1,0 +1,254 @@
+#include "record/session.h"
+
+#include "base/intern.h"
+#include "base/units.h"
+#include "record/collector.h"
+#include "record/translator.h"
+
+#include <inttypes.h>
+
+/* With the collector's delays, these keep an event less than a second from its file. */
+#define HELD_BACK (250 * MILLISECOND)
+#define FLUSH_INTERVAL (400 * MILLISECOND)
+/* A wait this long may outlast the holdback, so its stack is fetched before it ends. */
+#define OVERDUE_AFTER (50 * MILLISECOND)
+
+struct Session {
+    const RecordOptions *options;
+    Trace *trace;
+    Store *store;
+    Probes *probes;
+    CpuEvents *cpu_events;
+    Collector *collector;
+    Sorter *sorter;
+    Resolver *resolver;
+    Translator *translator;
+    Holdback *holdback;
+    GByteArray *first_scan; /* until it is translated */
+    int64_t start;
+    int64_t translated_until, flushed_at;
+    int64_t totals_closed_at; /* 0 unless closed totals wait to be taken */
+    bool running;
+};
+
+static void mark_time(Session *session, int64_t time)
+{
+    holdback_add(session->holdback, &(Event){time, NO_TID, .cpu = NO_CPU, .kind = EVENT_OTHER});
+}
+
+static bool start_extra(ExtraSource *extra, const RecordOptions *options, pid_t pid,
+                        const char *held_program, GError **error)
+{
+    if (!options->tlb)
+        return true;
+    *extra = (ExtraSource){&tlb_source, tlb_source.start(pid, held_program, error)};
+    return extra->state;
+}
+
+static void discard(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const Event *events,
+                    G_GNUC_UNUSED size_t count)
+{
+}
+
+static bool start_collecting(Session *session, ExtraSource extra, GError **error)
+{
+    GByteArray *found = probes_scan(session->probes, SCAN_START, 0, error);
+    if (found)
+        session->collector = collector_start(session->probes, session->cpu_events, extra, error);
+    session->first_scan = found ? add_user_stacks(found) : NULL;
+    session->running = session->collector;
+    if (!session->running && extra.source)
+        extra.source->stop(extra.state, (EventSink){discard}, session->trace);
+    return session->running;
+}
+
+Session *session_start(const RecordOptions *options, Targets targets, const char *held_program,
+                       Trace *trace, Host *host, Store *store, GError **error)
+{
+    g_autoptr(Session) session = g_new(Session, 1);
+    *session = (Session){options, trace, store, probes_new(options, targets, trace, error)};
+    ExtraSource extra = {0};
+    if (!session->probes || !start_extra(&extra, options, targets.pid, held_program, error))
+        return NULL;
+    uint32_t frequency =
+        options->summary || options->unwind == UNWIND_NONE ? 0 : options->frequency;
+    session->cpu_events = cpu_events_new(session->probes, frequency, trace);
+    if (frequency && session->cpu_events)
+        trace_sample_source(trace, (SampleSource){intern_string("cpu-clock"), true, frequency});
+    session->sorter = sorter_new();
+    session->holdback = holdback_new(store_sink(store));
+    session->resolver = resolver_new(trace, session->cpu_events);
+    session->translator = translator_new(trace, host, session->resolver, session->holdback,
+                                         frequency ? SECOND / frequency : 0);
+    if (!start_collecting(session, extra, error))
+        return NULL;
+    session->start = session->translated_until = probes_start_time(session->probes);
+    trace->wall_clock_offset = g_get_real_time() * MICROSECOND - probes_now(session->probes);
+    trace->has_wall_clock = true;
+    mark_time(session, session->start);
+    return g_steal_pointer(&session);
+}
+
+void session_free(Session *session)
+{
+    if (session->running)
+        collector_stop(session->collector, session->trace);
+    g_clear_pointer(&session->first_scan, g_byte_array_unref);
+    g_clear_pointer(&session->translator, translator_free);
+    g_clear_pointer(&session->resolver, resolver_free);
+    g_clear_pointer(&session->holdback, holdback_free);
+    g_clear_pointer(&session->sorter, sorter_free);
+    g_clear_pointer(&session->collector, collector_free);
+    g_clear_pointer(&session->cpu_events, cpu_events_free);
+    g_clear_pointer(&session->probes, probes_free);
+    g_free(session);
+}
+
+int session_fd(const Session *session)
+{
+    return collector_fd(session->collector);
+}
+
+int64_t session_elapsed(const Session *session)
+{
+    return probes_now(session->probes) - session->start;
+}
+
+static void take_record(void *translator, const RawEvent *raw)
+{
+    translate(translator, raw);
+}
+
+/* Stops at the batches that came after it began, or a busy system could keep it here for good. */
+static void translate_batches(Session *session, int64_t until)
+{
+    g_autoptr(GByteArray) first_scan = g_steal_pointer(&session->first_scan);
+    if (first_scan)
+        translate_scan(session->translator, SCAN_START, first_scan, session->start);
+    for (RawBatch *batch;
+         session->translated_until < until && (batch = collector_take(session->collector));) {
+        session->translated_until = MAX(session->translated_until, batch->complete_until);
+        sorter_add(session->sorter, batch, take_record, session->translator);
+    }
+}
+
+/* NULL if it fails, which costs only some stacks. */
+static GByteArray *scan(const Session *session, RawScan kind, int64_t overdue_before)
+{
+    GByteArray *records = probes_scan(session->probes, kind, overdue_before, NULL);
+    return records ? add_user_stacks(records) : NULL;
+}
+
+static void fetch_owed_stacks(Session *session, int64_t before)
+{
+    if (!translator_has_overdue_stacks(session->translator, before))
+        return;
+    g_autoptr(GByteArray) records = scan(session, SCAN_OVERDUE, before);
+    if (records)
+        translate_scan(session->translator, SCAN_OVERDUE, records, 0);
+}
+
+static void take_totals(Session *session, int64_t time)
+{
+    g_autoptr(GArray) totals = probes_take_totals(session->probes);
+    for (guint i = 0; i < totals->len; i++)
+        translate_total(session->translator, &g_array_index(totals, Total, i), time);
+    session->totals_closed_at = 0;
+}
+
+/* Totals are taken once the records of their stacks have been translated. */
+static void advance_totals(Session *session, bool flushing)
+{
+    if (session->totals_closed_at && session->translated_until > session->totals_closed_at)
+        take_totals(session, session->totals_closed_at);
+    if (flushing && !session->totals_closed_at) {
+        probes_close_totals(session->probes);
+        session->totals_closed_at = probes_now(session->probes);
+    }
+}
+
+static void report_full_maps(Session *session, const GArray *losses)
+{
+    RawLoss sum = {0};
+    for (guint cpu = 0; cpu < losses->len; cpu++) {
+        sum.threads += g_array_index(losses, RawLoss, cpu).threads;
+        sum.summed_ns += g_array_index(losses, RawLoss, cpu).summed_ns;
+    }
+    if (sum.threads)
+        trace_warn(session->trace,
+                   "the recorder's table of threads was full, so some threads are missing: record "
+                   "with more than --max-threads %" PRIu32,
+                   session->options->max_threads);
+    if (sum.summed_ns)
+        trace_warn(session->trace,
+                   "the recorder's table of stacks was full, so some waits are missing from the "
+                   "totals: record with more than --max-stacks %" PRIu32,
+                   session->options->max_stacks);
+    if (sum.summed_ns)
+        g_hash_table_insert(session->trace->facts, (char *)intern_string("unsummed_ns"),
+                            (char *)intern_printf("%llu", sum.summed_ns));
+}
+
+bool session_advance(Session *session, GError **error)
+{
+    int64_t now = probes_now(session->probes);
+    translate_batches(session, now);
+    fetch_owed_stacks(session, session->translated_until - OVERDUE_AFTER);
+    bool flushing = now - session->flushed_at >= FLUSH_INTERVAL;
+    if (session->options->summary)
+        advance_totals(session, flushing);
+    if (flushing) /* so that even an unfinished file shows how long nothing happened */
+        mark_time(session, session->translated_until);
+    holdback_release(session->holdback,
+                     session->options->summary ? MAX_TIME : session->translated_until - HELD_BACK);
+    if (!flushing)
+        return true;
+    session->flushed_at = now;
+    g_autoptr(GArray) losses = probes_losses(session->probes);
+    report_full_maps(session, losses);
+    return store_flush(session->store, error);
+}
+
+bool session_catch_up(Session *session, int64_t elapsed)
+{
+    if (session->translated_until < session->start + elapsed)
+        return false;
+    fetch_owed_stacks(session, session->translated_until);
+    mark_time(session, session->translated_until);
+    holdback_release(session->holdback, MAX_TIME);
+    return true;
+}
+
+static void finish_totals(Session *session, const GByteArray *open_waits, int64_t end)
+{
+    take_totals(session, end);
+    probes_close_totals(session->probes);
+    take_totals(session, end);
+    if (open_waits)
+        translate_scan(session->translator, SCAN_OPEN, open_waits, end);
+}
+
+void session_finish(Session *session)
+{
+    probes_stop(session->probes);
+    int64_t end = probes_now(session->probes);
+    bool summary = session->options->summary;
+    g_autoptr(GByteArray) open_waits = scan(session, summary ? SCAN_OPEN : SCAN_OVERDUE, end);
+    collector_stop(session->collector, session->trace);
+    session->running = false;
+    translate_batches(session, MAX_TIME);
+    if (summary)
+        finish_totals(session, open_waits, end);
+    else if (open_waits)
+        translate_scan(session->translator, SCAN_OVERDUE, open_waits, end);
+    g_autoptr(GArray) losses = probes_losses(session->probes);
+    for (guint cpu = 0; cpu < losses->len; cpu++) {
+        RawEvent loss = {(uint64_t)end, NO_TID, (uint16_t)cpu, RAW_LOST,
+                         .lost = g_array_index(losses, RawLoss, cpu).events};
+        if (loss.lost)
+            translate(session->translator, &loss);
+    }
+    report_full_maps(session, losses);
+    mark_time(session, end);
+    holdback_release(session->holdback, MAX_TIME);
+}

@@ -1,0 +1,27 @@
+/* A recording under way: the stages from the kernel's buffers to the store.
+ *
+ *   probes -> collector -> sorter -> translator -> holdback -> store
+ */
+#pragma once
+
+#include "record/host.h"
+#include "record/probes.h"
+#include "record/store.h"
+
+typedef struct Session Session;
+
+/* Loads the programs and starts to record. `held_program` is as for EventSource.start(). */
+Session *session_start(const RecordOptions *options, Targets targets, const char *held_program,
+                       Trace *trace, Host *host, Store *store, GError **error);
+void session_free(Session *session);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+
+/* Readable, twenty times a second or more, when there is work for session_advance(). */
+int session_fd(const Session *session);
+bool session_advance(Session *session, GError **error);
+/* The time since the start. */
+int64_t session_elapsed(const Session *session);
+/* Stores all that happened up to `elapsed`; false if some of it has yet to arrive. */
+bool session_catch_up(Session *session, int64_t elapsed);
+/* Stops recording, and stores the rest. */
+void session_finish(Session *session);

@@ -1,0 +1,187 @@
+#include "record/store.h"
+
+#include "base/output.h"
+#include "read/recording/chunk.h"
+#include "record/flight.h"
+#include "record/user.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct Store {
+    char *path;
+    Trace *trace;
+    Encoder *encoder;
+    Flight *flight; /* NULL when events go straight to the file */
+    Output *draft;  /* until the recording starts */
+    FILE *file;
+    int write_error;
+    guint
+        described; /* a count of the things in the trace's description, when it was last written */
+    uint64_t bytes;
+    int64_t start, end;
+};
+
+/* A recording shows what programs ran, and with which arguments, so it is its owner's alone. */
+static Output *open_privately(const char *path, GError **error)
+{
+    mode_t mask = umask(077);
+    g_autoptr(Output) output = output_open(path, error);
+    umask(mask);
+    if (!output)
+        return NULL;
+    int fd = fileno(output_stream(output));
+    struct stat status;
+    User user;
+    if (isatty(fd)) {
+        g_set_error(error, WHYWAIT_ERROR, ERROR_USAGE, "a recording cannot go to a terminal");
+        return NULL;
+    }
+    if (fd != STDOUT_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        fchmod(fd, 0600);
+        if (invoking_user(&user) && fchown(fd, user.uid, user.gid) != 0)
+            g_debug("this file system has no owners");
+    }
+    return g_steal_pointer(&output);
+}
+
+Store *store_new(const char *path, int64_t last, Trace *trace, GError **error)
+{
+    Output *draft = open_privately(path, error);
+    if (!draft)
+        return NULL;
+    Store *store = g_new(Store, 1);
+    *store = (Store){.path = g_strdup(path),
+                     .trace = trace,
+                     .encoder = encoder_new(trace),
+                     .flight = last ? flight_new(trace, last) : NULL,
+                     .draft = draft};
+    return store;
+}
+
+void store_free(Store *store)
+{
+    g_clear_pointer(&store->draft, output_free);
+    g_clear_pointer(&store->file, fclose);
+    g_clear_pointer(&store->flight, flight_free);
+    encoder_free(store->encoder);
+    g_free(store->path);
+    g_free(store);
+}
+
+static void write_chunk(Store *store, FILE *file, GBytes *chunk)
+{
+    size_t size;
+    const void *bytes = g_bytes_get_data(chunk, &size);
+    store->bytes += fwrite(bytes, 1, size, file);
+}
+
+static guint count_described(const Trace *trace)
+{
+    return g_hash_table_size(trace->facts) + g_hash_table_size(trace->device_names) +
+           trace->warnings->len;
+}
+
+static void write_head(Store *store, FILE *file)
+{
+    store->bytes = fwrite(recording_header, 1, sizeof recording_header, file);
+    store->described = count_described(store->trace);
+    g_autoptr(Encoder) encoder = encoder_new(store->trace);
+    encode_description(encoder);
+    g_autoptr(GBytes) chunk = encoder_take_chunk(encoder);
+    write_chunk(store, file, chunk);
+}
+
+bool store_begin(Store *store, GError **error)
+{
+    g_autoptr(Output) draft = g_steal_pointer(&store->draft);
+    if (store->flight)
+        return true;
+    write_head(store, output_stream(draft));
+    int fd = fcntl(fileno(output_stream(draft)), F_DUPFD_CLOEXEC, 0);
+    store->file = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!store->file)
+        return fail(error, "cannot write %s: %s", store->path, g_strerror(errno));
+    return output_commit(draft, error);
+}
+
+static void end_chunk(Store *store)
+{
+    g_autoptr(GBytes) chunk = encoder_take_chunk(store->encoder);
+    if (chunk && store->flight) {
+        flight_add_chunk(store->flight, g_steal_pointer(&chunk));
+    } else if (chunk && !store->write_error) {
+        write_chunk(store, store->file, chunk);
+        if (fflush(store->file) != 0 || ferror(store->file))
+            store->write_error = errno ? errno : EIO;
+    }
+}
+
+static void take(void *data, const Event *events, size_t count)
+{
+    Store *store = data;
+    for (const Event *event = events; event < events + count; event++) {
+        store->start = store->start ? store->start : event->time;
+        store->end = event->time;
+        encode_event(store->encoder, event);
+        if (store->flight)
+            flight_note(store->flight, event);
+        if (encoder_is_full(store->encoder))
+            end_chunk(store);
+    }
+}
+
+EventSink store_sink(Store *store)
+{
+    return (EventSink){take, store};
+}
+
+bool store_flush(Store *store, GError **error)
+{
+    if (!store->flight && store->described != count_described(store->trace)) {
+        store->described = count_described(store->trace);
+        encode_description(store->encoder);
+    }
+    end_chunk(store);
+    if (store->write_error)
+        return fail(error, "cannot write %s: %s. What was written before can be read", store->path,
+                    g_strerror(store->write_error));
+    return true;
+}
+
+static bool save_flight(Store *store, GError **error)
+{
+    g_autoptr(Output) output = open_privately(store->path, error);
+    if (!output)
+        return false;
+    write_head(store, output_stream(output));
+    g_autoptr(GPtrArray) chunks = flight_chunks(store->flight);
+    for (guint i = 0; i < chunks->len; i++)
+        write_chunk(store, output_stream(output), chunks->pdata[i]);
+    encode_end(store->encoder);
+    g_autoptr(GBytes) end = encoder_take_chunk(store->encoder);
+    write_chunk(store, output_stream(output), end);
+    store->start = store->end - flight_duration(store->flight);
+    return output_commit(output, error);
+}
+
+bool store_save(Store *store, GError **error)
+{
+    if (store->flight)
+        return store_flush(store, error) && save_flight(store, error);
+    encode_description(store->encoder);
+    encode_end(store->encoder);
+    return store_flush(store, error);
+}
+
+uint64_t store_bytes(const Store *store)
+{
+    return store->bytes;
+}
+
+int64_t store_duration(const Store *store)
+{
+    return store->end - store->start;
+}

@@ -1,0 +1,25 @@
+/* Where a recording's events go: into its file as they come, or into a flight recorder. */
+#pragma once
+
+#include "base/error.h"
+#include "event/trace.h"
+
+typedef struct Store Store;
+
+/* Checks that `path` can be written, and leaves what is there alone. `last` is as in RecordOptions.
+ */
+Store *store_new(const char *path, int64_t last, Trace *trace, GError **error);
+void store_free(Store *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
+
+/* The recording has started: from now on its file replaces the old one. */
+bool store_begin(Store *store, GError **error);
+EventSink store_sink(Store *store);
+/* Writes what has come so far, and reports any write that has failed. */
+bool store_flush(Store *store, GError **error);
+/* Leaves a finished file. A flight recorder can go on, and be saved again. */
+bool store_save(Store *store, GError **error);
+
+/* Of what was saved. */
+uint64_t store_bytes(const Store *store);
+int64_t store_duration(const Store *store);

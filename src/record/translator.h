@@ -1,0 +1,24 @@
+/* Turns raw records, in order of time, into events with names and stacks. */
+#pragma once
+
+#include "record/holdback.h"
+#include "record/host.h"
+#include "record/probes.h"
+#include "record/resolver.h"
+
+typedef struct Translator Translator;
+
+/* `sample_period` is in nanoseconds. */
+Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, Holdback *out,
+                           int64_t sample_period);
+void translator_free(Translator *translator);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Translator, translator_free)
+
+void translate(Translator *translator, const RawEvent *raw);
+/* What probes_scan() gave, with user stacks added. `time` is the recording's start for SCAN_START
+ * and its end for SCAN_OPEN. */
+void translate_scan(Translator *translator, RawScan scan, const GByteArray *records, int64_t time);
+void translate_total(Translator *translator, const Total *total, int64_t time);
+
+/* Whether a wait from before `time` is still without its stack. It says so once for each. */
+bool translator_has_overdue_stacks(Translator *translator, int64_t time);
