@@ -12,11 +12,11 @@ STATES = ["running", "runnable", "preempted", "sleep", "blocked", "unknown", "io
 
 
 @contextlib.contextmanager
-def serving(trace, *options, env=None):
+def serving(trace, *options, env=None, stdin=None):
     """Runs `whywait view`, and gives its address."""
     command = [WHYWAIT, "view", trace, *options, *([] if env else ["--no-open"])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
-                          env=env) as server:
+                          env=env, stdin=stdin) as server:
         try:
             url = server.stdout.readline().strip()
             assert url, server.stderr.read()

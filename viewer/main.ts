@@ -39,8 +39,9 @@ async function start(): Promise<void> {
       await new Promise((resolve) => setTimeout(resolve, 5));
     } while (stage.pending || timeline.store.busy || details.busy);
   };
+  await settled();
   // For tests, benchmarks and the browser's console.
-  Object.assign(window, { whywait: { session, stage, settled } });
+  Object.assign(window, { whywait: { session, stage, settled, paintedAt: performance.now() } });
 }
 
 addEventListener("unhandledrejection", ({ reason }) => showFailure(reason));

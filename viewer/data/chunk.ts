@@ -31,7 +31,7 @@ export interface Pixels {
   count: number;
 }
 
-/** Above this many elements to a pixel, running totals are faster than a walk. */
+/** Above this many shares to a pixel, running totals are faster than a walk. */
 const WALK_LIMIT = 2;
 
 function fromOne(value: number): number | null {
@@ -131,7 +131,7 @@ export class Chunk {
       start: pixels.start,
       end: pixels.start + pixels.count * pixels.nsEach,
     });
-    if (last - first > WALK_LIMIT * (to - from)) {
+    if (this.firstShares[last] - this.firstShares[first] > WALK_LIMIT * (to - from)) {
       this.spreadByTotals(pixels, from, to, layering, layers);
       return;
     }

@@ -115,6 +115,9 @@ export interface Report {
   pathKeys: { cause: number; thread: number }[];
 }
 
+/** What a disk's track counts in. */
+export const PARTS_PER_BYTE = 256;
+
 export interface Disk {
   name: string;
   bytes: TrackId;

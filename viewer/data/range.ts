@@ -1,6 +1,6 @@
 // What happened in a range of time: totals by state, cause and disk, and a flame graph.
 
-import { type Cause, type Disk, Key, lengthOf, overlap, type Span, type Thread } from "./manifest";
+import { type Cause, type Disk, Key, lengthOf, overlap, PARTS_PER_BYTE, type Span, type Thread } from "./manifest";
 import type { Timeline } from "./timeline";
 
 export interface RangeTotals {
@@ -64,7 +64,8 @@ async function causeTotals(timeline: Timeline, span: Span): Promise<[Cause, numb
 export async function diskTotals(timeline: Timeline, disk: Disk, span: Span) {
   const bytes = new Map<number, number>();
   await timeline.track(disk.bytes).addTotals(span, bytes);
-  return { disk, read: bytes.get(0) ?? 0, written: bytes.get(1) ?? 0 };
+  const [read, written] = [0, 1].map((key) => (bytes.get(key) ?? 0) / PARTS_PER_BYTE);
+  return { disk, read, written };
 }
 
 export async function rangeTotals(

@@ -13,6 +13,7 @@ export class Timeline {
   private readonly tracks: Track[];
   private readonly processByThread: Process[] = [];
   private readonly causeById = new Map<number, Cause>();
+  private readonly pathKeysByThread: number[][] = [];
   private loadedStacks: Promise<Stacks> | null = null;
 
   static async load(): Promise<Timeline> {
@@ -25,6 +26,10 @@ export class Timeline {
       for (const id of process.threads) this.processByThread[id] = process;
     }
     for (const cause of manifest.report?.causes ?? []) this.causeById.set(cause.id, cause);
+    for (const [key, { thread }] of manifest.report?.pathKeys.entries() ?? []) {
+      this.pathKeysByThread[thread] ??= [];
+      this.pathKeysByThread[thread].push(key);
+    }
   }
 
   track(id: TrackId): Track;
@@ -49,6 +54,10 @@ export class Timeline {
   pathStep(key: number): { cause?: Cause; thread?: Thread } {
     const step = this.manifest.report?.pathKeys[key];
     return step ? { cause: this.cause(step.cause), thread: this.thread(step.thread) } : {};
+  }
+
+  pathKeysOf(thread: Thread): number[] {
+    return this.pathKeysByThread[thread.id] ?? [];
   }
 
   /** The threads that the path passes through for this cause. */

@@ -49,6 +49,10 @@ export function formatMegabytes(bytes: number): string {
   return `${Number((bytes / 1e6).toPrecision(3))} MB`;
 }
 
+export function formatBytes(bytes: number): string {
+  return bytes < 1e6 ? `${Number((bytes / 1e3).toPrecision(3))} kB` : formatMegabytes(bytes);
+}
+
 export function plural(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -58,8 +62,8 @@ export function threadLabel(thread: Thread, time = Infinity): string {
 }
 
 export function causeLabel({ kind, name }: Cause): string {
-  if (name.startsWith("<")) return `${kind} ${name}`;
+  if (kind === "runqueue") return name === "<idle>" ? "waking an idle CPU" : `CPU held by ${name}`;
+  if (name.startsWith("<")) return kind === "timer" ? name.slice(1, -1) : `${kind} ${name}`;
   if (kind === "cpu") return `${name} computing`;
-  if (kind === "runqueue") return `waiting for a CPU behind ${name}`;
   return kind === "timer" ? `timer of ${name}` : `${kind} ${name}`;
 }

@@ -5,8 +5,8 @@ import { type RangeTotals, rangeFlame, rangeTotals } from "../data/range";
 import type { Place } from "../data/wakeups";
 import {
   causeLabel,
+  formatBytes,
   formatDuration,
-  formatMegabytes,
   formatPercent,
   formatTime,
   plural,
@@ -74,7 +74,7 @@ function diskLines(disks: RangeTotals["disks"]): HTMLElement[] {
     element(
       "p",
       "muted",
-      `Disk ${disk.name}: ${formatMegabytes(read)} read, ${formatMegabytes(written)} written`,
+      `Disk ${disk.name}: ${formatBytes(read)} read, ${formatBytes(written)} written`,
     ),
   );
 }
@@ -154,7 +154,7 @@ export class Details {
   private async showRange(span: Span, signal: AbortSignal) {
     const { session } = this;
     const { timeline } = session;
-    const { has, report } = timeline.manifest;
+    const { has } = timeline.manifest;
     const threads = session.layout.threadsBetween(session.selectedRows);
     const heading = `${formatDuration(lengthOf(span), 4)} of ${whose(threads)}`;
     const from = element("p", "muted", `from ${formatTime(span.start)}`);
@@ -163,9 +163,7 @@ export class Details {
     const { states, causes, disks } = await rangeTotals(timeline, threads, span, signal);
     const totals = [
       column("", heading, stateTable(states, has.iowait), from, ...diskLines(disks)),
-      report &&
-        causes.length > 0 &&
-        column("", `Causes of ${report.focus}'s time`, causeTable(session, causes)),
+      causes.length > 0 && column("", "By cause", causeTable(session, causes)),
     ];
     this.show(
       signal,

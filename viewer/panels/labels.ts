@@ -1,7 +1,7 @@
 // The rows' names, in the gutter. Only those on screen exist.
 
 import { Wake } from "../data/manifest";
-import { formatMegabytes, plural, WAKE_NAMES } from "../data/wording";
+import { formatBytes, plural, WAKE_NAMES } from "../data/wording";
 import type { Layout, Placed } from "../state/layout";
 import { isBar, type Row, threadsOf } from "../state/rows";
 import type { Session } from "../state/session";
@@ -17,17 +17,20 @@ export function rowTitle({ timeline }: Session, row: Row): [string, string] {
   const { manifest } = timeline;
   switch (row.kind) {
     case "path":
-      return ["Causes", `of ${manifest.report?.focus}'s time`];
+      return ["Causes", "click one for its path"];
     case "cpus":
       return ["CPUs", `all ${manifest.cpus.length}`];
     case "cpu":
       return [`CPU ${row.cpu}`, manifest.has.allTasks ? "" : "traced tasks only"];
     case "disk":
-      return [`Disk ${row.disk.name}`, formatMegabytes(row.disk.read + row.disk.written)];
+      return [`Disk ${row.disk.name}`, formatBytes(row.disk.read + row.disk.written)];
     case "no-disk":
       return ["Disks", ""];
     case "interrupt":
-      return [`Wake-ups by ${WAKE_NAMES[row.wake]}`, row.wake === Wake.Interrupt ? "other" : ""];
+      return [
+        `${row.wake === Wake.Interrupt ? "other" : WAKE_NAMES[row.wake]} interrupts`,
+        "as wakers",
+      ];
     case "process": {
       const { vm, pid } = row.process;
       const threads = plural(row.threads.length, "thread");

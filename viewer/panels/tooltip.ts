@@ -2,6 +2,7 @@
 
 import { Key, lengthOf, type Manifest, type Span, type TrackId } from "../data/manifest";
 import { diskTotals } from "../data/range";
+import { lastWait } from "../data/wakeups";
 import {
   causeLabel,
   formatDuration,
@@ -72,9 +73,10 @@ async function describe(session: Session, { row, box, hit }: Target): Promise<Ch
   const fillsBox = hit && hit.place.item.start <= box.start && hit.place.item.end >= box.end;
   const shares = fillsBox && row.kind !== "process" ? [] : await describeBox(session, row, box);
   if (!hit) return shares.length ? [element("h2", "", rowTitle(session, row)[0]), ...shares] : [];
+  const wait = await lastWait(timeline, hit.place);
   const { stack } = hit.place.item;
   const frames = stack > 0 && stackList(await timeline.stacks(), stack, MAX_FRAMES);
-  return [...describeInterval(timeline, hit.place), frames, ...shares];
+  return [...describeInterval(timeline, hit.place, wait?.item), frames, ...shares];
 }
 
 export function tooltipContent(session: Session, target: Target | null): Promise<Child[]> {

@@ -2,10 +2,14 @@
 
 import { type Cause, Key, type Report, type Thread } from "../data/manifest";
 import { causeLabel, formatDuration, formatPercent } from "../data/wording";
+import { SHOWN_BY_STATE } from "../render/path";
 import type { Session } from "../state/session";
 import { button, byId, element, swatch } from "./dom";
 
-const MAX_CHIPS = 5;
+/** Estimates, in CSS pixels. */
+const LETTER_WIDTH = 7;
+const CHIP_FRAME_WIDTH = 150;
+const LIST_WIDTH = 140;
 const MIN_CHIP_SHARE = 0.01;
 
 export function causeRoute(cause: Cause): string {
@@ -19,8 +23,9 @@ function amount(cause: Cause, report: Report): string {
 
 function chip(session: Session, cause: Cause, report: Report): HTMLElement {
   const share = element("b", "", amount(cause, report));
-  const made = button("", () => session.light(cause), swatch(cause.kind), causeLabel(cause), share);
-  made.title = `Light up its path: ${causeRoute(cause)}`;
+  const label = element("span", "", causeLabel(cause));
+  const made = button("", () => session.light(cause), swatch(cause.kind), label, share);
+  made.title = `${causeLabel(cause)}: ${causeRoute(cause)}\nClick to light up its path.`;
   made.dataset.cause = String(cause.id);
   made.setAttribute("aria-pressed", String(cause === session.cause));
   return made;
@@ -30,16 +35,20 @@ function otherCauses(session: Session, causes: Cause[], report: Report): HTMLEle
   const list = element("select", "", new Option(`${causes.length} more…`));
   for (const cause of causes)
     list.add(new Option(`${causeLabel(cause)}: ${amount(cause, report)}`));
-  list.style.width = "7.5em";
+  list.style.width = "8.5em";
   list.ariaLabel = "Smaller causes";
   list.addEventListener("change", () => session.light(causes[list.selectedIndex - 1]));
   return list;
 }
 
 function showCauses(session: Session, report: Report): void {
-  const large = (cause: Cause, rank: number) =>
-    cause === session.cause || (rank < MAX_CHIPS && cause.ns >= report.elapsed * MIN_CHIP_SHARE);
-  const others = report.causes.filter((cause, rank) => !large(cause, rank));
+  let room = innerWidth - LIST_WIDTH;
+  const fitting = report.causes.filter((cause, rank) => {
+    room -= causeLabel(cause).length * LETTER_WIDTH + CHIP_FRAME_WIDTH;
+    return rank === 0 || (room > 0 && cause.ns >= report.elapsed * MIN_CHIP_SHARE);
+  });
+  const large = (cause: Cause) => cause === session.cause || fitting.includes(cause);
+  const others = report.causes.filter((cause) => !large(cause));
   const chips = report.causes.filter(large).map((cause) => chip(session, cause, report));
   if (others.length) chips.push(otherCauses(session, others, report));
   byId("causes").replaceChildren(...chips);
@@ -70,6 +79,14 @@ function showNotes(notes: string[]): void {
   byId("notes").append(element("details", "", element("summary", "", notes[0] + more), ...all));
 }
 
+function showTintLegend(report: Report): void {
+  const tinted = report.causes.find(({ kind }) => kind !== "disk" && !SHOWN_BY_STATE.includes(kind));
+  if (!tinted || tinted.ns < report.elapsed * MIN_CHIP_SHARE) return;
+  const sample = swatch(tinted.kind);
+  sample.style.opacity = "0.4";
+  byId("tint-legend").replaceChildren(sample, "asleep, tinted by its cause");
+}
+
 export function showVerdict(session: Session): void {
   const { title, report, warnings, threads, span } = session.timeline.manifest;
   document.title = `${title} – whywait`;
@@ -85,7 +102,9 @@ export function showVerdict(session: Session): void {
     return;
   }
   byId("verdict").textContent = report.verdict;
-  showNotes([...warnings, ...report.notes]);
+  showNotes([...report.notes, ...warnings]);
+  showTintLegend(report);
   showCauses(session, report);
+  addEventListener("resize", () => showCauses(session, report));
   session.listen((change) => change === "cause" && showCauses(session, report));
 }

@@ -1,7 +1,6 @@
 // The bars of processes and threads.
 
-import type { Layering } from "../data/chunk";
-import { CAUSE_KINDS, type Cause, Key, overlap, type Span, type Thread } from "../data/manifest";
+import { Key, overlap, type Span, type Thread } from "../data/manifest";
 import { formatDuration, STATE_NAMES } from "../data/wording";
 import { BAR_HEIGHT, type BarRow, threadsOf } from "../state/rows";
 import { spreadStates } from "../state/shares";
@@ -14,47 +13,16 @@ import {
   STACKED_STATES,
   UNKNOWN_LAYER,
 } from "./frame";
-import { CAUSE_COLOURS, inkOn, STATE_COLOURS } from "./palette";
+import { inkOn, STATE_COLOURS } from "./palette";
+import { tintBar } from "./path";
 import type { Band } from "./surface";
 
 const MIN_CAPTION_WIDTH = 44;
-const litLayerings = new WeakMap<BarRow, { cause: Cause; layering: Layering | null }>();
+const MIN_NAMED_WIDTH = 30;
+const DIMMING = 0.8;
 
 export function barBand(top: number): Band {
   return { top: top + 2, height: BAR_HEIGHT - 4 };
-}
-
-/** Picks this row's steps of the lit cause out of the path; null if it has none. */
-function litLayering(frame: Frame, row: BarRow, cause: Cause): Layering | null {
-  const known = litLayerings.get(row);
-  if (known?.cause === cause) return known.layering;
-  const threads = new Set(threadsOf(row).map(({ id }) => id));
-  const keys = frame.timeline.manifest.report?.pathKeys ?? [];
-  const lit = keys.map((key) => key.cause === cause.id && threads.has(key.thread));
-  const layering = lit.includes(true)
-    ? { count: 1, layerOf: (key: number) => (lit[key] ? 0 : -1) }
-    : null;
-  litLayerings.set(row, { cause, layering });
-  return layering;
-}
-
-/** Fills `lit`, and underlays the lit boxes with the cause's colour. */
-function paintLight(frame: Frame, row: BarRow, top: number, lit: Float64Array): void {
-  const { cause } = frame.session;
-  const path = frame.timeline.track(frame.timeline.manifest.report?.path ?? null);
-  const layering = cause && litLayering(frame, row, cause);
-  if (!layering || !path) return;
-  path.spread(frame.pixels, layering, [lit]);
-  const colour = CAUSE_COLOURS[CAUSE_KINDS.indexOf(cause.kind)];
-  const solid = { full: Number.MIN_VALUE, sliver: BAR_HEIGHT };
-  frame.surface.stack({ top, height: BAR_HEIGHT }, [lit], {
-    ...solid,
-    colours: [frame.paints.pixel("text")],
-  });
-  frame.surface.stack(barBand(top), [lit], {
-    ...solid,
-    colours: [frame.paints.pixel(colour, 0.45)],
-  });
 }
 
 /** Leaves out those that would run into `taken`, the places of the bar's names. */
@@ -62,15 +30,14 @@ function captionIntervals(frame: Frame, thread: Thread, band: Band, taken: numbe
   const { palette, session } = frame;
   const items = frame.timeline.track(thread.states)?.wideItems(frame.pixels, MIN_CAPTION_WIDTH);
   for (const item of items ?? []) {
-    if (item.key === Key.Unknown) continue;
+    if (item.key === Key.Unknown || item.key === Key.Gap) continue;
     const [left, right] = frame.edges(item);
     const covered = taken.filter(
       ([from, to]) => from < Math.min(right, Math.max(left, 0) + 150) && to > left,
     );
     const start = covered.length ? session.timeAt(covered[covered.length - 1][1]) : item.start;
     const length = formatDuration(item.end - item.start);
-    const plain = item.key === Key.Sleep || item.key === Key.Gap;
-    const ink = plain ? palette.muted : inkOn(palette[STATE_COLOURS[item.key]]);
+    const ink = item.key === Key.Sleep ? palette.muted : inkOn(palette[STATE_COLOURS[item.key]]);
     frame.caption({ start, end: item.end }, band, ink, [
       `${STATE_NAMES[item.key]} ${length}`,
       length,
@@ -98,7 +65,8 @@ function markNames(frame: Frame, thread: Thread, life: Span, band: Band): number
     }
     // The gutter has the last name, so its bar needs it only to tell it from the one before.
     const x = Math.max(left, 0) + 3;
-    if (right - x < 20 || (!begins && index === thread.names.length - 1)) continue;
+    const needed = index < thread.names.length - 1 || taken.length > 0;
+    if (right - x < MIN_NAMED_WIDTH || !needed) continue;
     const width = frame.tag(name, x, band.top + band.height / 2, palette.text, right - x - 3);
     if (width) taken.push([x, x + width]);
   }
@@ -123,10 +91,9 @@ export function paintBar(frame: Frame, row: BarRow, top: number): Overlay {
   const [left, right] = frame.edges(life);
   surface.fill(left, right, band, paints.pixel("sleep", session.cause ? 0.4 : 0));
 
-  const layers = surface.layers(BY_STATE.count + 1);
-  const lit = layers[BY_STATE.count];
+  const lit = tintBar(frame, row, band);
+  const layers = surface.layers(BY_STATE.count);
   spreadStates(frame.timeline, row, pixels, BY_STATE, layers);
-  paintLight(frame, row, top, lit);
   if (row.kind === "thread") {
     surface.hatch(band, layers[UNKNOWN_LAYER], pixels.nsEach / 2, paints.pixel("unknown", 0.45));
   }
@@ -135,7 +102,7 @@ export function paintBar(frame: Frame, row: BarRow, top: number): Overlay {
     full: pixels.nsEach,
     sliver: 2,
     colours: paints.pixels(STACKED_STATES),
-    dimmed: session.cause ? paints.dimmed(STACKED_STATES) : undefined,
+    dimmed: session.cause ? paints.pixels(STACKED_STATES, DIMMING) : undefined,
     lit,
   });
   const flushes = row.kind === "thread" ? paintFlushes(frame, row.thread, top) : null;

@@ -31,7 +31,6 @@ export const ALL_KEYS: Layering = { count: 1, layerOf: () => 0 };
 
 /** An average letter's width in FONT, rounded up: measuring each label would be too slow. */
 const LETTER_WIDTH = 6.4;
-const DIMMING = 0.8;
 
 /** Converts each colour once. */
 export class Paints {
@@ -47,12 +46,8 @@ export class Paints {
     return pixel;
   }
 
-  pixels(names: ColourName[]): number[] {
-    return names.map((name) => this.pixel(name));
-  }
-
-  dimmed(names: ColourName[]): number[] {
-    return names.map((name) => this.pixel(name, DIMMING));
+  pixels(names: ColourName[], fade = 0): number[] {
+    return names.map((name) => this.pixel(name, fade));
   }
 }
 

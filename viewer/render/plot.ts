@@ -9,21 +9,15 @@ import { ticksOf } from "./axis";
 import { barBand, paintBar } from "./bars";
 import { flushBand } from "./flushes";
 import type { Frame, Overlay } from "./frame";
-import {
-  paintAllCpus,
-  paintCpu,
-  paintDisk,
-  paintInterrupts,
-  paintNoDisk,
-  paintPath,
-} from "./lanes";
+import { paintAllCpus, paintCpu, paintDisk, paintInterrupts, paintNoDisk } from "./lanes";
+import { paintPath } from "./path";
 import type { Band } from "./surface";
 
 function paintRow(frame: Frame, { row, top }: Placed): Overlay {
   const band = { top: top + 2, height: row.height - 4 };
   switch (row.kind) {
     case "path":
-      return paintPath(frame, band);
+      return paintPath(frame, row, band);
     case "cpus":
       return paintAllCpus(frame, band);
     case "cpu":

@@ -137,6 +137,14 @@ export class Surface {
     }
   }
 
+  /** Fills the boxes that have anything. */
+  cover(band: Band, amounts: Float64Array, colour: number): void {
+    const [top, bottom] = this.deviceRows(band);
+    for (let box = 0; box < amounts.length; box++) {
+      if (amounts[box] > 0) this.fillBox(box, top, bottom, colour);
+    }
+  }
+
   /** Stripes the boxes whose amount is above `threshold`. */
   hatch(band: Band, amounts: Float64Array, threshold: number, colour: number): void {
     const { width, height } = this.image;

@@ -50,6 +50,12 @@ export function threadsOf(row: Row): Thread[] {
   return row.kind === "thread" ? [row.thread] : [];
 }
 
+/** A disk's lane has a part for each direction that it was used in. */
+export function directionsOf({ read, written }: Disk): ("read" | "write")[] {
+  if (!written) return ["read"];
+  return read ? ["read", "write"] : ["write"];
+}
+
 export function laneRows({ manifest }: Timeline, choices: RowChoices): Row[] {
   const rows: Row[] = manifest.report ? [{ kind: "path", id: "path", height: 26 }] : [];
   const many = manifest.cpus.length > MAX_OPEN_CPUS;
@@ -59,7 +65,12 @@ export function laneRows({ manifest }: Timeline, choices: RowChoices): Row[] {
     rows.push({ kind: "cpu", cpu, id: `cpu${cpu}`, height: manifest.cpus.length > 4 ? 20 : 26 });
   }
   for (const [index, disk] of manifest.disks.entries()) {
-    rows.push({ kind: "disk", disk, id: `disk${index}`, height: 42 });
+    rows.push({
+      kind: "disk",
+      disk,
+      id: `disk${index}`,
+      height: 4 + 20 * directionsOf(disk).length,
+    });
   }
   if (!manifest.disks.length) rows.push({ kind: "no-disk", id: "disk", height: 20 });
   for (const [wake, track] of manifest.interrupts.entries()) {

@@ -1,5 +1,6 @@
 #include "analysis/timeline/process_tree.h"
 
+#include "analysis/focus.h"
 #include "analysis/vm/vm.h"
 #include "base/units.h"
 

@@ -10,6 +10,9 @@
 /* The keys of a thread's track that a sum of threads keeps. */
 #define DRAWN_STATE_KEYS (~(1U << STATE_SLEEP | 1U << STATE_UNKNOWN))
 
+/* A slow request puts only a few bytes into each box, so a disk's track counts parts of bytes. */
+enum { PARTS_PER_BYTE = 256 };
+
 typedef struct {
     const char *name;
     const DiskRequests *traffic;

@@ -29,7 +29,7 @@ static const char definitions[] =
     "path,rect{shape-rendering:crispEdges}.verdict{font-size:16px;font-weight:600}"
     ".focus{font-weight:600}.muted{fill:#626d7e}.end{text-anchor:end}.rule{fill:#dde1e7}"
     ".tag{fill:#fff;opacity:.88}.running,.cpu{fill:#2f74c8}.scheduler,.runqueue{fill:#f5c02e}"
-    ".io,.disk{fill:#d7372b}.blocked{fill:#f2a9a0}.sleep{fill:#e9ecf1}.device{fill:#a8431b}"
+    ".io,.disk{fill:#d7372b}.blocked{fill:#f2a9a0}.sleep{fill:#e9ecf1}.device{fill:#c2601a}"
     ".network{fill:#009e8a}.interrupt{fill:#8a55c4}.timer{fill:#7d8899}.read{fill:#00968a}"
     ".write{fill:#7a4fc0}.unknown{fill:url(#hatch)}</style>\n"
     "<pattern id=\"hatch\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" "
@@ -150,7 +150,7 @@ static void write_axis(Chart *chart, int bottom)
         if (x + text_width(label) < PLOT_LEFT + PLOT_WIDTH + 10)
             write_text(chart, x + 4, chart->y, "muted", label);
     }
-    static const char *const totals[] = {"on CPU", "for a CPU", "blocked"};
+    static const char *const totals[] = {"on CPU", "CPU wait", "blocked"};
     for (int i = 0; i < (int)G_N_ELEMENTS(totals); i++)
         write_text(chart, PLOT_LEFT + PLOT_WIDTH + (i + 1) * TOTAL_WIDTH, chart->y, "muted end",
                    totals[i]);
@@ -169,7 +169,7 @@ static void write_disk(const Chart *chart, const Strip *strip, Place place)
 {
     static const Layer layers[] = {{"read", 1U << KEY_READ}, {"write", 1U << KEY_WRITE}};
     place.height /= 2;
-    g_autofree char *scale = g_strdup_printf("up to %.3g MB/s", strip->full * 1e3);
+    g_autofree char *scale = g_strdup_printf("up to %.3g MB/s", strip->full * 1e3 / PARTS_PER_BYTE);
     write_text(chart, PLOT_LEFT - 8, place.top + place.height + 13, "muted end", scale);
     for (int key = 0; key < DISK_KEY_COUNT; key++, place.top += place.height + 1) {
         write_rect(chart, PLOT_LEFT, place.top + place.height - 1, PLOT_WIDTH, 1, "rule");
