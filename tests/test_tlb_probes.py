@@ -59,7 +59,8 @@ def test_each_kind_of_build_gives_the_same_counts(tmp_path, compiler, flags, poi
 
 
 def test_hundreds_of_vcpus(mock):
-    report = measure(mock, 300, "start 0 1", "broadcast 299 1", *(f"drain {n} 1" for n in range(300)))
+    drains = [f"drain {cpu} 1" for cpu in range(300)]
+    report = measure(mock, 300, "start 0 1", "broadcast 299 1", *drains)
     assert [counts(cpu) for cpu in report["cpus"]] == [(0, 0, 0, 3)] * 299 + [(0, 0, 3, 0)]
 
 
@@ -172,7 +173,8 @@ def test_a_qemu_whose_file_was_replaced(mock, tmp_path):
 
 
 def test_missing_privileges_are_named(mock):
-    done = subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", WHYWAIT, "tlb", "--",
-                           mock], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    done = subprocess.run(["setpriv", "--bounding-set=-all", "--inh-caps=-all", WHYWAIT,
+                           "tlb", "--", mock],
+                          capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 1 and "sudo" in done.stderr
     assert done.stdout == "", "QEMU must not have started"

@@ -23,7 +23,7 @@ def faults(report):
 
 
 def run_guest(whywait_arguments, **settings):
-    """Runs the lab guest under whywait. Gives its output, and the counts that the guest asks for."""
+    """Runs the lab guest under whywait. Gives its output, and the counts that it asks for."""
     qemu = os.environ.get("WHYWAIT_QEMU_ARM", "qemu-system-aarch64")
     settings["QEMU"] = f"{WHYWAIT} {whywait_arguments} -- {qemu}"
     done = subprocess.run([LAB / "run.sh"], capture_output=True, text=True,

@@ -10,7 +10,7 @@ if have_tlb_probes
     command: compile_bpf)
   sources += custom_target(input: object, output: 'tlb.skel.h', capture: true,
     command: make_skeleton + ['tlb_bpf'])
-  sources += files('code.c', 'decoy.c', 'layout.c', 'pairing.c', 'probes.c', 'target.c',
+  sources += files('code.c', 'decoy.c', 'pairing.c', 'probes.c', 'qemu_layout.c', 'target.c',
     'uprobes.c', 'watch.c')
 else
   sources += files('absent.c')

@@ -17,7 +17,7 @@ typedef struct {
 } ThreadState;
 
 struct Pairing {
-    Layout *layout;
+    QemuLayout *layout;
     int32_t pid;
     bool guest_runs;
     GArray *queues;      /* GQueue of Request, for each vCPU and shape */
@@ -31,7 +31,7 @@ static void clear_queue(void *queue)
     g_queue_clear_full(queue, g_free);
 }
 
-Pairing *pairing_new(Layout *layout, int32_t pid, bool guest_runs)
+Pairing *pairing_new(QemuLayout *layout, int32_t pid, bool guest_runs)
 {
     Pairing *pairing = g_new(Pairing, 1);
     *pairing = (Pairing){
@@ -107,7 +107,7 @@ static uint32_t join_broadcast(Pairing *pairing, ThreadState *thread, TlbKind ki
 
 static int requested_shape(const Pairing *pairing, const ProbeHit *hit)
 {
-    return layout_callback_shape(pairing->layout, address_of(pairing, hit, hit->callback));
+    return qemu_layout_callback_shape(pairing->layout, address_of(pairing, hit, hit->callback));
 }
 
 static void take_request(Pairing *pairing, const ProbeHit *hit, ThreadState *thread)
@@ -116,7 +116,7 @@ static void take_request(Pairing *pairing, const ProbeHit *hit, ThreadState *thr
     TlbKind kind = TLB_ASYNC;
     if (hit->site == SITE_QUEUE_SAFE)
         kind = TLB_SYNCED_ORIGIN;
-    else if (layout_is_broadcast(pairing->layout, address_of(pairing, hit, hit->caller)))
+    else if (qemu_layout_is_broadcast(pairing->layout, address_of(pairing, hit, hit->caller)))
         kind = TLB_SYNCED_REMOTE;
     Request request = {
         .time = (int64_t)hit->entered,
@@ -161,7 +161,7 @@ static Event finish_flush(Pairing *pairing, const ProbeHit *hit, ThreadState *th
         .startup = is_starting_up(pairing, thread),
     };
     if (thread->committing ||
-        layout_is_queued_work(pairing->layout, address_of(pairing, hit, hit->caller)))
+        qemu_layout_is_queued_work(pairing->layout, address_of(pairing, hit, hit->caller)))
         match_request(pairing, &flush);
     thread->committing = false;
     return (Event){.time = (int64_t)hit->returned,
@@ -203,7 +203,7 @@ bool pairing_take(Pairing *pairing, const ProbeHit *hit, Event *event)
         forget_after_loss(pairing);
     } else if (hit->site == SITE_COMMIT) {
         thread->committing =
-            layout_is_queued_work(pairing->layout, address_of(pairing, hit, hit->caller));
+            qemu_layout_is_queued_work(pairing->layout, address_of(pairing, hit, hit->caller));
     } else if (is_request) {
         take_request(pairing, hit, thread);
     } else {

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "event/event.h"
-#include "record/tlb/layout.h"
+#include "record/tlb/qemu_layout.h"
 
 typedef struct Pairing Pairing;
 
 /* `layout` outlives it. Unless `guest_runs`, every flush is a start-up flush until the VM starts.
  */
-Pairing *pairing_new(Layout *layout, int32_t pid, bool guest_runs);
+Pairing *pairing_new(QemuLayout *layout, int32_t pid, bool guest_runs);
 void pairing_free(Pairing *pairing);
 
 /* Takes hits in the ring's order. True if this one finished a flush, which is then in `event`. */

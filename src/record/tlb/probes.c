@@ -19,7 +19,7 @@ enum { MAX_HITS_PER_POLL = 1 << 17, POLL_IS_FULL = -EAGAIN };
 
 struct TlbProbes {
     pid_t pid;
-    Layout *layout;
+    QemuLayout *layout;
     struct tlb_bpf *bpf;
     struct ring_buffer *ring;
     Uprobes *uprobes; /* NULL once detached */
@@ -94,7 +94,7 @@ static bool attach(TlbProbes *probes, pid_t pid, const char *path,
 /* Runs the workers' own probes on a function of ours that does nothing. */
 static bool measure_cost(TlbProbes *probes, GError **error)
 {
-    const Layout *layout = probes->layout;
+    const QemuLayout *layout = probes->layout;
     const Function *commonest = code_decode(layout->code, layout->sites[SITE_PAGE]);
     Decoy decoy = decoy_like(commonest->starts_with_push);
     uint64_t places[SITE_COUNT] = {[SITE_PAGE] = decoy.file_offset};
@@ -110,7 +110,7 @@ static bool measure_cost(TlbProbes *probes, GError **error)
 
 static bool attach_sites(TlbProbes *probes, GError **error)
 {
-    const Layout *layout = probes->layout;
+    const QemuLayout *layout = probes->layout;
     uint64_t places[SITE_COUNT];
     for (int site = 0; site < SITE_COUNT; site++)
         places[site] =
@@ -120,7 +120,7 @@ static bool attach_sites(TlbProbes *probes, GError **error)
 
 TlbProbes *tlb_probes_attach(pid_t pid, const char *program, GError **error)
 {
-    Layout *layout = target_resolve(pid, program, error);
+    QemuLayout *layout = target_resolve(pid, program, error);
     if (!layout)
         return NULL;
     g_autoptr(TlbProbes) probes = g_new(TlbProbes, 1);
@@ -139,7 +139,7 @@ void tlb_probes_free(TlbProbes *probes)
     ring_buffer__free(probes->ring);
     tlb_bpf__destroy(probes->bpf);
     g_clear_pointer(&probes->pairing, pairing_free);
-    layout_free(probes->layout);
+    qemu_layout_free(probes->layout);
     g_free(probes);
 }
 

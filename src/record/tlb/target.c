@@ -64,12 +64,12 @@ static bool check_readable(pid_t pid, const char *executable, GError **error)
     return fail(error, "process %d is not QEMU: it is a kernel thread, or has ended", pid);
 }
 
-static Layout *resolve_process(pid_t pid, GError **error)
+static QemuLayout *resolve_process(pid_t pid, GError **error)
 {
     g_autofree char *executable = g_strdup_printf("/proc/%d/exe", pid);
     if (!check_readable(pid, executable, error) || !target_check_emulated(pid, error))
         return NULL;
-    Layout *layout = layout_resolve(executable, error);
+    QemuLayout *layout = qemu_layout_resolve(executable, error);
     if (!layout) {
         g_autofree char *name = g_file_read_link(executable, NULL);
         g_prefix_error(error, "process %d (%s): ", pid, name ? name : "ended");
@@ -77,11 +77,11 @@ static Layout *resolve_process(pid_t pid, GError **error)
     return layout;
 }
 
-Layout *target_resolve(pid_t pid, const char *program, GError **error)
+QemuLayout *target_resolve(pid_t pid, const char *program, GError **error)
 {
     if (!program)
         return resolve_process(pid, error);
-    Layout *layout = layout_resolve(program, error);
+    QemuLayout *layout = qemu_layout_resolve(program, error);
     if (!layout)
         g_prefix_error(error, "%s: ", program);
     return layout;

@@ -17,16 +17,16 @@ typedef struct {
     uint64_t queue_runner;      /* process_queued_cpu_work */
     GHashTable *broadcasters;   /* the functions that queue a broadcast's remote items */
     GHashTable *callbacks;      /* a queued function -> the shape that it flushes, or NO_SHAPE */
-} Layout;
+} QemuLayout;
 
 /* Refuses a binary unless every probe point is certain. The caller adds the file's name. */
-Layout *layout_resolve(const char *path, GError **error);
-void layout_free(Layout *layout);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Layout, layout_free)
+QemuLayout *qemu_layout_resolve(const char *path, GError **error);
+void qemu_layout_free(QemuLayout *layout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QemuLayout, qemu_layout_free)
 
 /* The worker that a queued function is sure to run, once; else NO_SHAPE. */
-int layout_callback_shape(Layout *layout, uint64_t callback);
+int qemu_layout_callback_shape(QemuLayout *layout, uint64_t callback);
 /* Whether a request that returns to this address is part of a synced broadcast. */
-bool layout_is_broadcast(const Layout *layout, uint64_t return_address);
+bool qemu_layout_is_broadcast(const QemuLayout *layout, uint64_t return_address);
 /* Whether work that returns to this address came off a vCPU's queue. */
-bool layout_is_queued_work(const Layout *layout, uint64_t return_address);
+bool qemu_layout_is_queued_work(const QemuLayout *layout, uint64_t return_address);

@@ -1,4 +1,4 @@
-#include "record/tlb/layout.h"
+#include "record/tlb/qemu_layout.h"
 
 #include <string.h>
 
@@ -27,7 +27,7 @@ static const char *const outer_broadcasters[] = {
          (link) && (link) < (const Link *)(function)->links->data + (function)->links->len;        \
          (link)++)
 
-static const Function *require(Layout *layout, const char *name, GError **error)
+static const Function *require(QemuLayout *layout, const char *name, GError **error)
 {
     const Function *function = code_decode(layout->code, code_find(layout->code, name));
     if (!function)
@@ -45,7 +45,7 @@ static bool runs(const Function *function, uint64_t target)
     return false;
 }
 
-static int worker_shape(const Layout *layout, uint64_t start)
+static int worker_shape(const QemuLayout *layout, uint64_t start)
 {
     for (int shape = 0; shape < SHAPE_COUNT; shape++) {
         if (layout->sites[shape] == start)
@@ -54,7 +54,7 @@ static int worker_shape(const Layout *layout, uint64_t start)
     return NO_SHAPE;
 }
 
-static bool find_queue(Layout *layout, GError **error)
+static bool find_queue(QemuLayout *layout, GError **error)
 {
     static const char *const names[] = {"async_run_on_cpu", "async_safe_run_on_cpu",
                                         "process_queued_cpu_work"};
@@ -70,7 +70,7 @@ static bool find_queue(Layout *layout, GError **error)
 }
 
 /* qemu_get_cpu() walks the vCPUs, and the only int that it reads from them is cpu_index. */
-static bool find_cpu_index(Layout *layout, GError **error)
+static bool find_cpu_index(QemuLayout *layout, GError **error)
 {
     const Function *function = require(layout, "qemu_get_cpu", error);
     if (!function)
@@ -84,7 +84,7 @@ static bool find_cpu_index(Layout *layout, GError **error)
 }
 
 /* Notes what a broadcaster queues, and who queues the remote items: itself or a static helper. */
-static bool note_broadcaster(Layout *layout, const Function *function)
+static bool note_broadcaster(QemuLayout *layout, const Function *function)
 {
     bool queues_remotes = runs(function, layout->sites[SITE_QUEUE]);
     g_hash_table_add(layout->broadcasters, GSIZE_TO_POINTER(function->start));
@@ -103,7 +103,7 @@ static bool note_broadcaster(Layout *layout, const Function *function)
     return queues_remotes && runs(function, layout->sites[SITE_QUEUE_SAFE]);
 }
 
-static bool find_broadcasters(Layout *layout, GError **error)
+static bool find_broadcasters(QemuLayout *layout, GError **error)
 {
     for (int shape = 0; shape < SHAPE_COUNT; shape++) {
         const char *name = shape_names[shape].broadcaster;
@@ -125,7 +125,7 @@ static bool find_broadcasters(Layout *layout, GError **error)
 
 /* The worker for whole TLBs is itself queued; the others, by a callback that only unpacks its
  * argument. One that loops holds an inlined worker, whose helpers must not pass for the worker. */
-static bool is_also_queued(Layout *layout, int shape, uint64_t candidate)
+static bool is_also_queued(QemuLayout *layout, int shape, uint64_t candidate)
 {
     if (shape == SITE_ALL)
         return g_hash_table_contains(layout->callbacks, GSIZE_TO_POINTER(candidate));
@@ -141,7 +141,7 @@ static bool is_also_queued(Layout *layout, int shape, uint64_t candidate)
 }
 
 /* The one static function that both the wrapper and the queued callbacks lead to; else 0. */
-static uint64_t scan_for_worker(Layout *layout, int shape, const Function *wrapper)
+static uint64_t scan_for_worker(QemuLayout *layout, int shape, const Function *wrapper)
 {
     uint64_t found = 0;
     FOR_EACH_LINK(link, wrapper)
@@ -157,7 +157,7 @@ static uint64_t scan_for_worker(Layout *layout, int shape, const Function *wrapp
     return found;
 }
 
-static bool find_workers(Layout *layout, GError **error)
+static bool find_workers(QemuLayout *layout, GError **error)
 {
     layout->from_symbols = true;
     for (int shape = 0; shape < SHAPE_COUNT; shape++) {
@@ -180,7 +180,7 @@ static bool find_workers(Layout *layout, GError **error)
 /* The workers that `start` runs, as bits, by way of nothing but the wrappers' tail calls: these
  * leave the worker a return address in the callback, or in the queue's runner. */
 // NOLINTNEXTLINE(misc-no-recursion): MAX_WRAPPER_DEPTH bounds it
-static unsigned shapes_run_by(Layout *layout, uint64_t start, int depth)
+static unsigned shapes_run_by(QemuLayout *layout, uint64_t start, int depth)
 {
     if (worker_shape(layout, start) != NO_SHAPE)
         return 1U << worker_shape(layout, start);
@@ -198,13 +198,13 @@ static unsigned shapes_run_by(Layout *layout, uint64_t start, int depth)
     return shapes;
 }
 
-static int only_shape_run_by(Layout *layout, uint64_t callback)
+static int only_shape_run_by(QemuLayout *layout, uint64_t callback)
 {
     unsigned shapes = shapes_run_by(layout, callback, 0);
     return __builtin_popcount(shapes) == 1 ? __builtin_ctz(shapes) : NO_SHAPE;
 }
 
-static bool check_callbacks(Layout *layout, GError **error)
+static bool check_callbacks(QemuLayout *layout, GError **error)
 {
     GHashTableIter callbacks;
     g_hash_table_iter_init(&callbacks, layout->callbacks);
@@ -218,13 +218,13 @@ static bool check_callbacks(Layout *layout, GError **error)
     return true;
 }
 
-static void find_optional_sites(Layout *layout)
+static void find_optional_sites(QemuLayout *layout)
 {
     layout->sites[SITE_VM_START] = code_find(layout->code, "vm_start");
     layout->sites[SITE_RESET] = code_find(layout->code, "cpu_reset");
     /* A debug build makes no tail calls, so this callback's flush would pass for a vCPU's own. */
     uint64_t commit = code_find(layout->code, "tcg_commit_cpu");
-    if (commit && layout_callback_shape(layout, commit) == NO_SHAPE) {
+    if (commit && qemu_layout_callback_shape(layout, commit) == NO_SHAPE) {
         layout->sites[SITE_COMMIT] = commit;
         g_hash_table_insert(layout->callbacks, GSIZE_TO_POINTER(commit), GINT_TO_POINTER(SITE_ALL));
     }
@@ -245,7 +245,7 @@ static char *debian_debug_package(const char *program)
     return g_strdup("qemu-system-*-dbgsym");
 }
 
-static bool resolve(Layout *layout, GError **error)
+static bool resolve(QemuLayout *layout, GError **error)
 {
     const Code *code = layout->code;
     g_autoptr(GError) cause = NULL;
@@ -266,19 +266,19 @@ static bool resolve(Layout *layout, GError **error)
                 cause->message, package);
 }
 
-Layout *layout_resolve(const char *path, GError **error)
+QemuLayout *qemu_layout_resolve(const char *path, GError **error)
 {
     Code *code = code_open(path, error);
     if (!code)
         return NULL;
-    g_autoptr(Layout) layout = g_new(Layout, 1);
-    *layout = (Layout){.code = code,
-                       .broadcasters = g_hash_table_new(NULL, NULL),
-                       .callbacks = g_hash_table_new(NULL, NULL)};
+    g_autoptr(QemuLayout) layout = g_new(QemuLayout, 1);
+    *layout = (QemuLayout){.code = code,
+                           .broadcasters = g_hash_table_new(NULL, NULL),
+                           .callbacks = g_hash_table_new(NULL, NULL)};
     return resolve(layout, error) ? g_steal_pointer(&layout) : NULL;
 }
 
-void layout_free(Layout *layout)
+void qemu_layout_free(QemuLayout *layout)
 {
     g_hash_table_unref(layout->broadcasters);
     g_hash_table_unref(layout->callbacks);
@@ -286,7 +286,7 @@ void layout_free(Layout *layout)
     g_free(layout);
 }
 
-int layout_callback_shape(Layout *layout, uint64_t callback)
+int qemu_layout_callback_shape(QemuLayout *layout, uint64_t callback)
 {
     void *known;
     if (g_hash_table_lookup_extended(layout->callbacks, GSIZE_TO_POINTER(callback), NULL, &known))
@@ -300,17 +300,17 @@ int layout_callback_shape(Layout *layout, uint64_t callback)
 }
 
 /* A call can be its function's last instruction. */
-static void *caller_of(const Layout *layout, uint64_t return_address)
+static void *caller_of(const QemuLayout *layout, uint64_t return_address)
 {
     return GSIZE_TO_POINTER(code_function_start(layout->code, return_address - 1));
 }
 
-bool layout_is_broadcast(const Layout *layout, uint64_t return_address)
+bool qemu_layout_is_broadcast(const QemuLayout *layout, uint64_t return_address)
 {
     return g_hash_table_contains(layout->broadcasters, caller_of(layout, return_address));
 }
 
-bool layout_is_queued_work(const Layout *layout, uint64_t return_address)
+bool qemu_layout_is_queued_work(const QemuLayout *layout, uint64_t return_address)
 {
     void *caller = caller_of(layout, return_address);
     void *shape;
