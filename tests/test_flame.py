@@ -182,3 +182,10 @@ def test_same_as_stackcollapse(name, lacking):
     ours = collections.Counter(folded(next(folder.glob(f"flamegraph-{name}.txt*")), "--on"))
     assert not theirs - ours
     assert (ours - theirs).total() == lacking
+
+
+def test_a_trace_of_one_command_shows_only_its_threads():
+    script = Script()
+    for ms in range(0, 100, 10):
+        script.sample(ms, 0, "app", "main").switch(ms + 5, 0, "app", "R", "stranger", "main")
+    assert {stack.split(";")[0] for stack in folded(script)} == {"app"}

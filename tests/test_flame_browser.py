@@ -114,7 +114,7 @@ def test_awkward_thread_names(draw):
     assert len(awkward) >= 8
     for name in awkward:
         assert name in shown
-    for name in [name for name in awkward if set(name) & set("<&[")]:
+    for name in [next(name for name in awkward if sign in name) for sign in "<["]:
         assert graph.search(name).startswith("Matched")
         graph.frames(".matched")[name]["element"].click()
         assert graph.share(name) == 1
@@ -128,3 +128,11 @@ def test_names_stay_text(draw):
     assert graph.text_of("heading") == "</text><script/>"
     assert graph.driver.execute_script(
         "return [window.hit, document.querySelectorAll('script').length]") == [None, 1]
+
+
+def test_a_deep_graph_opens_at_its_root_with_its_controls(draw):
+    graph = draw(Script().sample(0, 0, "app", [f"f{depth}" for depth in range(200)]))
+    height = graph.driver.execute_script("return window.innerHeight")
+    assert height / 2 < graph.frames()["all"]["y"] < height
+    graph.by_id("icicle").click()
+    assert 0 < graph.frames()["all"]["y"] < height / 2

@@ -8,6 +8,7 @@ import { type Frame, readTree, reverseTree, type Tree } from "./tree";
 
 const MIN_WIDTH = 900;
 const CONTROLS_HEIGHT = 60;
+const CALLERS_IN_SIGHT = 8;
 const HINT = "Click a frame to zoom in, and press Esc to zoom out. Press / to search.";
 
 const svg = document.documentElement;
@@ -20,7 +21,8 @@ let zoomed = tree.root;
 let icicle = data.icicle;
 let drawn = new Map<Element, Frame>();
 
-const panel = addSvg(svg, "foreignObject", { x: 0, y: 0, width: "100%", height: CONTROLS_HEIGHT });
+const header = svg.appendChild(byId("header")); // over the frames, which scroll beneath it
+const panel = addSvg(header, "foreignObject", { width: "100%", height: CONTROLS_HEIGHT });
 const controls = addHtml(panel, "div", { id: "controls" });
 const matched = addHtml(controls, "output", { id: "matched" });
 const search = addHtml(controls, "input", {
@@ -33,7 +35,23 @@ const search = addHtml(controls, "input", {
 const icicleButton = addHtml(controls, "button", { id: "icicle" }, "Icicle");
 const reverseButton = addHtml(controls, "button", { id: "reverse" }, "Reversed");
 const resetButton = addHtml(controls, "button", { id: "reset" }, "Reset zoom");
-const details = addSvg(svg, "text", { id: "details", x: data.sizes.margin }, HINT);
+const footer = addSvg(svg, "g", {});
+addSvg(footer, "rect", { width: "100%", height: data.sizes.footer, fill: "#fff" });
+const details = addSvg(footer, "text", { id: "details", x: data.sizes.margin, y: 22 }, HINT);
+
+function pinHeaderAndFooter(): void {
+  const bottom = Math.min(Number(svg.getAttribute("height")), window.scrollY + window.innerHeight);
+  header.setAttribute("transform", `translate(0 ${window.scrollY})`);
+  footer.setAttribute("transform", `translate(0 ${bottom - data.sizes.footer})`);
+}
+
+/** A deep graph is taller than the window, and its far end is mostly empty. */
+function scrollToZoomed(): void {
+  const fromRoot = Math.max(0, zoomed.depth - CALLERS_IN_SIGHT) * data.sizes.row;
+  const room = Number(svg.getAttribute("height")) - window.innerHeight;
+  window.scrollTo(0, icicle ? fromRoot : room - fromRoot);
+  pinHeaderAndFooter();
+}
 
 function describeMatches(names: Set<string>): string {
   if (names.size === 0) return "No match";
@@ -51,7 +69,7 @@ function render(): void {
   byId("frames").replaceChildren(drawing.fragment);
   const bottom = data.sizes.top + drawing.rows * data.sizes.row;
   svg.setAttribute("height", `${bottom + data.sizes.footer}`);
-  details.setAttribute("y", `${bottom + data.sizes.row + 2}`);
+  pinHeaderAndFooter();
   matched.textContent = matches ? describeMatches(matches) : "";
   icicleButton.setAttribute("aria-pressed", `${icicle}`);
   reverseButton.setAttribute("aria-pressed", `${(tree !== written) !== data.reversed}`);
@@ -61,6 +79,7 @@ function render(): void {
 function zoomTo(frame: Frame): void {
   zoomed = frame;
   render();
+  scrollToZoomed();
 }
 
 function frameAt(event: Event): Frame | undefined {
@@ -77,7 +96,7 @@ search.addEventListener("input", render);
 resetButton.addEventListener("click", () => zoomTo(tree.root));
 icicleButton.addEventListener("click", () => {
   icicle = !icicle;
-  render();
+  zoomTo(zoomed);
 });
 reverseButton.addEventListener("click", () => {
   turned ??= reverseTree(written);
@@ -95,6 +114,7 @@ window.addEventListener("keydown", (event) => {
   }
 });
 window.addEventListener("resize", render);
+window.addEventListener("scroll", pinHeaderAndFooter);
 
 // From here on it takes the window's width, and is not scaled to it.
 svg.removeAttribute("viewBox");
@@ -102,4 +122,4 @@ svg.setAttribute("width", "100%");
 svg.style.minWidth = `${MIN_WIDTH}px`;
 search.value = new URLSearchParams(window.location.search).get("s") ?? "";
 render();
-render(); // a scroll bar may have come, and taken some of the width
+zoomTo(tree.root); // a scroll bar may have come, and taken some of the width

@@ -72,5 +72,7 @@ const char *activity_name(Activity activity)
 
 const char *activity_remark(Activity activity)
 {
-    return intern_printf("[%s]", activity_name(activity));
+    /* "[unknown]" is a frame of no known module. */
+    return intern_printf("[%s%s]", activity_name(activity),
+                         activity == ACTIVITY_UNKNOWN ? " state" : "");
 }

@@ -2,10 +2,8 @@
 
 #include "analysis/profile/branches.h"
 #include "analysis/profile/critical.h"
-#include "analysis/profile/plan.h"
+#include "analysis/profile/weights.h"
 #include "base/intern.h"
-
-#include <math.h>
 
 struct Profiler {
     const Model *model;
@@ -95,66 +93,33 @@ const GPtrArray *profiler_notes(const Profiler *profiler)
     return profiler->notes;
 }
 
-/* A thread's time on a CPU, and the samples that are to share it. */
-typedef struct {
-    int64_t ran;
-    Amount sampled;
-    int64_t shared;        /* the part of `ran` that they stand for */
-    int64_t seen, granted; /* of `sampled` and of `shared`, so far */
-} Share;
-
-/* Samples of a known length cannot stand for much more than it, beyond what chance explains: the
- * rest was not sampled, as the kernel's time is not by cpu-clock:u. */
-static int64_t time_to_share(const Share *share, bool sampled_is_ns)
+/* A trace of one command also names whoever took a CPU from it or was woken by it, and tells next
+ * to nothing of them. The traced threads are those seen leaving a CPU, or sampled on one. */
+static bool *traced_threads(const Profiler *profiler)
 {
-    if (share->sampled.count == 0)
-        return 0;
-    double plausible =
-        (double)share->sampled.weight * (1.1 + 3 / sqrt((double)share->sampled.count));
-    return sampled_is_ns && (double)share->ran > plausible ? share->sampled.weight : share->ran;
-}
-
-static Share *share_out(const Profiler *profiler, const Plan *plan)
-{
-    uint32_t threads = model_thread_count(profiler->model);
-    Share *shares = g_new0(Share, threads);
+    bool has_stacks = model_capabilities(profiler->model).stacks;
+    bool *traced = g_new0(bool, model_thread_count(profiler->model));
     for (uint32_t i = 0; i < profiler->tally.keys.count; i++) {
         const TallyKey *key = tally_key(&profiler->tally, i);
-        if (key->thread == NO_THREAD)
-            continue;
-        if (tally_key_is_run(key))
-            shares[key->thread].ran += tally_amount(&profiler->tally, i).weight;
-        else if (tally_key_is_sample(key) && key->source == plan->source)
-            amount_add(&shares[key->thread].sampled, tally_amount(&profiler->tally, i));
+        bool left_cpu = key->activity > ACTIVITY_RUNNABLE && key->activity < ACTIVITY_UNKNOWN;
+        if (key->thread != NO_THREAD)
+            traced[key->thread] |= tally_key_is_sample(key) || (has_stacks ? key->stack : left_cpu);
     }
-    for (uint32_t i = 0; i < threads; i++)
-        shares[i].shared = time_to_share(&shares[i], plan->source_is_ns);
-    return shares;
+    return traced;
 }
 
-/* Rounds the running sum, so that the parts add up exactly. */
-static int64_t grant(Share *share, int64_t weight)
+/* By thread; NULL for all. The path of causes leads through threads outside its focus. */
+static bool *chosen_threads(const Profiler *profiler, const Focus *focus)
 {
-    share->seen += MIN(weight, share->sampled.weight - share->seen);
-    double part = (double)share->seen / (double)share->sampled.weight;
-    int64_t due = part < 1 ? (int64_t)(part * (double)share->shared) : share->shared;
-    int64_t more = CLAMP(due, share->granted, share->shared) - share->granted;
-    share->granted += more;
-    return more;
-}
-
-static int64_t weight_of(const TallyKey *key, int64_t weight, const Plan *plan, Share *shares)
-{
-    Share *share = plan->spread && key->thread != NO_THREAD ? &shares[key->thread] : NULL;
-    if (tally_key_is_run(key))
-        return share ? share->ran - share->shared : 0;
-    if (key->kind == TALLY_OVERHANG)
-        return weight <= plan->max_overhang ? weight : 0;
-    if (!tally_key_is_sample(key))
-        return weight;
-    if (key->source != plan->source)
-        return 0;
-    return !plan->spread ? weight : share ? grant(share, weight) : 0;
+    const Trace *trace = model_trace(profiler->model);
+    if (profiler->options.critical || !(focus || (trace->scoped && !trace->summary)))
+        return NULL;
+    if (!focus)
+        return traced_threads(profiler);
+    bool *chosen = g_new0(bool, model_thread_count(profiler->model));
+    for (guint i = 0; i < focus->threads->len; i++)
+        chosen[g_array_index(focus->threads, ThreadId, i)] = true;
+    return chosen;
 }
 
 static bool is_off_cpu(const TallyKey *key)
@@ -163,15 +128,13 @@ static bool is_off_cpu(const TallyKey *key)
            (key->activity != ACTIVITY_RUNNING && key->activity != ACTIVITY_UNKNOWN);
 }
 
-static bool is_wanted(const Profiler *profiler, const Plan *plan, const Focus *focus,
+static bool is_wanted(const Profiler *profiler, const Plan *plan, const bool *threads,
                       const TallyKey *key)
 {
     const ProfileOptions *options = &profiler->options;
     if (options->activities && !(options->activities & ACTIVITY_BIT(key->activity)))
         return false;
-    /* The path of causes leads through threads outside the focus. */
-    if (focus && !options->critical &&
-        (key->thread == NO_THREAD || !focus_contains(focus, key->thread)))
+    if (threads && (key->thread == NO_THREAD || !threads[key->thread]))
         return false;
     if (plan->mode == PROFILE_ON)
         return key->activity == ACTIVITY_RUNNING;
@@ -214,14 +177,14 @@ Profile *profiler_finish(Profiler *profiler, const Focus *focus, GError **error)
 
     Profile *profile = profile_new(subject_of(profiler, &plan, focus));
     g_autoptr(Branches) branches = branches_new(profile, model, options);
-    g_autofree Share *shares = share_out(profiler, &plan);
+    g_autofree int64_t *weights = weigh(&profiler->tally, &plan, model_thread_count(model));
+    g_autofree bool *threads = chosen_threads(profiler, focus);
     /* Only a graph of samples alone follows renames: in the others a thread is one frame. */
     bool follow_renames = plan.mode == PROFILE_ON && !plan.spread;
     for (uint32_t i = 0; i < profiler->tally.keys.count; i++) {
         const TallyKey *key = tally_key(&profiler->tally, i);
-        Amount amount = tally_amount(&profiler->tally, i);
-        amount.weight = weight_of(key, amount.weight, &plan, shares);
-        if (amount.weight == 0 || !is_wanted(profiler, &plan, focus, key))
+        Amount amount = {weights[i], tally_amount(&profiler->tally, i).count};
+        if (amount.weight == 0 || !is_wanted(profiler, &plan, threads, key))
             continue;
         NodeId tip = branch_of(branches, key, follow_renames ? key->name : NULL);
         profile_add(profile, (ProfileEntry){tip, key->activity, is_off_cpu(key), amount});

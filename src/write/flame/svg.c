@@ -247,10 +247,12 @@ static void print_heading(const Picture *picture, const Legend *legend)
           "<path d=\"M0 0h2v6h-2z\" fill=\"#e0dcd3\"/></pattern>\n"
           "<rect id=\"background\" width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
           out);
+    fprintf(out, "<g id=\"header\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n",
+            picture->top - TEXT_INSET);
     fprintf(out, "<text id=\"heading\" x=\"%d\" y=\"29\">%s</text>\n", MARGIN, heading);
     fprintf(out, "<text id=\"subtitle\" x=\"%d\" y=\"49\">", MARGIN);
     print_markup(out, subtitle);
-    fprintf(out, "</text>\n<g id=\"legend\"><text x=\"%d\" y=\"%d\">%s</text></g>\n", MARGIN,
+    fprintf(out, "</text>\n<g id=\"legend\"><text x=\"%d\" y=\"%d\">%s</text></g></g>\n", MARGIN,
             LEGEND_TOP, legend->markup->str);
 }
 
