@@ -1,6 +1,15 @@
 // What happened in a range of time: totals by state, cause and disk, and a flame graph.
 
-import { type Cause, type Disk, Key, lengthOf, overlap, PARTS_PER_BYTE, type Span, type Thread } from "./manifest";
+import {
+  type Cause,
+  type Disk,
+  Key,
+  lengthOf,
+  overlap,
+  PARTS_PER_BYTE,
+  type Span,
+  type Thread,
+} from "./manifest";
 import type { Timeline } from "./timeline";
 
 export interface RangeTotals {

@@ -80,7 +80,9 @@ function showNotes(notes: string[]): void {
 }
 
 function showTintLegend(report: Report): void {
-  const tinted = report.causes.find(({ kind }) => kind !== "disk" && !SHOWN_BY_STATE.includes(kind));
+  const tinted = report.causes.find(
+    ({ kind }) => kind !== "disk" && !SHOWN_BY_STATE.includes(kind),
+  );
   if (!tinted || tinted.ns < report.elapsed * MIN_CHIP_SHARE) return;
   const sample = swatch(tinted.kind);
   sample.style.opacity = "0.4";

@@ -77,7 +77,11 @@ export function paintDisk(frame: Frame, disk: Disk, band: Band): Overlay {
     const layer = direction === "read" ? 0 : 1;
     const colours = paints.pixels([direction]);
     surface.stack(part, [layers[layer]], { full: Math.max(...peaks), sliver: 1, colours });
-    return { direction, part, peak: (peaks[layer] / PARTS_PER_BYTE / pixels.nsEach) * NS_PER_SECOND };
+    return {
+      direction,
+      part,
+      peak: (peaks[layer] / PARTS_PER_BYTE / pixels.nsEach) * NS_PER_SECOND,
+    };
   });
   return () => {
     for (const { direction, part, peak } of parts) {

@@ -78,7 +78,8 @@ export function paintPath(frame: Frame, row: Row, band: Band): Overlay {
   return () => {
     for (const item of timeline.track(report.path).wideItems(pixels, MIN_CAPTION_WIDTH)) {
       const { cause } = timeline.pathStep(item.key);
-      if (!cause || cause.kind === "unknown" || (session.cause && cause !== session.cause)) continue;
+      if (!cause || cause.kind === "unknown" || (session.cause && cause !== session.cause))
+        continue;
       const ink = inkOn(frame.palette[CAUSE_COLOURS[CAUSE_KINDS.indexOf(cause.kind)]]);
       const label = causeLabel(cause);
       const full = `${label}, ${formatDuration(item.end - item.start)}`;

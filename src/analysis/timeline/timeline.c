@@ -196,7 +196,8 @@ static void add_disks(Timeline *timeline, const GPtrArray *disks)
             grid_new(timeline->span, (uint32_t)MIN(boxes, MAX_SUM_BOXES), DISK_KEY_COUNT);
         for (guint r = 0; r < disk->requests->len; r++) {
             const Request *request = &g_array_index(disk->requests, Request, r);
-            grid_add(grid, request->span, (Share){request->bytes.amount * PARTS_PER_BYTE, request->bytes.key});
+            grid_add(grid, request->span,
+                     (Share){request->bytes.amount * PARTS_PER_BYTE, request->bytes.key});
         }
         grid_finish(grid);
         DiskLane lane = {trace_device_name(model_trace(timeline->model), disk->device), disk,
