@@ -1,79 +1,93 @@
 #include "analysis/replay/cpus.h"
 
-/* A bystander's turn, with running totals so that a long wait costs no more than a short one. */
+#include "base/intern.h"
+
+/* A stretch in which no competing thread had the CPU, with running totals, so that a long wait
+ * costs no more to look up than a short one. */
 typedef struct {
     int64_t end;
     Held total;
 } Hold;
 
+typedef struct {
+    GArray *holds;  /* the first has no length */
+    double factor;  /* of the last */
+    uint32_t found; /* where the last search ended, and the next is likely to begin */
+} Cpu;
+
 struct Bystanders {
-    GPtrArray *cpus; /* GArray of Hold, which starts with one of no length */
-    uint32_t *found; /* by CPU: where the last search ended, and the next is likely to */
+    Cpu *cpus;
+    uint32_t count;
+    double unnamed; /* the factor on a wait for a CPU that the trace does not name */
 };
 
-static void note_latency(const Cast *cast, Role *role, const Turn *turn, int64_t idle_since)
+static void add_hold(Cpu *cpu, Span span, double factor)
 {
-    if (turn->index == 0 || turn->start > role_span(role).end)
+    if (span.end <= span.start)
         return;
-    Interval queue = history_interval(cast->history, turn->thread, turn->index - 1);
-    if (queue.state == STATE_RUNNABLE)
-        role->wake_latency += turn->start - MAX(queue.start, idle_since);
+    Hold *last = &g_array_index(cpu->holds, Hold, cpu->holds->len - 1);
+    Hold hold = {span.end,
+                 {last->total.recorded + (span.end - span.start),
+                  last->total.scaled + (span.end - span.start) * factor}};
+    if (last->end == span.start && factor == cpu->factor)
+        *last = hold;
+    else
+        g_array_append_val(cpu->holds, hold);
+    cpu->factor = factor;
 }
 
-static void add_hold(GArray *holds, const Turn *turn, double factor)
+static Cpu read_cpu(const Cast *cast, uint32_t number, const Change *changes, size_t count)
 {
-    Held total = g_array_index(holds, Hold, holds->len - 1).total;
-    total.recorded += turn->end - turn->start;
-    total.scaled += (turn->end - turn->start) * factor;
-    g_array_append_val(holds, ((Hold){turn->end, total}));
-}
-
-static GArray *read_cpu(Cast *cast, uint32_t cpu, const Change *changes, size_t count)
-{
-    GArray *holds = g_array_new(false, true, sizeof(Hold));
-    g_array_set_size(holds, 1);
-    int64_t idle_since = cast->focus->start;
-    uint32_t turns = history_turn_count(cast->history, cpu);
-    for (uint32_t i = history_find_turn(cast->history, cpu, idle_since); i < turns; i++) {
-        Turn turn = history_turn(cast->history, cpu, i);
+    Cpu cpu = {g_array_new(false, true, sizeof(Hold)), .factor = -1};
+    g_array_set_size(cpu.holds, 1);
+    const char *nobody = model_trace(cast->model)->scoped ? "<idle or untraced>" : "<idle>";
+    double idle = change_factor(changes, count, CAUSE_RUNQUEUE, intern_string(nobody));
+    int64_t reached = cast->focus->start;
+    uint32_t turns = history_turn_count(cast->history, number);
+    for (uint32_t i = history_find_turn(cast->history, number, reached); i < turns; i++) {
+        Turn turn = history_turn(cast->history, number, i);
         if (turn.start >= cast->focus->end)
             break;
-        Role *role = cast->role_of[turn.thread];
-        if (!role_competes(role)) {
+        add_hold(&cpu, (Span){reached, turn.start}, idle);
+        if (!role_competes(cast->role_of[turn.thread])) {
             const char *name = thread_name_at(model_thread(cast->model, turn.thread), turn.start);
-            add_hold(holds, &turn, change_factor(changes, count, CAUSE_RUNQUEUE, name));
-        } else if (turn.start > idle_since) {
-            note_latency(cast, role, &turn, idle_since);
+            add_hold(&cpu, (Span){turn.start, turn.end},
+                     change_factor(changes, count, CAUSE_RUNQUEUE, name));
         }
-        idle_since = turn.end;
+        reached = turn.end;
     }
-    return holds;
+    add_hold(&cpu, (Span){reached, cast->focus->end}, idle);
+    return cpu;
 }
 
-Bystanders *bystanders_new(Cast *cast, const Change *changes, size_t count)
+Bystanders *bystanders_new(const Cast *cast, const Change *changes, size_t count)
 {
     Bystanders *bystanders = g_new(Bystanders, 1);
-    bystanders->cpus = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    bystanders->found = g_new0(uint32_t, model_trace(cast->model)->cpus);
-    for (uint32_t cpu = 0; cpu < model_trace(cast->model)->cpus; cpu++)
-        g_ptr_array_add(bystanders->cpus, read_cpu(cast, cpu, changes, count));
+    uint32_t cpus = model_trace(cast->model)->cpus;
+    *bystanders =
+        (Bystanders){g_new(Cpu, cpus), cpus,
+                     change_factor(changes, count, CAUSE_RUNQUEUE, intern_string("<unnamed>"))};
+    for (uint32_t cpu = 0; cpu < cpus; cpu++)
+        bystanders->cpus[cpu] = read_cpu(cast, cpu, changes, count);
     return bystanders;
 }
 
 void bystanders_free(Bystanders *bystanders)
 {
-    g_ptr_array_unref(bystanders->cpus);
-    g_free(bystanders->found);
+    for (uint32_t cpu = 0; cpu < bystanders->count; cpu++)
+        g_array_unref(bystanders->cpus[cpu].holds);
+    g_free(bystanders->cpus);
     g_free(bystanders);
 }
 
-/* The last hold that ends by `time`, from `low` on. */
+/* The last hold that ends by `time`, looked for in growing strides from `low`. */
 static const Hold *hold_before(const Hold *low, const Hold *end, int64_t time)
 {
-    if (low + 1 == end || low[1].end > time)
-        return low;
-    for (size_t left = end - low; left > 1; left -= left / 2)
-        low += low[left / 2].end <= time ? left / 2 : 0;
+    ptrdiff_t stride = 1;
+    for (; stride < end - low && low[stride].end <= time; stride *= 2)
+        low += stride;
+    while (stride /= 2)
+        low += stride < end - low && low[stride].end <= time ? stride : 0;
     return low;
 }
 
@@ -87,21 +101,21 @@ static Held held_until(const Hold *before, const Hold *end, int64_t time)
     double part = length - (next->end - time);
     if (part > 0) {
         held.recorded += part;
-        held.scaled += (next->total.scaled - held.scaled) * part / length;
+        held.scaled += (next->total.scaled - held.scaled) / length * part;
     }
     return held;
 }
 
-Held bystanders_held(Bystanders *bystanders, uint32_t cpu, Span span)
+Held bystanders_held(Bystanders *bystanders, uint32_t number, Span span)
 {
-    if (cpu >= bystanders->cpus->len)
-        return (Held){0};
-    const GArray *holds = bystanders->cpus->pdata[cpu];
-    const Hold *all = (const Hold *)holds->data;
-    const Hold *end = all + holds->len;
-    const Hold *first = all + bystanders->found[cpu];
-    first = hold_before(first->end <= span.start ? first : all, end, span.start);
-    bystanders->found[cpu] = first - all;
+    if (number >= bystanders->count)
+        return (Held){span.end - span.start, (span.end - span.start) * bystanders->unnamed};
+    Cpu *cpu = &bystanders->cpus[number];
+    const Hold *all = (const Hold *)cpu->holds->data;
+    const Hold *end = all + cpu->holds->len;
+    const Hold *first = all[cpu->found].end <= span.start ? all + cpu->found : all;
+    first = hold_before(first, end, span.start);
+    cpu->found = first - all;
     Held from = held_until(first, end, span.start);
     Held to = held_until(hold_before(first, end, span.end), end, span.end);
     return (Held){to.recorded - from.recorded, MAX(to.scaled - from.scaled, 0)};

@@ -6,6 +6,7 @@ enum {
     LONG_QUEUE = 1000000, /* longer than a wake-up takes, or a waker that is about to sleep */
     EXIT_WORK = 2000000,  /* the most that a thread computes after its exit has woken its parent */
     EXIT_INTERVALS = 12,
+    COLLISION_PART = 50,
 };
 
 /* A thread outside the focus is needed from `since`, when `requester` began to wait, to `until`. */
@@ -25,6 +26,7 @@ static void role_free(void *data)
     g_array_unref(role->scenes);
     g_clear_pointer(&role->cues, g_array_unref);
     g_clear_pointer(&role->vigils, g_array_unref);
+    g_clear_pointer(&role->collisions, g_array_unref);
     g_free(role);
 }
 
@@ -43,67 +45,6 @@ static Role *role_for(Cast *cast, ThreadId id)
     return cast->role_of[id];
 }
 
-uint32_t cast_wakeup_channel(Cast *cast, ThreadId waker, Role *sleeper)
-{
-    if (sleeper->last_waker != waker) {
-        sleeper->last_waker = waker;
-        sleeper->last_channel =
-            record_set_add(&cast->channels, (ThreadId[]){waker, sleeper->thread->id});
-    }
-    return sleeper->last_channel;
-}
-
-uint32_t cast_new_channel(Cast *cast)
-{
-    return record_set_add(&cast->channels, (ThreadId[]){NO_THREAD, cast->channels.count});
-}
-
-void role_cue(Role *role, int64_t time, StepKind kind, unsigned readings, uint32_t channel)
-{
-    g_array_append_val(role->cues, ((Cue){time, {kind, readings, channel}}));
-}
-
-void cast_tie(Cast *cast, Role *from, int64_t from_time, Role *to, int64_t to_time,
-              unsigned readings)
-{
-    uint32_t channel = cast_new_channel(cast);
-    role_cue(from, from_time, STEP_SIGNAL, 0, channel);
-    role_cue(to, to_time, STEP_AWAIT, readings, channel);
-}
-
-static int compare_cues(const void *left, const void *right)
-{
-    const Cue *a = left;
-    const Cue *b = right;
-    if (a->time != b->time)
-        return a->time < b->time ? -1 : 1;
-    return (int)a->action.kind - (int)b->action.kind;
-}
-
-void role_sort_cues(Role *role)
-{
-    Cue *cues = (Cue *)role->cues->data;
-    uint32_t count = role->cues->len;
-    uint32_t sorted = 1;
-    while (sorted < count && compare_cues(&cues[sorted - 1], &cues[sorted]) <= 0)
-        sorted++;
-    if (sorted >= count)
-        return;
-    /* Most threads have one long run in order and a few cues after it, so only those are sorted. */
-    g_autoptr(GArray) rest = g_array_new(false, false, sizeof(Cue));
-    g_array_append_vals(rest, cues + sorted, count - sorted);
-    g_array_sort(rest, compare_cues);
-    for (uint32_t left = rest->len; left;) {
-        const Cue *last = &g_array_index(rest, Cue, left - 1);
-        if (sorted && compare_cues(&cues[sorted - 1], last) > 0) {
-            cues[--count] = cues[--sorted];
-        } else {
-            cues[--count] = *last;
-            left--;
-        }
-    }
-}
-
 static bool was_there(const Cast *cast, ThreadId id, int64_t time)
 {
     if (id == NO_THREAD || time <= cast->focus->start)
@@ -111,7 +52,7 @@ static bool was_there(const Cast *cast, ThreadId id, int64_t time)
     const Thread *thread =
         cast->role_of[id] ? cast->role_of[id]->thread : model_thread(cast->model, id);
     return thread->observed && !thread_is_idle(thread) && thread->start <= time &&
-           time <= thread->end;
+           (time <= thread->end || thread->exited);
 }
 
 bool cast_follows(const Cast *cast, const Interval *wait)
@@ -165,7 +106,27 @@ static void note_exchange(Role *role, ThreadId other)
     role->partner_votes += role->partner == other ? 1 : -1;
 }
 
-static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const Interval *wait)
+/* A thread that has long been on its own and then waits for a moment has met a lock. Had it come at
+ * another time it would have met another holder, or none: it does not depend on this one. */
+static bool note_collision(Cast *cast, Role *role, const Scene *scene, const Interval *wait,
+                           uint32_t index)
+{
+    role->collided += wait->end - wait->start;
+    int64_t alone = wait->start - MAX(role->independent_since, scene->start);
+    if (!role->in_focus || role->collided >= alone / COLLISION_PART || wait->source) {
+        role->independent_since = wait->end;
+        role->collided = 0;
+        return false;
+    }
+    if (!role->collisions)
+        role->collisions = g_array_new(false, false, sizeof(uint32_t));
+    g_array_append_val(role->collisions, index);
+    cast_tie(cast, cast->role_of[wait->other], wait->end, role, wait->end, IN_TIGHT);
+    return true;
+}
+
+static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const Interval *wait,
+                        uint32_t index)
 {
     Cast *cast = casting->cast;
     request(casting, wait->other, role, scene, (Span){wait->start, wait->end});
@@ -176,7 +137,10 @@ static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const 
             waker->reaped_at = wait->end;
         if (cast_is_reaping(cast, wait))
             return;
-    } else if (wait->other != role->thread->parent) {
+    }
+    if (note_collision(cast, role, scene, wait, index))
+        return;
+    if (waker->thread->parent != wait->thread && wait->other != role->thread->parent) {
         role->last_supplier = wait->other;
         role->last_supplied = wait->end;
     }
@@ -193,7 +157,7 @@ static void note_wakeup(Casting *casting, Role *role, const Scene *scene, const 
 static void note_queue(Role *role, const Interval *queue, uint32_t index)
 {
     int64_t length = queue->end - queue->start;
-    *(queue->state == STATE_RUNNABLE ? &role->runnable : &role->preempted) += length;
+    role->queued += length;
     if (length < LONG_QUEUE)
         return;
     /* Reservoir sampling, with a hash for its random numbers. */
@@ -213,7 +177,7 @@ static void read_scene(Casting *casting, Role *role, const Scene *scene)
         else if (state_wants_cpu(interval.state))
             note_queue(role, &interval, index);
         else if (cast_follows(cast, &interval))
-            note_wakeup(casting, role, scene, &interval);
+            note_wakeup(casting, role, scene, &interval, index);
         else
             role->outside_waits++;
     }

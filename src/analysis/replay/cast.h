@@ -35,17 +35,19 @@ enum { QUEUE_SAMPLES = 8 };
 typedef struct {
     const Thread *thread;
     bool in_focus;
-    bool forked;    /* by another role */
-    GArray *scenes; /* Scene, latest first */
-    GArray *cues;   /* Cue */
-    GArray *vigils; /* Vigil, in order; may be NULL */
+    bool forked;        /* by another role */
+    GArray *scenes;     /* Scene, latest first */
+    GArray *cues;       /* Cue */
+    GArray *vigils;     /* Vigil, in order; may be NULL */
+    GArray *collisions; /* uint32_t, likewise: the waits for another thread that were chance */
 
     ThreadId last_waker; /* and its channel, to save looking it up */
     uint32_t last_channel;
 
     /* Within its scenes. */
-    int64_t running, runnable, preempted;
-    int64_t wake_latency; /* the part of `runnable` during which its CPU was idle */
+    int64_t running, queued;
+    int64_t independent_since; /* the end of its last wait for a thread that was not chance, */
+    int64_t collided;          /* and its time in those since that were */
     uint32_t outside_waits;
     uint32_t exchanges;     /* wake-ups, by it and of it */
     ThreadId partner;       /* the other thread in most of them, if there is one such, */
@@ -92,10 +94,7 @@ static inline Interval scene_interval(const Cast *cast, const Role *role, const 
                                       uint32_t index)
 {
     Interval interval = history_interval(cast->history, role->thread->id, index);
-    if (interval.start >= scene->start && interval.end <= scene->end &&
-        !(interval.flags & INTERVAL_GUESSED_WAKER))
-        return interval;
-    if (interval.flags & INTERVAL_GUESSED_WAKER)
+    if (interval.flags & (INTERVAL_GUESSED_WAKER | INTERVAL_NO_WAKEUP))
         interval = reviewed_interval(cast->history, role->thread->id, index);
     if (interval.end > scene->end) {
         interval.flags |= INTERVAL_OPEN_END;
@@ -140,8 +139,7 @@ static inline bool role_competes(const Role *role)
 static inline bool role_is_busy(const Role *role)
 {
     Span span = role_span(role);
-    return role->running > 0 &&
-           role->running + role->runnable + role->preempted >= (span.end - span.start) / 5 * 4;
+    return role->running > 0 && role->running + role->queued >= (span.end - span.start) / 5 * 4;
 }
 
 static inline bool interval_is_off_queue(const Interval *interval)

@@ -9,11 +9,11 @@ typedef struct {
     double recorded, scaled; /* nanoseconds */
 } Held;
 
-/* Also sets each role's `wake_latency`. */
-Bystanders *bystanders_new(Cast *cast, const Change *changes, size_t count);
+Bystanders *bystanders_new(const Cast *cast, const Change *changes, size_t count);
 void bystanders_free(Bystanders *bystanders);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Bystanders, bystanders_free)
-/* How long threads that do not compete in the replay held the CPU during `span`. */
+/* How much of a wait for the CPU was not behind a thread that competes in the replay: it was
+ * behind another, or the CPU was idle, as when it is slow to wake or a quota has run out. */
 Held bystanders_held(Bystanders *bystanders, uint32_t cpu, Span span);
 
 /* Sets each role's pool, and returns the size of each. */

@@ -77,8 +77,7 @@ static bool was_stranded(const Cast *cast, const Interval *queue, const Use *use
 
 static bool queued_notably(const Role *role)
 {
-    return role->long_queues >= 2 &&
-           role->runnable + role->preempted >= role->running / NOTABLE_PART;
+    return role->long_queues >= 2 && role->queued >= role->running / NOTABLE_PART;
 }
 
 static bool is_confined(const Cast *cast, const Role *role, const Use *uses, uint32_t count)
