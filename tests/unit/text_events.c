@@ -229,6 +229,8 @@ static void perf_records_besides_samples(G_GNUC_UNUSED void **state)
                 "PERF_RECORD_SWITCH_CPU_WIDE OUT          next pid/tid:     0/0\n" PERF
                 "PERF_RECORD_COMM: a:7/7\n" PERF "PERF_RECORD_LOST lost 8\n",
            "preempted; on; off; lost 8 on 1 at 10000001000");
+    expect("a 1 1.000003: cycles:\na 2 1.000001: cycles:\na 3 1.000001: cycles:\n",
+           "sample 0/2 0; sample 0/3 0; sample 0/1 0");
     expect(PERF " 200340467 sched:sched_switch: \n\t1 nap (/a)\n",
            "waited 7 200340467 S iowait ? own < nap@/a");
 }

@@ -56,12 +56,16 @@ bool parse_perf_frame(Text line, Frame *frame)
     Text module = {line.at, line.at};
     if (!take_address(&line, &address))
         return false;
+    /* A symbol's column that is there but blank is a frame of its own to stackcollapse-perf.pl. */
+    bool blank_symbol = line.at[-2] == ' ' && starts_with(line, "(");
     if (take_module(&line, &module))
         drop_offset(&module);
     drop_offset(&line);
     if (!text_empty(module) && !text_is(module, "[unknown]") && !text_is(module, "inlined"))
         frame->module = text_intern(module);
-    if (text_empty(line) || text_is(line, "[unknown]"))
+    if (text_empty(line) && blank_symbol)
+        frame->function = intern_string(" ");
+    else if (text_empty(line) || text_is(line, "[unknown]"))
         frame->offset = address;
     else
         frame->function = text_intern(line);

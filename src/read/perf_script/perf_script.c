@@ -3,12 +3,38 @@
 #include "read/perf_script/survey.h"
 #include "read/text/pipeline.h"
 
+/* perf prints an event late now and then. */
+enum { REORDER_WINDOW = 1024 };
+
 typedef struct {
     Trace *trace;
     EventSink sink;
     GHashTable *sampled_names, *hinted_names; /* by task_key(): the last name given */
-    GArray *out;
+    GArray *held;                             /* events, not yet passed on */
 } Reader;
+
+/* An event that is later still keeps its place, and the model reports it. */
+static void hold_in_order(Reader *reader, const Event *event)
+{
+    GArray *held = reader->held;
+    guint place = held->len;
+    while (place > 0 && g_array_index(held, Event, place - 1).time > event->time) {
+        if (held->len - --place == REORDER_WINDOW) {
+            place = held->len;
+            break;
+        }
+    }
+    g_array_insert_vals(held, place, event, 1);
+}
+
+static void release_all_but(Reader *reader, guint kept)
+{
+    if (reader->held->len <= kept)
+        return;
+    guint count = reader->held->len - kept;
+    reader->sink.take(reader->sink.data, (const Event *)reader->held->data, count);
+    g_array_remove_range(reader->held, 0, count);
+}
 
 /* Each CPU has an idle task of its own. */
 static void *task_key(const Event *event)
@@ -30,7 +56,7 @@ static void name_task(Reader *reader, const Event *event, const char *name)
                   .tgid = event->tgid,
                   .cpu = event->cpu,
                   .info = {.name = name, .current = current}};
-    g_array_append_val(reader->out, info);
+    hold_in_order(reader, &info);
 }
 
 static uint32_t sample_source(Trace *trace, const char *name, const Event *event)
@@ -44,7 +70,6 @@ static void deliver(void *data, Batch *batch)
 {
     Reader *reader = data;
     Trace *trace = reader->trace;
-    g_array_set_size(reader->out, 0);
     for (size_t i = 0; i < batch->count; i++) {
         Event *event = &batch->events[i];
         const PerfNote *note = &g_array_index(batch->notes, PerfNote, i);
@@ -58,10 +83,10 @@ static void deliver(void *data, Batch *batch)
             event->stack = chain_stack(note->chain, trace->stacks, 0);
         if (event->kind != EVENT_OTHER)
             name_task(reader, event, note->comm);
-        g_array_append_vals(reader->out, event, 1);
+        hold_in_order(reader, event);
     }
-    if (reader->out->len)
-        reader->sink.take(reader->sink.data, (const Event *)reader->out->data, reader->out->len);
+    if (reader->held->len > 4 * REORDER_WINDOW)
+        release_all_but(reader, REORDER_WINDOW);
 }
 
 static bool read_perf_script(Input *input, const ReadOptions *options, Trace *trace, EventSink sink,
@@ -77,16 +102,20 @@ static bool read_perf_script(Input *input, const ReadOptions *options, Trace *tr
 
     g_autoptr(GHashTable) sampled_names = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) hinted_names = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) out = g_array_new(false, false, sizeof(Event));
+    g_autoptr(GArray) held = g_array_new(false, false, sizeof(Event));
+    Reader reader = {trace, sink, sampled_names, hinted_names, held};
     TextFormat format = {
         .starts_record = header_test(!dialect.untimed),
         .note_size = sizeof(PerfNote),
         .decode = perf_script_decode,
         .dialect = &dialect,
         .deliver = deliver,
-        .reader = &(Reader){trace, sink, sampled_names, hinted_names, out},
+        .reader = &reader,
     };
-    return read_text(text_source_of(input), &format, options->jobs, trace, error);
+    if (!read_text(text_source_of(input), &format, options->jobs, trace, error))
+        return false;
+    release_all_but(&reader, 0);
+    return true;
 }
 
 const Format perf_script_format = {"perf-script", is_perf_script, read_perf_script};
