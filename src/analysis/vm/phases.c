@@ -50,7 +50,7 @@ Phase holder_at(PhaseCursor *cursor, int64_t time, ThreadId *holder)
     if (turn.start <= time && turn.thread != wait->thread) {
         *holder = turn.thread;
         phase.cause.name = model_thread(guests->model, turn.thread)->name;
-    } else if (wait->state == STATE_RUNNABLE && !model_trace(guests->model)->scoped) {
+    } else if (!model_trace(guests->model)->scoped) {
         phase.cause.name = cursor->names->latency;
     }
     return phase;
