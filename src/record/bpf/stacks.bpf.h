@@ -7,9 +7,11 @@ enum {
     /* A thread that switches out less often than this gets a stack each time. */
     SLOW_PACE = 500000,
     LONGEST_PACE = 4000000,
-    /* The period grows with the time sampled: short runs are exact enough, and long ones cheap. */
-    PERIOD_GROWTH = 2048,
-    LONGEST_PERIOD = 1000000,
+    /* The period grows with each stack taken, so that short runs are accurate and long ones cheap.
+     */
+    PERIOD_GROWTH = 1024,
+    LONG_WAIT = 500000,
+    WAKER_PERIODS = 4,
     WORD = sizeof(__u64),
     FRAME_BYTES = RAW_MAX_FRAMES * WORD,
     REGISTER_BYTES = RAW_REGISTER_WORDS * WORD,
@@ -77,19 +79,21 @@ static __always_inline Pool pool_of(RawState state)
  * in proportion to its length, and then `stands_for` one period of such waits. */
 static __always_inline bool draw(Thread *thread, Pool pool, __u64 ns, __u32 *stands_for)
 {
-    __u32 period = thread->period;
     *stands_for = 0;
-    if (ns >= period / 2)
+    if (ns >= LONG_WAIT)
         return true;
-    __s32 *due = &thread->due[at_most(pool, POOL_COUNT - 1)];
-    *due -= (__s32)ns;
-    if (*due > 0)
-        return false;
-    /* The jitter keeps the samples from falling into step with a loop. */
-    *due += period / 2 + bpf_get_prandom_u32() % period;
-    if (period < LONGEST_PERIOD && pool != POOL_WAKERS)
+    __u32 period = thread->period * (pool == POOL_WAKERS ? WAKER_PERIODS : 1);
+    if (ns < period / 2) {
+        __s32 *due = &thread->due[at_most(pool, POOL_COUNT - 1)];
+        *due -= (__s32)ns;
+        if (*due > 0)
+            return false;
+        /* The jitter keeps the samples from falling into step with a loop. */
+        *due += period / 2 + bpf_get_prandom_u32() % period;
+        *stands_for = period;
+    }
+    if (thread->period < 2 * LONG_WAIT && pool != POOL_WAKERS)
         thread->period += period / PERIOD_GROWTH;
-    *stands_for = period;
     return true;
 }
 
