@@ -137,7 +137,7 @@ def test_the_picture_is_whole_without_its_script():
     parse = frames["parse (20.0 ms, 9.52%, 2 samples)"]
     assert float(parse.get("width")) == pytest.approx(float(whole.get("width")) * 20 / 210, abs=1)
     assert float(parse.get("y")) < float(whole.get("y"))
-    legend = "".join(root.find(f"{SVG}g[@id='legend']").itertext())
+    legend = "".join(root.find(f".//{SVG}g[@id='legend']").itertext())
     assert "On CPU 0.10 s" in legend and "Waiting for I/O 20.0 ms" in legend
 
 

@@ -39,8 +39,9 @@ typedef struct {
 /* `text` outlives the encoder. */
 static uint64_t string_index(Encoder *encoder, const char *text)
 {
-    void *index = GUINT_TO_POINTER(g_hash_table_size(encoder->strings));
+    void *index;
     if (!g_hash_table_lookup_extended(encoder->strings, text, NULL, &index)) {
+        index = GUINT_TO_POINTER(g_hash_table_size(encoder->strings));
         g_hash_table_insert(encoder->strings, (void *)text, index);
         proto_string(encoder->tables, PROFILE_STRING_TABLE, printable(text));
     }
