@@ -82,7 +82,7 @@ static void *repeat(void *argument)
     CHECK(steps);
     prctl(PR_SET_NAME, name);
     int disk = -1;
-    unsigned seed = name[strlen(name) - 1];
+    unsigned seed = (unsigned char)name[strlen(name) - 1];
     for (int round = 0; round < rounds; round++) {
         for (const char *step = steps; *step; step += strcspn(step, ","), step += *step == ',')
             take_step(step, round, &disk, &seed);

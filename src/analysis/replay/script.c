@@ -66,8 +66,9 @@ Script *cast_write_script(Cast *cast, const Change *changes, size_t count)
     const Role *lead = find_lead(cast);
     for (uint32_t i = 0; i < cast->roles->len; i++) {
         Role *role = cast->roles->pdata[i];
-        Part part = {write_steps(&writer, role, role == lead), role->pool,
-                     required_readings(role, lead), queue_weight(&writer, role->thread->name)};
+        Part part = {.pool = role->pool, .weight = queue_weight(&writer, role->thread->name)};
+        part.required = required_readings(role, lead);
+        part.steps = write_steps(&writer, role, role == lead);
         g_array_append_val(script->parts, part);
     }
     g_array_append_vals(script->factors, record_set_at(&writer.factors, 0), writer.factors.count);
