@@ -15,9 +15,9 @@ def trace_dat(data: Path) -> None:
 
 def perf_data(data: Path) -> None:
     big = data / "big.perf"
-    flame = [WHYWAIT, "flame", "--kallsyms", data / "kallsyms", "--symfs", data / "symfs", "-o", "-"]
+    flame = [WHYWAIT, "flame", "--kallsyms", data / "kallsyms", "--symfs", data / "symfs"]
     peer = measure(["perf", "sched", "timehist", "-s", "-f", "-i", big], runs=3)
-    ours = measure([*flame, big])
+    ours = measure([*flame, big, "-o", "-"])
     show_ratio("flame on big.perf, to perf sched timehist -s", ours, peer, 1)
     show("flame on big.perf, peak memory", ours.peak_mb, "MB", MEMORY_LIMIT_MB)
 

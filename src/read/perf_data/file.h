@@ -32,6 +32,7 @@ typedef struct {
     int32_t launched;    /* perf's child, which runs the command */
     bool starts_at_exec; /* its events were enabled by the command's exec */
     bool saw_idle, has_switch_records, has_preemption_flag;
+    GHashTable *last_switches; /* tid -> int64_t time, from CPU-wide switch records */
     /* Records have the tids of perf's pid namespace, and tracepoints' data the kernel's own. */
     GHashTable *kernel_tids; /* the first to the second, where they differ */
 } PerfFile;

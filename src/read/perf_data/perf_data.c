@@ -5,6 +5,7 @@
 static void perf_file_clear(PerfFile *file)
 {
     attrs_clear(&file->attrs);
+    g_hash_table_unref(file->last_switches);
     g_hash_table_unref(file->kernel_tids);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PerfFile, perf_file_clear)
@@ -26,6 +27,7 @@ static bool read_perf_data(Input *input, const ReadOptions *options, Trace *trac
         .stacks = options->stacks,
         .target = NO_TID,
         .launched = NO_TID,
+        .last_switches = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .kernel_tids = g_hash_table_new(NULL, NULL),
     };
     attrs_init(&file.attrs);

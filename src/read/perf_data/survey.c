@@ -84,6 +84,20 @@ static void survey_comm(PerfFile *file, const PerfRecord *record)
         file->launched = 0;
 }
 
+static void survey_switch(PerfFile *file, const PerfRecord *record)
+{
+    file->has_switch_records = true;
+    file->has_preemption_flag |= record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    if (record->type != PERF_RECORD_SWITCH_CPU_WIDE)
+        return;
+    file->saw_idle = true;
+    void *tid = GINT_TO_POINTER(record->tid);
+    int64_t *last = g_hash_table_lookup(file->last_switches, tid);
+    if (!last)
+        g_hash_table_insert(file->last_switches, tid, last = g_new0(int64_t, 1));
+    *last = MAX(*last, record->time);
+}
+
 void survey_record(PerfFile *file, const PerfRecord *record)
 {
     Attr *attr = record->attr;
@@ -94,9 +108,7 @@ void survey_record(PerfFile *file, const PerfRecord *record)
         file->saw_idle |= record->tid == 0;
         note_kernel_tid(file, record, false);
     } else if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
-        file->has_switch_records = true;
-        file->has_preemption_flag |= record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-        file->saw_idle |= record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+        survey_switch(file, record);
     } else if (record->type == PERF_RECORD_COMM) {
         survey_comm(file, record);
     }

@@ -16,6 +16,7 @@ typedef struct {
     bool has_stat_attr;        /* so the file may have been through `perf inject -s` */
     GHashTable *switch_stacks; /* tid -> StackId, until the record of that switch */
     GHashTable *exiting;       /* tids */
+    int32_t entered[MAX_CPUS]; /* the task that each CPU was last seen to switch to */
     bool begun;
     int64_t end;                /* of the latest event or sample */
     uint64_t lost, lost_in_all; /* by the kernel's marks, and by perf's count at its end */
@@ -148,6 +149,19 @@ static void take_sample(Translator *translator, const PerfRecord *sample)
         take_switch_stack(translator, sample);
 }
 
+/* A task can still wait after its EXIT record, so only its last switch-out is its death. */
+static TaskState state_at_switch_out(Translator *translator, const PerfRecord *record)
+{
+    void *tid = GINT_TO_POINTER(record->tid);
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+        return TASK_PREEMPTED;
+    if (record->tid == NO_TID) /* it has been reaped */
+        return TASK_DEAD;
+    const int64_t *last = g_hash_table_lookup(translator->file->last_switches, tid);
+    bool dead = last && *last == record->time && g_hash_table_remove(translator->exiting, tid);
+    return dead ? TASK_DEAD : TASK_WAITING;
+}
+
 /* A recording of some tasks has sched_switch only as they leave a CPU, so there the records of
  * their coming back are still news. */
 static void take_switch(Translator *translator, const PerfRecord *record)
@@ -156,16 +170,18 @@ static void take_switch(Translator *translator, const PerfRecord *record)
     if (translator->told.switches && (out || !translator->file->trace->scoped))
         return;
     Event *event = begin_event(translator, record, out ? EVENT_SWITCH_OUT : EVENT_SWITCH_IN);
-    void *tid = GINT_TO_POINTER(record->tid);
     if (out) {
         void *stack = NULL;
-        g_hash_table_steal_extended(translator->switch_stacks, tid, NULL, &stack);
+        g_hash_table_steal_extended(translator->switch_stacks, GINT_TO_POINTER(record->tid), NULL,
+                                    &stack);
         event->stack = GPOINTER_TO_UINT(stack);
-        if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
-            event->change.prev_state = TASK_PREEMPTED;
-        else
-            event->change.prev_state =
-                g_hash_table_remove(translator->exiting, tid) ? TASK_DEAD : TASK_WAITING;
+        event->change.prev_state = state_at_switch_out(translator, record);
+    }
+    if (record->cpu != NO_CPU) {
+        int32_t *entered = &translator->entered[record->cpu];
+        if (out && record->tid == NO_TID && *entered > 0)
+            event->tid = *entered;
+        *entered = out ? 0 : event->tid;
     }
     commit(translator, event);
 }

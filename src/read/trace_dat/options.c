@@ -56,6 +56,20 @@ static void read_process_maps(Symbols *symbols, Cursor option)
     }
 }
 
+/* With the option nooverwrite a full buffer turns new events away, and no page marks where. */
+static void read_cpu_stats(Trace *trace, Cursor option)
+{
+    g_autofree char *text = text_of(option);
+    const char *label = "dropped events: ";
+    const char *line = strstr(text, label);
+    uint64_t dropped = line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
+    if (!dropped)
+        return;
+    trace->quality.gaps++;
+    trace->quality.lost_events += MIN(dropped, UINT32_MAX);
+    trace_warn(trace, "a full buffer dropped events at unknown times, so any wait may hide a run");
+}
+
 void apply_option(Container *container, OptionId id, Cursor option)
 {
     Trace *trace = container->tracepoints->trace;
@@ -77,6 +91,9 @@ void apply_option(Container *container, OptionId id, Cursor option)
         break;
     case OPTION_TRACE_CLOCK:
         container->clock_name = selected_clock(option, container->clock_name);
+        break;
+    case OPTION_CPU_STATS:
+        read_cpu_stats(trace, option);
         break;
     case OPTION_UNAME:
         read_uname(trace, option);

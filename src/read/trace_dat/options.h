@@ -6,6 +6,7 @@
 typedef enum {
     OPTION_DONE = 0,
     OPTION_DATE = 1,
+    OPTION_CPU_STATS = 2,
     OPTION_BUFFER = 3,
     OPTION_TRACE_CLOCK = 4,
     OPTION_UNAME = 5,
