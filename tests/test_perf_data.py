@@ -216,7 +216,7 @@ def test_real_files_hold_the_two_sleeps(name):
         # Without sched_switch, waits for the lab's disk are sleep too.
         assert 49 * MS < thread["sleep_ns"] < (65 if name == "switch-records" else 52) * MS
         entries = re.findall(rf" {thread['tid']} .*PERF_RECORD_SWITCH\w* IN", text)
-        assert thread["runs"] == len(entries)
+        assert thread["switch_ins"] == len(entries)
 
 
 def test_a_recording_of_one_cpu_says_so():
