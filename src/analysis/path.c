@@ -5,10 +5,7 @@
 #include "base/intern.h"
 #include "base/units.h"
 
-#define EXIT_WAKES_WITHIN (50 * MILLISECOND)
-
 enum {
-    EXITS_CONSIDERED = 16,
     BRIEF_WAIT_RATIO = 20,    /* a wait this many times shorter than the work before it is brief */
     BRIEF_WAIT_LOOKBACK = 48, /* intervals */
     MAX_IDLE_HOPS = 256,      /* more than this at one instant is a cycle, which ties can make */
@@ -40,9 +37,7 @@ typedef struct {
     uint32_t *turns_left; /* by CPU */
     GArray *chain;        /* Link */
     GArray *by_end;       /* the focus's threads that may yet be needed to go on from */
-    GArray *exits;        /* in a scoped trace, the focus's threads that exited, in order */
-    guint exits_left;
-    int64_t now; /* only ever moves back */
+    int64_t now;          /* only ever moves back */
     uint32_t idle_hops;
     int64_t guessed_ns;
     const char *nobody; /* holds a CPU between its turns */
@@ -221,33 +216,8 @@ static void follow_waker(Walk *walk, const Interval *wait)
                          .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT)});
 }
 
-/* A recording of one command stops seeing a task just before it tells its parent that it is done.
- * So a child's exit shortly before an unexplained wait's end is taken for the wake-up. */
-static ThreadId exited_during(Walk *walk, const Interval *wait)
-{
-    const GArray *exits = walk->exits;
-    int32_t pid = model_thread(walk->model, wait->thread)->pid;
-    while (walk->exits_left &&
-           model_thread(walk->model, g_array_index(exits, ThreadId, walk->exits_left - 1))->end >
-               wait->end)
-        walk->exits_left--;
-    for (guint i = walk->exits_left; i-- > 0 && walk->exits_left - i <= EXITS_CONSIDERED;) {
-        const Thread *child = model_thread(walk->model, g_array_index(exits, ThreadId, i));
-        if (child->end <= wait->start || wait->end - child->end > EXIT_WAKES_WITHIN)
-            break;
-        if (child->parent == wait->thread || (child->pid == pid && pid != NO_TID))
-            return child->id;
-    }
-    return NO_THREAD;
-}
-
 static void explain_wait(Walk *walk, Interval wait, int64_t since)
 {
-    if (wait.wake == WAKE_UNKNOWN && wait.state == STATE_SLEEP &&
-        (wait.flags & INTERVAL_NO_WAKEUP)) {
-        wait.other = exited_during(walk, &wait);
-        wait.wake = wait.other == NO_THREAD ? WAKE_UNKNOWN : WAKE_THREAD;
-    }
     bool waited_throughout =
         wait.state != STATE_UNKNOWN ||
         (wait.flags & (INTERVAL_OPEN_START | INTERVAL_GAP)) == INTERVAL_OPEN_START;
@@ -414,13 +384,6 @@ static void prepare(Walk *walk)
             g_array_append_val(walk->by_end, id);
     }
     g_array_sort_with_data(walk->by_end, by_end_then_root, walk);
-    walk->exits = g_array_new(false, false, sizeof(ThreadId));
-    for (guint i = 0; trace->scoped && i < walk->by_end->len; i++) {
-        ThreadId id = g_array_index(walk->by_end, ThreadId, i);
-        if (model_thread(walk->model, id)->exited)
-            g_array_append_val(walk->exits, id);
-    }
-    walk->exits_left = walk->exits->len;
     walk->nobody = intern_string(trace->scoped ? "<idle or untraced>" : "<idle>");
 }
 
@@ -458,6 +421,5 @@ Diagnosis *path_diagnose(const Model *model, const History *history, const Focus
     g_free(walk.turns_left);
     g_array_unref(walk.chain);
     g_array_unref(walk.by_end);
-    g_array_unref(walk.exits);
     return walk.diagnosis;
 }

@@ -7,19 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak run_command
-#pragma weak record_command
-#pragma weak report_command
-#pragma weak threads_command
-#pragma weak vcpu_command
-#pragma weak flame_command
-#pragma weak timeline_command
-#pragma weak view_command
-#pragma weak tlb_command
-#pragma weak diff_command
-#pragma weak export_command
-#pragma weak info_command
-
 static const Command *const commands[] = {
     &run_command,  &record_command, &report_command,   &threads_command,
     &vcpu_command, &flame_command,  &timeline_command, &view_command,
@@ -34,8 +21,7 @@ static void print_usage(FILE *out)
           "Commands:\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  sudo whywait run -- make -j8\n"
           "  whywait trace.dat\n\n"
@@ -46,7 +32,7 @@ static void print_usage(FILE *out)
 static const Command *find_command(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (commands[i] && strcmp(commands[i]->name, name) == 0)
+        if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
     }
     return NULL;

@@ -30,6 +30,9 @@ bool ledger_doubt(Ledger *ledger, uint64_t ticket, int64_t since)
         if (interval->state == STATE_RUNNING || interval->end <= MAX(since, interval->start))
             continue;
         *known_until = interval->flags & INTERVAL_IN_DOUBT ? MIN(*known_until, since) : since;
+        /* It is runnable only for want of a later wake-up, which may be among the lost. */
+        if (interval->state == STATE_RUNNABLE && (interval->flags & INTERVAL_GUESSED_WAKER))
+            *known_until = interval->start;
         interval->flags |= INTERVAL_IN_DOUBT;
     }
     return ticket >= ledger->delivered;

@@ -1,5 +1,9 @@
 #include "model/machine.h"
 
+#include "base/units.h"
+
+#define EXIT_WAKES_WITHIN (50 * MILLISECOND)
+
 enum { TELLING_MISSES = 6 };
 
 void machine_init(Machine *machine, Trace *trace)
@@ -17,6 +21,7 @@ void machine_clear(Machine *machine)
     stack_clues_clear(&machine->clues);
     ledger_clear(&machine->ledger);
     task_table_clear(&machine->tasks);
+    g_clear_pointer(&machine->aliases, g_hash_table_unref);
     g_array_unref(machine->cpus);
     g_ptr_array_unref(machine->listed);
 }
@@ -135,8 +140,10 @@ static inline void end_wait(Machine *machine, Task *task, int64_t end, const Wak
 /* No later wake-up came, so the one that overtook the switch-out was meant for this wait. */
 static inline void apply_early_wake(Machine *machine, Task *task)
 {
-    if (G_UNLIKELY(task->has_early) && state_is_wait(task->open.state))
+    if (G_UNLIKELY(task->has_early) && state_is_wait(task->open.state)) {
         end_wait(machine, task, task->open.start, &task->early);
+        task->open.flags = INTERVAL_GUESSED_WAKER;
+    }
 }
 
 static inline void take_cpu(Machine *machine, Task *task, uint16_t number, uint8_t flags)
@@ -158,6 +165,19 @@ static inline void take_cpu(Machine *machine, Task *task, uint16_t number, uint8
     task->newborn = task->has_early = task->maybe_dead = false;
 }
 
+/* A recording of one command stops seeing a task just before it tells its parent that it is done.
+ * So such an exit, shortly before an unexplained sleep's end, is taken for the wake-up. */
+static void miss_wake(const Machine *machine, Task *task)
+{
+    task->open.flags |= INTERVAL_NO_WAKEUP;
+    if (machine->trace->scoped && task->open.state == STATE_SLEEP &&
+        task->open.wake == WAKE_UNKNOWN && task->last_mourned_at > task->open.start &&
+        machine->now - task->last_mourned_at < EXIT_WAKES_WITHIN) {
+        task->open.wake = WAKE_THREAD;
+        task->open.other = task->last_mourned;
+    }
+}
+
 void machine_find_running(Machine *machine, Task *task, uint16_t cpu)
 {
     const Cpu *found_on = machine_cpu(machine, cpu);
@@ -170,10 +190,10 @@ void machine_find_running(Machine *machine, Task *task, uint16_t cpu)
         count_missed_switch(machine);
     if (tracked && task->open.state == STATE_RUNNING)
         leave_unseen(machine, task);
-    else if (tracked && task->sampled) /* so it cannot have run for long unseen */
-        task->open.flags |= state_is_wait(task->open.state) ? INTERVAL_NO_WAKEUP : 0;
-    else if (tracked)
+    else if (tracked && !task->sampled) /* one that is sampled cannot run for long unseen */
         lose_track(machine, task, task->open.start, 0);
+    else if (tracked && state_is_wait(task->open.state))
+        miss_wake(machine, task);
     take_cpu(machine, task, cpu, task->started ? 0 : INTERVAL_OPEN_START);
 }
 
@@ -187,7 +207,7 @@ void machine_switch_in(Machine *machine, Task *task, uint16_t cpu)
             task->open.cpu = cpu;
             leave_queue(machine, task);
         } else if (state_is_wait(task->open.state)) {
-            task->open.flags |= INTERVAL_NO_WAKEUP;
+            miss_wake(machine, task);
         } else if (task->open.state == STATE_RUNNING) {
             count_missed_switch(machine);
             leave_unseen(machine, task);
@@ -319,9 +339,15 @@ void machine_account_wait(Machine *machine, Task *task, const Event *event, cons
 void machine_find_asleep(Machine *machine, Task *task, const Event *event)
 {
     TaskState state = event->change.prev_state;
-    if (task->started || state <= TASK_PREEMPTED || state == TASK_DEAD || state == TASK_ZOMBIE)
+    if ((task->started && task->open.state != STATE_UNKNOWN) || state == TASK_STATE_UNKNOWN ||
+        state == TASK_DEAD || state == TASK_ZOMBIE)
         return;
-    open_wait(machine, task, state, event->change.iowait, event->stack);
+    if (task->started)
+        close_interval(machine, task, machine->now);
+    if (state == TASK_RUNNABLE || state == TASK_PREEMPTED)
+        start_queueing(machine, task, STATE_PREEMPTED, machine->now, event->cpu);
+    else
+        open_wait(machine, task, state, event->change.iowait, event->stack);
     task->open.flags |= INTERVAL_OPEN_START;
     task->switched_out = true;
 }

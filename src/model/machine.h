@@ -23,8 +23,11 @@ typedef struct {
     StackClues clues;
     GArray *cpus;      /* Cpu */
     GPtrArray *listed; /* Task: see Task.listed */
+    InterruptEvents interrupt_events;
+    /* In a pid namespace a record's own tid is not the kernel's, which payloads use. */
+    GHashTable *aliases; /* tid -> Task; NULL until the two differ */
     int64_t start, now;
-    bool seen_switch, seen_idle_leave, seen_exit, seen_iowait;
+    bool seen_switch, seen_idle_leave, seen_waking, seen_exit, seen_iowait, seen_iowait_stat;
 } Machine;
 
 void machine_init(Machine *machine, Trace *trace);

@@ -19,6 +19,8 @@ typedef struct {
     uint16_t queue;
     bool queue_is_known;
 
+    ThreadId last_mourned; /* the child or thread of its own that exited last, and when */
+    int64_t last_mourned_at;
     int32_t former_tid; /* of a leader whose tid another thread's exec took; else 0 */
 
     bool started;    /* `open` is valid */

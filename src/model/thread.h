@@ -47,8 +47,10 @@ enum {
     INTERVAL_IOWAIT = 4,
     INTERVAL_NO_WAKEUP = 8, /* a wait whose wake-up was not seen: it includes the wait for a CPU */
     INTERVAL_GAP = 16,      /* unknown because events were lost */
-    INTERVAL_GUESSED_WAKER = 32, /* from sched_wakeup, or with no way to rule out an interrupt */
-    INTERVAL_CUT = 64,           /* shortened by --from or --to */
+    /* From sched_wakeup, or with no way to rule out an interrupt. On a runnable interval: it began
+     * with a wake-up that overtook the switch-out. */
+    INTERVAL_GUESSED_WAKER = 32,
+    INTERVAL_CUT = 64, /* shortened by --from or --to */
 };
 
 /* A span of one thread in one state. It may be empty: a wake-up that overtakes its sleeper's

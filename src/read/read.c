@@ -1,11 +1,5 @@
 #include "read/read.h"
 
-#pragma weak recording_format
-#pragma weak trace_dat_format
-#pragma weak perf_data_format
-#pragma weak perf_script_format
-#pragma weak ftrace_text_format
-
 /* Formats with a magic number come first. */
 static const Format *const formats[] = {
     &recording_format,   &trace_dat_format,   &perf_data_format,
@@ -15,7 +9,7 @@ static const Format *const formats[] = {
 static const Format *recognise(const uint8_t *head, size_t size)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (formats[i] && formats[i]->recognises(head, size))
+        if (formats[i]->recognises(head, size))
             return formats[i];
     }
     return NULL;

@@ -27,7 +27,8 @@ void fuzz_format(const Format *format, const uint8_t *data, size_t size)
         return;
     g_autoptr(Model) model = model_new(WHOLE_TRACE);
     g_autoptr(History) history = history_new(model);
-    ReadOptions options = {.jobs = 1, .stacks = true, .symfs = "/nonexistent"};
+    /* A folder with no programs in it, so that no path in the input opens a file. */
+    ReadOptions options = {.jobs = 1, .stacks = true, .symfs = "/proc/self/fdinfo"};
     g_autoptr(GError) error = NULL;
     if (!format->read(input, &options, model_trace(model), model_sink(model), &error)) {
         g_assert(error);
