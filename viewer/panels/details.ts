@@ -27,10 +27,10 @@ export interface Actions {
   fit(): void;
 }
 
-function totalsRow(name: Child[], ns: number, whole: number): HTMLElement {
-  const time = element("td", "", formatDuration(ns, 4));
-  time.title = `${ns} ns`;
-  const share = element("td", "muted", whole ? formatPercent(ns / whole) : "");
+function totalsRow(name: Child[], ns: number | null, whole: number): HTMLElement {
+  const time = element("td", "", ns === null ? "unknown" : formatDuration(ns, 4));
+  time.title = ns === null ? "The trace cannot tell" : `${ns} ns`;
+  const share = element("td", "muted", ns !== null && whole > 0 && formatPercent(ns / whole));
   return element("tr", "", element("td", "", ...name), time, share);
 }
 
@@ -47,9 +47,9 @@ function stateTable(states: number[], knowsIo: boolean): HTMLElement {
     Key.Unknown,
   ];
   const rows = keys.map((key) => {
-    if (key === Key.IoWait && !knowsIo) return null;
+    const known = key !== Key.IoWait || knowsIo || !states[Key.Blocked];
     const name = key === Key.IoWait ? "of which I/O" : STATE_NAMES[key];
-    const row = totalsRow([swatch(STATE_COLOURS[key]), name], states[key], whole);
+    const row = totalsRow([swatch(STATE_COLOURS[key]), name], known ? states[key] : null, whole);
     row.dataset.state = key === Key.IoWait ? "iowait" : STATE_NAMES[key];
     return row;
   });

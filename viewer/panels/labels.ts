@@ -41,6 +41,12 @@ export function rowTitle({ timeline }: Session, row: Row): [string, string] {
   }
 }
 
+function noDiskAdvice({ timeline }: Session): string {
+  return timeline.manifest.has.blockEvents
+    ? "Nothing was read or written."
+    : "No block events. Record them with: whywait record, or trace-cmd record -e sched -e block";
+}
+
 function pinButton(session: Session, row: Row): HTMLElement {
   const pinned = session.choices.pinned.has(row.id);
   const pin = element("button", "pin", pinned ? "unpin" : "pin");
@@ -59,6 +65,7 @@ function label(session: Session, { row, top, fixed }: Placed, selected?: number)
     element("span", "name", name),
     element("span", "aside", aside),
     isBar(row) && pinButton(session, row),
+    row.kind === "no-disk" && element("span", "advice", noDiskAdvice(session)),
   );
   const depth = isBar(row) ? Math.min(row.depth, MAX_DEPTH) : 0;
   made.style.cssText = `top:${top}px;height:${row.height}px;padding-left:${4 + depth * INDENT}px`;

@@ -91,13 +91,6 @@ export function paintDisk(frame: Frame, disk: Disk, band: Band): Overlay {
   };
 }
 
-export function paintNoDisk(frame: Frame, band: Band): Overlay {
-  const text = frame.timeline.manifest.has.blockEvents
-    ? "Nothing was read or written."
-    : "No block events. Record them with: whywait record, or trace-cmd record -e sched -e block";
-  return () => frame.tag(text, 3, band.top + band.height / 2, frame.palette.muted);
-}
-
 /** A tick for each wake-up, taller where a box has several. */
 export function paintInterrupts(frame: Frame, wake: Wake, band: Band): Overlay {
   const { timeline, surface, pixels } = frame;

@@ -9,7 +9,7 @@ import { ticksOf } from "./axis";
 import { barBand, paintBar } from "./bars";
 import { flushBand } from "./flushes";
 import type { Frame, Overlay } from "./frame";
-import { paintAllCpus, paintCpu, paintDisk, paintInterrupts, paintNoDisk } from "./lanes";
+import { paintAllCpus, paintCpu, paintDisk, paintInterrupts } from "./lanes";
 import { paintPath } from "./path";
 import type { Band } from "./surface";
 
@@ -25,7 +25,7 @@ function paintRow(frame: Frame, { row, top }: Placed): Overlay {
     case "disk":
       return paintDisk(frame, row.disk, band);
     case "no-disk":
-      return paintNoDisk(frame, band);
+      return null;
     case "interrupt":
       return paintInterrupts(frame, row.wake, band);
     default:
