@@ -34,7 +34,9 @@ def rally(rounds, stall_at=None):
 
 def crowd(count):
     """One process whose threads each run for 1 ms in turn, on ten CPUs."""
-    trace = Sketch().run(0, 0, "main")
+    trace = Sketch()
+    trace.event(0, 0, f"task_newtask: pid={trace.tid('main')} comm=main clone_flags=0 oom_score_adj=0")
+    trace.run(0, 0, "main")
     for number in range(count):
         name = f"worker{number}"
         trace.event(0, 0, f"task_newtask: pid={trace.tid(name)} comm={name} clone_flags=3d0f00"
