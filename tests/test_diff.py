@@ -85,3 +85,11 @@ def test_an_error_names_its_trace(tmp_path):
     assert "pipeline.txt.zst: no thread or process 'job'" in error
     run("diff", good, status=2)
     run("diff", "-", "-", status=2)
+
+
+def test_time_that_only_moved_between_threads_is_not_the_news(tmp_path):
+    before, after = job(tmp_path, "a", 60, 40), job(tmp_path, "b", 60, 50)
+    for path, name in (before, "left"), (after, "right"):
+        path.write_text(path.read_text().replace("job", name))
+    verdict = run_json("diff", before, after, "--focus", "200")["verdict"]
+    assert verdict.endswith("waiting for disk 259:0: 10.0 ms more.")

@@ -91,15 +91,25 @@ static GArray *match_causes(const Run runs[SIDE_COUNT])
     return changes;
 }
 
-static const CauseChange *find_lead(const Comparison *comparison)
+static void find_lead(Comparison *comparison)
 {
+    const Run *runs = comparison->runs;
     int64_t whole = change_of(comparison->elapsed);
-    for (guint i = 0; whole && i < comparison->causes->len; i++) {
-        const CauseChange *change = &g_array_index(comparison->causes, CauseChange, i);
-        if ((change_of(change->ns) > 0) == (whole > 0))
-            return change;
+    int64_t sign = (whole > 0) - (whole < 0);
+    CauseKind leading = CAUSE_KIND_COUNT;
+    for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
+        int64_t change = diagnosis_kind_ns(runs[AFTER].diagnosis, kind) -
+                         diagnosis_kind_ns(runs[BEFORE].diagnosis, kind);
+        if (sign * change > sign * comparison->lead_kind_change) {
+            comparison->lead_kind_change = change;
+            leading = kind;
+        }
     }
-    return NULL;
+    for (guint i = 0; !comparison->lead && i < comparison->causes->len; i++) {
+        const CauseChange *cause = &g_array_index(comparison->causes, CauseChange, i);
+        if (cause->kind == leading && sign * change_of(cause->ns) > 0)
+            comparison->lead = cause;
+    }
 }
 
 static void add_notes(Comparison *comparison)
@@ -131,7 +141,7 @@ Comparison *comparison_new(const Run runs[SIDE_COUNT])
                                {runs[BEFORE].diagnosis->elapsed, runs[AFTER].diagnosis->elapsed},
                                match_causes(runs),
                                .notes = g_ptr_array_new_with_free_func(g_free)};
-    comparison->lead = find_lead(comparison);
+    find_lead(comparison);
     add_notes(comparison);
     return comparison;
 }

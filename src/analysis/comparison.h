@@ -25,9 +25,12 @@ typedef struct {
 typedef struct {
     const Run *runs; /* by Side */
     int64_t elapsed[SIDE_COUNT];
-    GArray *causes;          /* CauseChange, the largest change first; they sum to `elapsed` */
-    const CauseChange *lead; /* the largest in the direction of the whole; NULL if that has none */
-    GPtrArray *notes;        /* char *: sentences on what limits it */
+    GArray *causes; /* CauseChange, the largest change first; they sum to `elapsed` */
+    /* Of the kind that did most to change the whole, the cause that did; NULL if nothing changed.
+     * Kinds come first, since time moves between like threads from one run to the next. */
+    const CauseChange *lead;
+    int64_t lead_kind_change;
+    GPtrArray *notes; /* char *: sentences on what limits it */
 } Comparison;
 
 /* `runs` outlive it. */

@@ -4,22 +4,35 @@
 #include "write/json.h"
 #include "write/table.h"
 
-enum { MAX_ROWS = 12 };
+enum { MAX_ROWS = 12, SOLE_CAUSE_WITHIN_PERCENT = 25 };
 #define SMALLEST_SHOWN_PERCENT 0.5
 
-static char *describe_cause(const CauseChange *change)
+static const struct {
+    const char *whole_kind, *before_name, *after_name;
+} phrases[CAUSE_KIND_COUNT] = {
+    [CAUSE_CPU] = {"computing", "", " computing"},
+    [CAUSE_RUNQUEUE] = {"waiting for a CPU", "waiting for a CPU held by ", ""},
+    [CAUSE_DISK] = {"waiting for disks", "waiting for disk ", ""},
+    [CAUSE_NETWORK] = {"waiting for the network", "", " waiting for the network"},
+    [CAUSE_TIMER] = {"waiting for timers", "", " waiting for a timer"},
+    [CAUSE_INTERRUPT] = {"waiting for interrupts", "waiting for interrupt ", ""},
+    [CAUSE_DEVICE] = {"waiting for device threads", "waiting for device thread ", ""},
+    [CAUSE_UNKNOWN] = {"of unknown cause", "of unknown cause, ", ""},
+};
+
+static void describe_lead(GString *text, const Comparison *comparison, const char *direction)
 {
-    static const char *const phrases[CAUSE_KIND_COUNT][2] = {
-        [CAUSE_CPU] = {"", " computing"},
-        [CAUSE_RUNQUEUE] = {"waiting for a CPU held by ", ""},
-        [CAUSE_DISK] = {"waiting for disk ", ""},
-        [CAUSE_NETWORK] = {"", " waiting for the network"},
-        [CAUSE_TIMER] = {"", " waiting for a timer"},
-        [CAUSE_INTERRUPT] = {"waiting for interrupt ", ""},
-        [CAUSE_DEVICE] = {"waiting for device thread ", ""},
-        [CAUSE_UNKNOWN] = {"time of unknown cause, ", ""},
-    };
-    return g_strconcat(phrases[change->kind][0], change->name, phrases[change->kind][1], NULL);
+    const CauseChange *lead = comparison->lead;
+    int64_t own = ABS(change_of(lead->ns));
+    int64_t of_kind = ABS(comparison->lead_kind_change);
+    if (percent_of(ABS(own - of_kind), of_kind) <= SOLE_CAUSE_WITHIN_PERCENT)
+        g_string_append_printf(
+            text, " The largest part is %s%s%s: %s %s.", phrases[lead->kind].before_name,
+            lead->name, phrases[lead->kind].after_name, format_duration(own).text, direction);
+    else
+        g_string_append_printf(text, " The largest part is %s: %s %s in all, led by %s.",
+                               phrases[lead->kind].whole_kind, format_duration(of_kind).text,
+                               direction, lead->name);
 }
 
 static char *verdict_of(const Comparison *comparison)
@@ -36,9 +49,8 @@ static char *verdict_of(const Comparison *comparison)
     if (elapsed[BEFORE])
         g_string_append_printf(text, " (%.*f%%)", percent < 10, percent);
     const char *direction = change > 0 ? "more" : "less";
-    g_autofree char *cause = describe_cause(comparison->lead);
-    g_string_append_printf(text, " %s. The largest part is %s: %s %s.", direction, cause,
-                           format_duration(ABS(change_of(comparison->lead->ns))).text, direction);
+    g_string_append_printf(text, " %s.", direction);
+    describe_lead(text, comparison, direction);
     return g_string_free(text, false);
 }
 

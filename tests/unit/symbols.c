@@ -223,7 +223,7 @@ static __attribute__((noinline)) void in_handler(G_GNUC_UNUSED int number)
 static void x86_64_unwinds_through_a_signal(G_GNUC_UNUSED void **state)
 {
     symbols_scan_live(symbols, getpid());
-    signal(SIGUSR1, in_handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = in_handler}, NULL);
     raise(SIGUSR1);
     assert_true(g_pattern_match_simple(
         "_start;*;main;*;x86_64_unwinds_through_a_signal;*;in_handler", own_stack));

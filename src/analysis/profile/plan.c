@@ -75,7 +75,7 @@ static bool check_mode(const Plan *plan, const Model *model, bool has_waits, GEr
 {
     const Trace *trace = model_trace(model);
     if (plan->mode == PROFILE_ON ? plan->spread || plan->source != NO_SOURCE : has_waits) {
-        if (plan->mode != PROFILE_WALL || plan->spread || trace->summary)
+        if (plan->mode != PROFILE_WALL || plan->spread)
             return true;
         return fail(error, "it has waits but no context switches, so only --off can be drawn. For "
                            "--wall, record with one of:\n" RECORD_BOTH);
@@ -99,6 +99,13 @@ static int64_t max_overhang(const Model *model)
     return from_start && !model_capabilities(model).switches ? span.end - span.start : 0;
 }
 
+static bool is_windowed(const Model *model)
+{
+    Span shown = model_span(model);
+    Span traced = model_trace_span(model);
+    return shown.start != traced.start || shown.end != traced.end;
+}
+
 static void add_notes(GPtrArray *notes, const Plan *plan, const Model *model,
                       const ProfileOptions *options, const SourceUse *uses)
 {
@@ -116,6 +123,10 @@ static void add_notes(GPtrArray *notes, const Plan *plan, const Model *model,
     else if (plan->source == NO_SOURCE && plan->mode != PROFILE_OFF)
         g_ptr_array_add(notes, g_strdup("the trace has no samples, so time on a CPU has no stacks: "
                                         "add '-e cpu-clock/freq=999/' to 'perf record'"));
+    if (trace->summary && is_windowed(model))
+        g_ptr_array_add(notes,
+                        g_strdup("a --summary recording adds its totals about twice a second, "
+                                 "so --from and --to are no finer than that"));
     if (options->wakers && !model_capabilities(model).wakers)
         g_ptr_array_add(notes, g_strdup("without sched_waking events, wakers are missing or "
                                         "guessed: add '-e sched:sched_waking'"));
@@ -137,12 +148,10 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
 
     if (options->mode != PROFILE_DEFAULT)
         plan->mode = options->mode;
-    else if (options->wakers && !switches)
-        plan->mode = PROFILE_OFF;
-    else if (!has_waits || (options->event && counts_other))
+    else if (!options->wakers && (!has_waits || (options->event && (counts_other || !switches))))
         plan->mode = PROFILE_ON;
     else
-        plan->mode = switches || trace->summary ? PROFILE_WALL : PROFILE_OFF;
+        plan->mode = switches ? PROFILE_WALL : PROFILE_OFF;
     if (plan->mode == PROFILE_OFF ||
         (plan->mode == PROFILE_WALL && counts_other && !options->event)) {
         plan->source = NO_SOURCE;

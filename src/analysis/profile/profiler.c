@@ -138,10 +138,7 @@ static bool is_wanted(const Profiler *profiler, const Plan *plan, const bool *th
         return false;
     if (plan->mode == PROFILE_ON)
         return key->activity == ACTIVITY_RUNNING;
-    if (plan->mode == PROFILE_OFF)
-        return is_off_cpu(key);
-    /* Without switches the model knows nothing of a thread between its samples. */
-    return plan->spread || key->activity != ACTIVITY_UNKNOWN;
+    return plan->mode == PROFILE_WALL || is_off_cpu(key);
 }
 
 static ProfileSubject subject_of(const Profiler *profiler, const Plan *plan, const Focus *focus)

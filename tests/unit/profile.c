@@ -1,0 +1,67 @@
+#include "analysis/profile/layout.h"
+#include "analysis/profile/profiler.h"
+#include "base/intern.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+static void a_summary_adds_up_its_totals(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Model) model = model_new(WHOLE_TRACE);
+    g_autoptr(Profiler) profiler = profiler_new(model, (ProfileOptions){0});
+    Trace *trace = model_trace(model);
+    trace->summary = trace->scoped = true;
+    StackId nap = stack_push(trace->stacks, 0, &(Frame){intern_string("nap")});
+    Event events[] = {
+        {.wait_total = {700, 3, TASK_SLEEPING}},
+        {.wait_total = {300, 1, TASK_SLEEPING}},
+        {.wait_total = {50, 4, TASK_RUNNABLE}},
+        {.wait_total = {20, 2, TASK_BLOCKED, ANSWER_YES}},
+    };
+    for (Event *event = events; event < events + G_N_ELEMENTS(events); event++) {
+        event->kind = EVENT_WAIT_TOTAL;
+        event->tid = 7;
+        event->cpu = NO_CPU;
+        event->stack = nap;
+    }
+    EventSink sink = model_sink(model);
+    sink.take(sink.data, events, G_N_ELEMENTS(events));
+    model_finish(model);
+
+    g_autoptr(Profile) profile = profiler_finish(profiler, NULL, NULL);
+    g_auto(Layout) layout = layout_profile(profile);
+    const Amount *total = g_array_index(layout.boxes, Box, 0).total;
+    assert_int_equal(profile->subject.mode, PROFILE_OFF);
+    assert_int_equal(total[ACTIVITY_SLEEP].weight, 1000);
+    assert_int_equal(total[ACTIVITY_SLEEP].count, 4);
+    assert_int_equal(total[ACTIVITY_RUNNABLE].weight, 50);
+    assert_int_equal(total[ACTIVITY_IOWAIT].weight, 20);
+}
+
+static void a_huge_graph_keeps_its_widest_frames_and_all_its_weight(G_GNUC_UNUSED void **state)
+{
+    const int64_t leaves = MAX_BOXES + 500;
+    g_autoptr(Profile) profile = profile_new((ProfileSubject){0});
+    for (int weight = 1; weight <= leaves; weight++) {
+        NodeId leaf = profile_child(profile, 0, NODE_USER, intern_printf("%d", weight), NULL);
+        profile_add(profile, (ProfileEntry){leaf, .amount = {weight}});
+    }
+    g_auto(Layout) layout = layout_profile(profile);
+    const Box *root = &g_array_index(layout.boxes, Box, 0);
+    assert_int_equal(layout.boxes->len, MAX_BOXES);
+    assert_int_equal(layout.dropped, 501);
+    assert_int_equal(root->self[ACTIVITY_RUNNING].weight, 501 * 502 / 2);
+    assert_int_equal(root->total[ACTIVITY_RUNNING].weight, leaves * (leaves + 1) / 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_summary_adds_up_its_totals),
+        cmocka_unit_test(a_huge_graph_keeps_its_widest_frames_and_all_its_weight),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
