@@ -123,14 +123,18 @@ static void log_trace(const Model *model, VmFinder *finder, guint chosen, LogLev
     }
 }
 
-static void add_root_causes(VmStudy *study, const Vm *vm, Metrics *metrics, const Total *total,
-                            LogLevel level)
+static void add_root_causes(VmStudy *study, const Vm *vm, Metrics *metrics, const Total *total)
 {
     g_autoptr(GHashTable) causes = vm_root_causes(study, vm);
     metrics_add_ranked(metrics, "rootcause", causes, total);
+}
+
+static void log_notes(VmStudy *study, const GPtrArray *vms)
+{
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
-    vm_add_notes(study, vm, notes);
-    for (guint i = 0; level >= LOG_WARN && i < notes->len; i++)
+    for (guint i = 0; i < vms->len; i++)
+        vm_add_notes(study, vms->pdata[i], notes);
+    for (guint i = 0; i < notes->len; i++)
         print_warning("%s", (const char *)notes->pdata[i]);
 }
 
@@ -161,8 +165,10 @@ static int run_vcpu(int argc, char **argv, GError **error)
             metrics.prefix = intern_printf("%s_", vm->name);
         Total total = vcpu_times_add_metrics(times, vm, &metrics);
         if (study)
-            add_root_causes(study, vm, &metrics, &total, options.level);
+            add_root_causes(study, vm, &metrics, &total);
     }
+    if (study && options.level >= LOG_WARN)
+        log_notes(study, vms);
     (options.tast_json ? write_metrics_tast : write_metrics_text)(stdout, list);
     return EXIT_SUCCESS;
 }

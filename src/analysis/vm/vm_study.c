@@ -12,6 +12,11 @@ enum { NOTEWORTHY = 20 };
 /* A VM that gains or loses less than this fraction is not what a change is about. */
 enum { UNTOUCHED = 200 };
 
+enum { MOST_NOTES = 8 };
+
+static const char NO_KICKS[] = "Without sched_waking events a guest's requests cannot be followed, "
+                               "so its halts are unexplained.";
+
 struct VmStudy {
     const Model *model;
     const History *history;
@@ -120,10 +125,9 @@ void vm_add_notes(VmStudy *study, const Vm *vm, GPtrArray *notes)
         g_ptr_array_add(notes, g_strdup_printf("%s ran for %s with requests in flight, which is "
                                                "taken for computing but may be halt polling. %s",
                                                vm->name, format_duration(unclear).text, remedy));
-    if (!model_capabilities(study->model).wakers)
-        g_ptr_array_add(notes, g_strdup_printf("Without sched_waking events the requests of %s "
-                                               "cannot be followed, so its halts are unexplained.",
-                                               vm->name));
+    if (!model_capabilities(study->model).wakers &&
+        !g_ptr_array_find_with_equal_func(notes, NO_KICKS, g_str_equal, NULL))
+        g_ptr_array_add(notes, g_strdup(NO_KICKS));
 }
 
 typedef struct {
@@ -183,7 +187,7 @@ Diagnosis *vm_diagnose(VmStudy *study, const Focus *focus, const PathVisitor *vi
                                                "devices save that much less.",
                                                format_duration(diagnoser.contested_ns).text));
     }
-    for (guint i = 0; i < vms->len; i++) {
+    for (guint i = 0; i < vms->len && notes->len < MOST_NOTES; i++) {
         const Vm *vm = vms->pdata[i];
         vm_add_notes(study, vm, notes);
         if (vm->guessed)
