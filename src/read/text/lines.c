@@ -10,14 +10,11 @@ void lines_clear(Lines *lines)
 char *lines_reserve(Lines *lines, size_t more)
 {
     if (!lines->text || lines->size + more > lines->capacity) {
-        lines->capacity = 2 * (lines->size + more);
-        /* Pages that are never touched cost nothing. */
+        lines->capacity = MAX(lines->size + more, 2 * lines->capacity);
         char *buffer = g_realloc(lines->text ? lines->text - TEXT_PADDING : NULL,
                                  TEXT_PADDING + lines->capacity + 1 + TEXT_PADDING);
         memset(buffer, 0, TEXT_PADDING);
         lines->text = buffer + TEXT_PADDING;
-        g_free(lines->starts);
-        lines->starts = g_new(uint32_t, lines->capacity + 2 + NEWLINE_SLACK);
     }
     return lines->text + lines->size;
 }
@@ -28,6 +25,12 @@ void lines_index(Lines *lines, NewlineScanner scanner)
     if (lines->unterminated)
         lines->text[lines->size++] = '\n';
     memset(lines->text + lines->size, 0, TEXT_PADDING);
+    /* Room for nothing but newlines; the pages that are never touched cost nothing. */
+    if (!lines->starts || lines->size > lines->max_lines) {
+        lines->max_lines = MAX(lines->size, 2 * lines->max_lines);
+        g_free(lines->starts);
+        lines->starts = g_new(uint32_t, 1 + lines->max_lines + NEWLINE_SLACK);
+    }
     lines->starts[0] = 0;
     lines->count = scanner(lines->text, lines->size, lines->starts + 1);
     lines->next = 0;

@@ -9,8 +9,8 @@
 typedef struct {
     char *text;
     size_t size, capacity;
-    uint32_t *starts;  /* of each line, and of the one after the last */
-    size_t count;      /* of lines */
+    uint32_t *starts; /* of each line, and of the one after the last */
+    size_t count, max_lines;
     size_t next;       /* the walk's place, and so the number of the line last taken */
     bool unterminated; /* the input ends here, without a newline */
 } Lines;
