@@ -89,7 +89,7 @@ static void read_event_names(PerfFile *file, Cursor content)
 {
     uint32_t count = cursor_u32(&content);
     uint32_t attr_size = cursor_u32(&content);
-    for (uint32_t i = 0; i < MIN(count, file->attrs.all->len); i++) {
+    for (uint32_t i = 0; i < MIN(count, file->attrs.all->len) && !content.overrun; i++) {
         cursor_take(&content, attr_size);
         uint64_t id_count = cursor_u32(&content);
         const char *name = take_string(&content);

@@ -136,12 +136,12 @@ static void read_ending(const Scan *scan, bool damaged)
     Trace *trace = file->trace;
     bool features_follow = has_features_at(file, scan->offset);
     bool cut = file->data_end > input_size(file->input);
-    file->broke_off = damaged && !features_follow;
+    file->broke_off = (damaged || file->unfinished) && !features_follow;
     trace->quality.truncated |= file->unfinished || file->broke_off;
     if (file->unfinished)
         trace_warn(trace,
                    "perf did not finish this file (was it killed?); using the records in it");
-    if (file->broke_off)
+    if (damaged && file->broke_off)
         trace_warn(trace,
                    "byte %" PRIu64 ": the records are cut off or damaged; using what comes before",
                    scan->offset);
