@@ -1,6 +1,7 @@
 #include "analysis/report.h"
 #include "cli/record_options.h"
 #include "cli/report.h"
+#include "cli/timeline.h"
 
 #include <unistd.h>
 
@@ -51,7 +52,11 @@ static bool explain(const char *path, const Wanted *wanted, GError **error)
 {
     TraceOptions options = trace_options_default();
     options.strict = wanted->strict;
-    return print_report(stdout, path, options, &wanted->report, error);
+    if (!print_report(stdout, path, options, &wanted->report, error))
+        return false;
+    options.quiet = true;
+    return !wanted->timeline ||
+           write_timeline(path, wanted->timeline, wanted->report.focus, &options, error);
 }
 
 static int run(int argc, char **argv, GError **error)

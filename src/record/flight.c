@@ -127,7 +127,6 @@ void flight_note(Flight *flight, const Event *event)
     case EVENT_SWITCH:
         note_departure(flight, event);
         return note_arrival(flight, event->change.next_tid, event->cpu);
-    case EVENT_SWITCH_OUT:
     case EVENT_ASLEEP:
         return note_departure(flight, event);
     case EVENT_SWITCH_IN:

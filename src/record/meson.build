@@ -33,6 +33,8 @@ if have_recorder
     command: make_skeleton + ['recorder_bpf'])
   sources += files('collector.c', 'cpu_events.c', 'hooks.c', 'host.c', 'libbpf_setup.c',
     'probes.c', 'raw_batch.c', 'recorder.c', 'resolver.c', 'session.c', 'store.c', 'translator.c', 'wake_origin.c')
+  install_data(meson.project_source_root() / 'dist/whywait-boot.service',
+    install_dir: 'lib/systemd/system')
 else
   sources += files('no_recorder.c')
 endif

@@ -37,6 +37,8 @@ Resolver *resolver_new(Trace *trace, bool told_of_mappings)
                            g_hash_table_new_full(NULL, NULL, NULL, g_free),
                            g_hash_table_new(NULL, NULL), told_of_mappings};
     symbols_use_running_kernel(resolver->symbols);
+    /* Reads the kernel's symbols now, when it does not yet compete with what is recorded. */
+    symbols_kernel_function(resolver->symbols, UINT64_MAX);
     return resolver;
 }
 

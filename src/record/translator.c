@@ -183,9 +183,7 @@ static void translate_switch(Translator *translator, const RawEvent *raw)
     event.change.next_prio = raw->change.next_prio;
     event.change.prev_state = task_state_of(raw->change.state);
     event.change.iowait = iowait_of(raw->change.state);
-    if (raw->change.next == NO_TID) {
-        event.kind = EVENT_SWITCH_OUT;
-    } else if (raw->tid == NO_TID) {
+    if (raw->tid == NO_TID) {
         event.kind = EVENT_SWITCH_IN;
         event.tid = raw->change.next;
     }

@@ -62,7 +62,7 @@ static __always_inline __u64 request_argument(const __u64 *arguments)
     if (!settings.request_is_second)
         return argument[0];
     __u64 second = argument[1];
-    asm volatile("" : "+r"(second)); /* the verifier wants each load at its own fixed offset */
+    OPAQUE(second); /* the verifier wants each load at its own fixed offset */
     return second;
 }
 

@@ -7,8 +7,10 @@
 static __always_inline Bracket *innermost(Cpu *cpu)
 {
     __u64 index = (__u64)cpu->depth - 1;
-    asm volatile("" : "+r"(index));
-    return index < MAX_BRACKETS ? &cpu->brackets[index] : NULL;
+    if (index >= MAX_BRACKETS)
+        return NULL;
+    OPAQUE(index);
+    return &cpu->brackets[index % MAX_BRACKETS];
 }
 
 static __always_inline __u8 context_of(Cpu *cpu)

@@ -91,7 +91,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
         from->stack_hash = hash_stack(ctx, cpu, from, SLOT_INTERRUPTS_OFF);
     else if (!settings.summary && (event.flags & RAW_HAS_STACK))
         emit_with_stack(ctx, cpu, &event, &(StackRequest){0, SLOT_INTERRUPTS_OFF, true});
-    else if ((from || to) && (!settings.summary || state == RAW_DEAD))
+    else if ((event.tid > 0 || event.change.next > 0) && (!settings.summary || state == RAW_DEAD))
         emit(cpu, &event, sizeof event);
     if (from && state == RAW_DEAD)
         forget_thread(prev);

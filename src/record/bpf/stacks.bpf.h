@@ -40,9 +40,6 @@ struct {
            sizeof(StackedEvent) + FRAME_BYTES + REGISTER_BYTES + RAW_STACK_COPY + PAGE_SIZE);
 } scratch SEC(".maps");
 
-/* Keeps the compiler from reasoning about a value, so that the verifier sees its bounds checked. */
-#define OPAQUE(value) asm volatile("" : "+r"(value))
-
 static __always_inline __u64 at_most(__u64 value, __u64 limit)
 {
     OPAQUE(value);

@@ -1,0 +1,47 @@
+"""What the tests of the recorder share, on this machine and in the lab VM."""
+import collections
+
+import pytest
+
+from support import run, run_json
+
+MS = 1_000_000
+
+
+def folded(path, *options):
+    """Stack, as a tuple from the thread to the leaf -> nanoseconds."""
+    lines = run("flame", "--folded", path, *options).out.splitlines()
+    return {tuple(line.rpartition(" ")[0].split(";")): int(line.rpartition(" ")[2])
+            for line in lines}
+
+
+def weight(stacks, *frames):
+    """Of the stacks that have all of these frames."""
+    return sum(ns for stack, ns in stacks.items() if set(frames) <= set(stack))
+
+
+def causes(path, *options):
+    """(kind, name) -> nanoseconds."""
+    found = collections.Counter()
+    for cause in run_json("report", path, *options)["causes"]:
+        found[cause["kind"], cause["name"]] += cause["ns"]
+    return found
+
+
+def threads(path, *options):
+    return run_json("threads", path, *options)["threads"]
+
+
+def check_mixed_waits(path, measured):
+    """Each function's share of the time off CPU, against what the workload measured itself."""
+    stacks = folded(path, "--off")
+    names = ("brief", "longer", "rare", "once")
+    ours = {name: weight(stacks, "asker", name) for name in names}
+    theirs = {name: measured[f"{name}.off_cpu"] for name in names}
+    # Long waits have stacks of their own. Short ones are sampled, so theirs are estimates.
+    assert ours["once"] == pytest.approx(theirs["once"], rel=0.02)
+    assert ours["rare"] == pytest.approx(theirs["rare"], rel=0.05)
+    for name in ("brief", "longer"):
+        assert ours[name] / sum(ours.values()) == pytest.approx(
+            theirs[name] / sum(theirs.values()), abs=0.05)
+    assert ours["longer"] > 0
