@@ -1,7 +1,7 @@
 // A decoded piece of a track, as src/write/timeline/chunks.c wrote it.
 
 import type { Span } from "./manifest";
-import { countUpTo } from "./search";
+import { countUpTo, countUpToNear } from "./search";
 
 /** An interval, a turn on a CPU, a step of the path, a flush, a sample or an interrupt. */
 export interface Item extends Span {
@@ -33,6 +33,10 @@ export interface Pixels {
 
 /** Above this many shares to a pixel, running totals are faster than a walk. */
 const WALK_LIMIT = 2;
+
+/** Room to work in: for each edge between pixels, the element that it falls in, and how far. */
+let places = new Uint32Array(0);
+let fractions = new Float64Array(0);
 
 function fromOne(value: number): number | null {
   return value ? value - 1 : null;
@@ -152,19 +156,25 @@ export class Chunk {
     layering: Layering,
     layers: Float64Array[],
   ): void {
-    const totalsByLayer = this.totalsFor(layering);
-    const before = new Float64Array(layering.count);
+    const { starts, ends } = this;
+    if (places.length <= to)
+      [places, fractions] = [new Uint32Array(to + 1), new Float64Array(to + 1)];
     for (let edge = from, i = 0; edge <= to; edge++) {
       const time = pixels.start + edge * pixels.nsEach;
-      i = countUpTo(this.ends, Math.ceil(time) - 1, i);
-      const inside = i < this.length && time > this.starts[i];
-      const fraction = inside ? (time - this.starts[i]) / (this.ends[i] - this.starts[i]) : 0;
-      for (let layer = 0; layer < layering.count; layer++) {
-        const totals = totalsByLayer[layer];
-        if (!totals) continue;
-        const total = inside ? totals[i] + (totals[i + 1] - totals[i]) * fraction : totals[i];
-        if (edge > from) layers[layer][edge - 1] += total - before[layer];
-        before[layer] = total;
+      i = countUpToNear(ends, Math.ceil(time) - 1, i);
+      places[edge] = i;
+      fractions[edge] =
+        i < ends.length && time > starts[i] ? (time - starts[i]) / (ends[i] - starts[i]) : 0;
+    }
+    for (const [index, totals] of this.totalsFor(layering).entries()) {
+      const layer = layers[index];
+      for (let edge = from, before = 0; totals && edge <= to; edge++) {
+        const i = places[edge];
+        const total = fractions[edge]
+          ? totals[i] + (totals[i + 1] - totals[i]) * fractions[edge]
+          : totals[i];
+        if (edge > from) layer[edge - 1] += total - before;
+        before = total;
       }
     }
   }

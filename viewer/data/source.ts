@@ -2,7 +2,7 @@
 
 const PARSE_POLL_MS = 15;
 
-async function embedded(id: number): Promise<Blob> {
+async function embedded(id: number): Promise<Response> {
   let element = document.getElementById(`c${id}`);
   // Drawing starts while the rest of the file is still being parsed.
   while (!element?.nextSibling) {
@@ -13,18 +13,18 @@ async function embedded(id: number): Promise<Blob> {
   const text = atob(element.textContent ?? "");
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new Blob([bytes]);
+  return new Response(bytes);
 }
 
-async function served(id: number): Promise<Blob> {
+async function served(id: number): Promise<Response> {
   const response = await fetch(`chunk/${id}`).catch(() => null);
   if (!response?.ok) throw new Error("`whywait view` no longer answers");
-  return response.blob();
+  return response;
 }
 
 export async function chunkBytes(id: number): Promise<Uint8Array> {
   const source = document.documentElement.dataset.chunks === "served" ? served : embedded;
-  const inflated = (await source(id)).stream().pipeThrough(new DecompressionStream("deflate"));
+  const inflated = (await source(id)).body?.pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(inflated).arrayBuffer());
 }
 

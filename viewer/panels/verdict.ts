@@ -9,7 +9,8 @@ import { button, byId, element, swatch } from "./dom";
 /** Estimates, in CSS pixels. */
 const LETTER_WIDTH = 7;
 const CHIP_FRAME_WIDTH = 150;
-const LIST_WIDTH = 140;
+const LIST_WIDTH = 120;
+const MAX_LISTED = 200;
 const MIN_CHIP_SHARE = 0.01;
 
 export function causeRoute(cause: Cause): string {
@@ -32,10 +33,10 @@ function chip(session: Session, cause: Cause, report: Report): HTMLElement {
 }
 
 function otherCauses(session: Session, causes: Cause[], report: Report): HTMLElement {
-  const list = element("select", "", new Option(`${causes.length} more…`));
-  for (const cause of causes)
+  const list = element("select", "", new Option("More…"));
+  for (const cause of causes.slice(0, MAX_LISTED))
     list.add(new Option(`${causeLabel(cause)}: ${amount(cause, report)}`));
-  list.style.width = "8.5em";
+  list.style.width = "6.5em";
   list.ariaLabel = "Smaller causes";
   list.addEventListener("change", () => session.light(causes[list.selectedIndex - 1]));
   return list;
@@ -45,7 +46,7 @@ function showCauses(session: Session, report: Report): void {
   let room = innerWidth - LIST_WIDTH;
   const fitting = report.causes.filter((cause, rank) => {
     room -= causeLabel(cause).length * LETTER_WIDTH + CHIP_FRAME_WIDTH;
-    return rank === 0 || (room > 0 && cause.ns >= report.elapsed * MIN_CHIP_SHARE);
+    return rank === 0 || (room > 0 && cause.ns >= report.causes[0].ns * MIN_CHIP_SHARE);
   });
   const large = (cause: Cause) => cause === session.cause || fitting.includes(cause);
   const others = report.causes.filter((cause) => !large(cause));

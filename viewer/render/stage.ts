@@ -78,8 +78,8 @@ export class Stage {
     });
   }
 
-  private frame(surface: Surface, height: number, background: "page" | "panel"): Frame {
-    surface.begin(this.session.width, height, this.paints.pixel(background));
+  private frame(surface: Surface, height: number, background?: "page" | "panel"): Frame {
+    surface.begin(this.session.width, height, background && this.paints.pixel(background));
     return new Frame(this.session, surface, this.paints);
   }
 
@@ -100,6 +100,6 @@ export class Stage {
       formatDuration(lengthOf(span)),
     );
     byId("extent").textContent = shown === whole ? `all ${whole}` : `${shown} of ${whole}`;
-    this.arrows = drawPlot(this.frame(this.plot, height, "page"), rows);
+    this.arrows = drawPlot(this.frame(this.plot, height), rows);
   }
 }

@@ -25,6 +25,11 @@ export interface Stacking {
   dimmed?: number[];
 }
 
+function hasAny(amounts: Float64Array): boolean {
+  for (let i = 0; i < amounts.length; i++) if (amounts[i] > 0) return true;
+  return false;
+}
+
 export class Surface {
   readonly context: CanvasRenderingContext2D;
   width = 0;
@@ -33,6 +38,8 @@ export class Surface {
   /** Device pixels to a box. */
   private boxWidth = 1;
   private image = new ImageData(1, 1);
+  /** The image's size: asking it is a call into the browser, too slow for each box. */
+  private device = { width: 1, height: 1 };
   private data = new Uint32Array(1);
   private scratch: Float64Array[] = [];
 
@@ -42,11 +49,12 @@ export class Surface {
     this.context = context;
   }
 
-  begin(width: number, height: number, background: number): void {
+  /** With no background, the caller paints every pixel. */
+  begin(width: number, height: number, background?: number): void {
     if (width !== this.width || height !== this.height || devicePixelRatio !== this.scale) {
       this.resize(width, height);
     }
-    this.data.fill(background);
+    if (background !== undefined) this.data.fill(background);
   }
 
   private resize(width: number, height: number): void {
@@ -58,6 +66,7 @@ export class Surface {
     canvas.style.width = `${canvas.width / this.scale}px`;
     canvas.style.height = `${canvas.height / this.scale}px`;
     this.image = new ImageData(canvas.width, canvas.height);
+    this.device = { width: canvas.width, height: canvas.height };
     this.data = new Uint32Array(this.image.data.buffer);
     this.scratch = [];
   }
@@ -74,13 +83,13 @@ export class Surface {
     return {
       start: view.start,
       nsEach: (lengthOf(view) * this.boxWidth) / (this.width * this.scale),
-      count: Math.ceil(this.image.width / this.boxWidth),
+      count: Math.ceil(this.device.width / this.boxWidth),
     };
   }
 
   /** Zeroed arrays with a value for each box, good until the next call. */
   layers(count: number): Float64Array[] {
-    const boxes = Math.ceil(this.image.width / this.boxWidth);
+    const boxes = Math.ceil(this.device.width / this.boxWidth);
     while (this.scratch.length < count) this.scratch.push(new Float64Array(boxes));
     return this.scratch.slice(0, count).map((layer) => layer.fill(0));
   }
@@ -90,7 +99,7 @@ export class Surface {
   }
 
   fill(left: number, right: number, band: Band, colour: number): void {
-    const { width, height } = this.image;
+    const { width, height } = this.device;
     const from = clamp(Math.floor(left * this.scale), 0, width);
     const to = clamp(Math.ceil(right * this.scale), 0, width);
     const [top, bottom] = this.deviceRows(band);
@@ -101,36 +110,40 @@ export class Surface {
 
   private fillBox(box: number, top: number, bottom: number, colour: number): void {
     const { data, boxWidth } = this;
-    const { width, height } = this.image;
-    const left = box * boxWidth;
-    const count = Math.min(boxWidth, width - left);
+    const { width, height } = this.device;
     const end = Math.min(height, bottom) * width;
-    for (let at = Math.max(0, top) * width + left; at < end; at += width) {
-      for (let x = 0; x < count; x++) data[at + x] = colour;
+    for (let x = box * boxWidth; x < Math.min((box + 1) * boxWidth, width); x++) {
+      for (let at = Math.max(0, top) * width + x; at < end; at += width) data[at] = colour;
     }
   }
 
   /** Splits each box among its layers from the bottom up, in proportion to their amounts. */
-  stack(band: Band, layers: Float64Array[], how: Stacking): void {
+  stack(band: Band, all: Float64Array[], how: Stacking): void {
     const [top, bottom] = this.deviceRows(band);
     const room = bottom - top;
     const sliver = Math.round(how.sliver * this.scale);
+    const present = all.map(hasAny);
+    const layers = all.filter((_, i) => present[i]);
+    const bright = Uint32Array.from(how.colours.filter((_, i) => present[i]));
+    const dimmed = how.dimmed && Uint32Array.from(how.dimmed.filter((_, i) => present[i]));
+    const { full, lit } = how;
     const heights = new Int32Array(layers.length);
-    for (let box = 0; box < layers[0].length; box++) {
+    for (let box = 0, boxes = layers[0]?.length ?? 0; box < boxes; box++) {
       let total = 0;
       for (let i = 0; i < layers.length; i++) total += layers[i][box];
       if (total <= 0) continue;
-      const perAmount = room / Math.max(total, how.full);
+      const perAmount = room / Math.max(total, full);
       let used = 0;
       let tallest = 0;
       for (let i = 0; i < layers.length; i++) {
         const amount = layers[i][box];
-        heights[i] = amount > 0 ? Math.max(sliver, Math.round(amount * perAmount)) : 0;
+        // `| 0` rounds much faster than Math.round.
+        heights[i] = amount > 0 ? Math.max(sliver, (amount * perAmount + 0.5) | 0) : 0;
         used += heights[i];
         if (heights[i] > heights[tallest]) tallest = i;
       }
-      if (used > room || total >= how.full * 0.999) heights[tallest] += room - used;
-      const colours = how.dimmed && !how.lit?.[box] ? how.dimmed : how.colours;
+      if (used > room || total >= full * 0.999) heights[tallest] += room - used;
+      const colours = dimmed && !lit?.[box] ? dimmed : bright;
       for (let i = 0, y = bottom; i < layers.length; y -= heights[i++]) {
         if (heights[i] > 0) this.fillBox(box, y - heights[i], y, colours[i]);
       }
@@ -147,7 +160,8 @@ export class Surface {
 
   /** Stripes the boxes whose amount is above `threshold`. */
   hatch(band: Band, amounts: Float64Array, threshold: number, colour: number): void {
-    const { width, height } = this.image;
+    if (!hasAny(amounts)) return;
+    const { width, height } = this.device;
     const [top, bottom] = this.deviceRows(band);
     const period = Math.round(HATCH_PERIOD * this.scale);
     for (let x = 0; x < width; x++) {

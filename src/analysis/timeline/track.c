@@ -2,7 +2,7 @@
 
 enum {
     SMALL_ENOUGH = 2048,  /* items or boxes: about a screen's width */
-    FIRST_REDUCTION = 48, /* a box costs several items' bytes, so the first level has far fewer */
+    FIRST_REDUCTION = 24, /* a box costs several items' bytes, so the first level has far fewer */
     LEVEL_STEP = 4,
     ESTIMATE_STRIDE = 7,
 };
