@@ -77,8 +77,9 @@ def test_a_file_reads_like_a_pipe(tmp_path):
     (bytes(range(256)) * 2000, "not a trace"),
     (b"cpus=2\n", "no events"),
     (b"# tracer: nop\n#\n", "no events"),
+    (b"cpus=2\ra-5 [000] 1.000000: x: y\r", "CR alone"),
     (zstd(b"cpus=2\n" * 100)[:12], "cannot decompress"),
-], ids=range(8))
+], ids=range(9))
 def test_what_is_no_trace_is_refused(data, message):
     assert message in run("threads", "-", input=data, status=1).err
 

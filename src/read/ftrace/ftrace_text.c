@@ -35,6 +35,8 @@ static bool recognises(const uint8_t *head, size_t size)
 static bool read_ftrace_text(Input *input, const ReadOptions *options, Trace *trace, EventSink sink,
                              GError **error)
 {
+    if (!check_line_ends(input, error))
+        return false;
     size_t head_size;
     const uint8_t *head = input_head(input, &head_size);
     Survey survey = survey_head(head, head_size);

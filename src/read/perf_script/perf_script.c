@@ -92,6 +92,8 @@ static void deliver(void *data, Batch *batch)
 static bool read_perf_script(Input *input, const ReadOptions *options, Trace *trace, EventSink sink,
                              GError **error)
 {
+    if (!check_line_ends(input, error))
+        return false;
     size_t head_size;
     const uint8_t *head = input_head(input, &head_size);
     PerfDialect dialect = survey_perf_script(head, head_size, trace);

@@ -33,6 +33,14 @@ typedef struct {
     bool unterminated;
 } Pipeline;
 
+bool check_line_ends(Input *input, GError **error)
+{
+    size_t size;
+    const uint8_t *head = input_head(input, &size);
+    return memchr(head, '\n', size) || !memchr(head, '\r', size) ||
+           fail(error, "its lines end with a CR alone: convert it with tr '\\r' '\\n'");
+}
+
 static ssize_t read_input(void *input, void *buffer, size_t size, GError **error)
 {
     return input_read(input, buffer, size, error);

@@ -15,6 +15,8 @@ typedef struct {
     void *reader;
 } TextFormat;
 
+/* Refuses text whose lines end with a CR alone. Call it before any read. */
+bool check_line_ends(Input *input, GError **error);
 TextSource text_source_of(Input *input);
 
 /* Keeps the trace's counts of events, and of lines that are malformed or cut off. */
