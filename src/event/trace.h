@@ -32,10 +32,11 @@ typedef struct {
     GHashTable *device_names; /* dev_t -> interned name, such as "nvme0n1" */
 
     /* A reader sets these before its first event. */
-    bool untimed;     /* samples with no timestamps */
-    bool ticks;       /* the clock counts something other than nanoseconds */
-    bool scoped;      /* only some tasks were traced, so others' switches are missing by design */
-    bool summary;     /* EVENT_WAIT_TOTAL stands in for the switches */
+    bool untimed; /* samples with no timestamps */
+    bool ticks;   /* the clock counts something other than nanoseconds */
+    bool scoped;  /* only some tasks were traced, so others' switches are missing by design */
+    bool self_explaining; /* every wake-up is recorded, with its cause, and every fork */
+    bool summary;         /* EVENT_WAIT_TOTAL stands in for the switches */
     int32_t root_tid; /* the recorded command or the -p target, where the file says; else NO_TID */
 
     /* Interned, or NULL. */

@@ -211,16 +211,18 @@ Capabilities model_capabilities(const Model *model)
 {
     const uint64_t *counts = model->counts;
     unsigned entries = model->machine.interrupt_events.entries;
+    bool given = model->trace->self_explaining && !model->trace->summary;
     bool block_io = counts[EVENT_BLOCK_ISSUE] || counts[EVENT_BLOCK_COMPLETE];
     bool kvm_exits = counts[EVENT_KVM_ENTRY] && counts[EVENT_KVM_EXIT];
     return (Capabilities){
-        .switches = counts[EVENT_SWITCH] || counts[EVENT_SWITCH_OUT] || counts[EVENT_SWITCH_IN],
-        .wakeups = counts[EVENT_WAKING] || counts[EVENT_WAKEUP],
-        .wakers = counts[EVENT_WAKING],
-        .irq_context = model->seen_context,
-        .irq_events = entries & (1U << IRQ_DEVICE | 1U << IRQ_SOFT),
-        .timer_events = entries & (1U << IRQ_HRTIMER | 1U << IRQ_TIMER),
-        .forks = counts[EVENT_FORK] || counts[EVENT_WAKEUP_NEW],
+        .switches = counts[EVENT_SWITCH] || counts[EVENT_SWITCH_OUT] || counts[EVENT_SWITCH_IN] ||
+                    counts[EVENT_ASLEEP],
+        .wakeups = given || counts[EVENT_WAKING] || counts[EVENT_WAKEUP],
+        .wakers = given || counts[EVENT_WAKING],
+        .irq_context = given || model->seen_context,
+        .irq_events = given || entries & (1U << IRQ_DEVICE | 1U << IRQ_SOFT),
+        .timer_events = given || entries & (1U << IRQ_HRTIMER | 1U << IRQ_TIMER),
+        .forks = given || counts[EVENT_FORK] || counts[EVENT_WAKEUP_NEW],
         .block_io = block_io,
         .iowait = model->machine.seen_iowait || model->machine.seen_iowait_stat ||
                   counts[EVENT_BLOCK_COMPLETE] || stack_clues_any_kernel(&model->machine.clues),

@@ -158,7 +158,7 @@ GPtrArray *trust_sentences(const Report *report)
     else if (!can.wakers)
         g_ptr_array_add(sentences, g_strdup("The trace has sched_wakeup but not sched_waking, so a "
                                             "wake-up from another CPU may hide its waker."));
-    if (trace->scoped && strcmp(trace->format, "whywait") != 0)
+    if (trace->scoped && !trace->self_explaining)
         g_ptr_array_add(
             sentences, g_strdup("Only some tasks were recorded, so what the others did "
                                 "is missing. Record with perf's -a, or at least --switch-events."));
