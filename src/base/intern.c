@@ -10,7 +10,7 @@ typedef struct {
     size_t length;
 } Recent;
 
-/* Hashes only the ends: a collision costs a trip to GLib's table, nothing more. */
+/* Hashes only the ends: a collision costs a trip to the pool, nothing more. */
 static unsigned recent_slot(const char *text, size_t length)
 {
     uint64_t head = 0;
@@ -26,16 +26,29 @@ static unsigned recent_slot(const char *text, size_t length)
            (64 - RECENT_BITS);
 }
 
+static const char *intern_under_lock(const char *text)
+{
+    enum { BLOCK_SIZE = 1 << 16 };
+    static GMutex lock;
+    static GStringChunk *pool;
+    g_mutex_lock(&lock);
+    if (!pool)
+        pool = g_string_chunk_new(BLOCK_SIZE);
+    const char *copy = g_string_chunk_insert_const(pool, text);
+    g_mutex_unlock(&lock);
+    return copy;
+}
+
 const char *intern(const char *text, size_t length)
 {
-    /* Decoders ask for the same few names millions of times; this keeps them off GLib's lock. */
+    /* Decoders ask for the same few names millions of times; this keeps them off the lock. */
     static _Thread_local Recent recent[1 << RECENT_BITS];
     if (length == 0)
-        return g_intern_static_string("");
+        return intern_under_lock("");
     Recent *slot = &recent[recent_slot(text, length)];
     if (slot->length != length || memcmp(slot->text, text, length) != 0) {
         g_autofree char *copy = g_strndup(text, length);
-        *slot = (Recent){g_intern_string(copy), strlen(copy)};
+        *slot = (Recent){intern_under_lock(copy), strlen(copy)};
     }
     return slot->text;
 }
@@ -51,5 +64,5 @@ const char *intern_printf(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return g_intern_string(text);
+    return intern_under_lock(text);
 }
