@@ -2,9 +2,6 @@
 
 #include "analysis/replay/cast.h"
 
-/* A reading that could move the result by less than this part of it is not played. */
-enum { NEGLIGIBLE_PART = 50 };
-
 static Script *write_script(const Model *model, const History *history, const Focus *focus,
                             const Change *changes, size_t count)
 {
@@ -18,14 +15,30 @@ static Script *write_script(const Model *model, const History *history, const Fo
 
 typedef struct {
     const Script *script;
+    Reading reading;
+    bool as_recorded;
     int64_t elapsed;
-} Baseline;
+} Play;
 
-static void *play_baseline(void *data)
+/* One play for each reading, and then one of the run as it was. */
+enum { BASELINE = READING_COUNT, PLAY_COUNT };
+
+static void *perform(void *data)
 {
-    Baseline *baseline = data;
-    baseline->elapsed = script_play(baseline->script, READING_LIKELY, true).elapsed;
+    Play *play = data;
+    play->elapsed = script_play(play->script, play->reading, play->as_recorded);
     return NULL;
+}
+
+static void perform_all(const Script *script, Play plays[PLAY_COUNT])
+{
+    GThread *threads[PLAY_COUNT];
+    for (int i = 0; i < PLAY_COUNT; i++) {
+        plays[i] = (Play){script, i == BASELINE ? READING_LIKELY : i, i == BASELINE};
+        threads[i] = g_thread_new("replay", perform, &plays[i]);
+    }
+    for (int i = 0; i < PLAY_COUNT; i++)
+        g_thread_join(threads[i]);
 }
 
 /* What the directions of the changes alone allow. */
@@ -60,27 +73,23 @@ Prediction replay_predict(const Model *model, const History *history, const Focu
     if (!script)
         return bounds;
 
-    /* The real scheduler is not quite the fair one, so the replay is held against its own result
-     * for the run as it was. */
-    Baseline baseline = {script};
-    GThread *helper = g_thread_new("baseline", play_baseline, &baseline);
-    Performance likely = script_play(script, READING_LIKELY, false);
-    int64_t played[READING_COUNT];
-    for (Reading reading = 0; reading < READING_COUNT; reading++) {
-        bool differs = likely.doubt[reading] * NEGLIGIBLE_PART > elapsed;
-        played[reading] = differs ? script_play(script, reading, false).elapsed : likely.elapsed;
-    }
-    g_thread_join(helper);
-    if (baseline.elapsed <= 0 || likely.elapsed < 0)
+    Play plays[PLAY_COUNT];
+    perform_all(script, plays);
+    int64_t baseline = plays[BASELINE].elapsed;
+    if (baseline <= 0 || plays[READING_LIKELY].elapsed < 0)
         return bounds;
 
-    int64_t estimate = within(&bounds, elapsed * ((double)likely.elapsed / baseline.elapsed));
+    /* The real scheduler is not quite the fair one. What the baseline misses may shrink with the
+     * run, as the estimate supposes, or stay as it is. */
+    double correction = (double)elapsed / baseline;
+    int64_t likely = plays[READING_LIKELY].elapsed;
+    int64_t estimate = likely == baseline ? elapsed : within(&bounds, likely * correction);
     Prediction prediction = {estimate, estimate, estimate};
-    for (Reading reading = 0; reading < READING_COUNT; reading++) {
-        if (played[reading] < 0)
+    for (const Play *play = plays; play < plays + READING_COUNT; play++) {
+        if (play->elapsed < 0)
             continue;
-        widen(&prediction, within(&bounds, elapsed * ((double)played[reading] / baseline.elapsed)));
-        widen(&prediction, within(&bounds, played[reading] + (elapsed - baseline.elapsed)));
+        widen(&prediction, within(&bounds, play->elapsed * correction));
+        widen(&prediction, within(&bounds, play->elapsed + (elapsed - baseline)));
     }
     return prediction;
 }

@@ -20,9 +20,6 @@ typedef struct Actor {
 typedef struct {
     int64_t balance; /* signals less awaits */
     Actor *waiting;  /* the receiver, or a sender that waits to meet it */
-    /* When a thread began to wait here, or went on although another reading would stop it. */
-    int64_t since;
-    uint8_t doubted; /* the readings that differ on that */
 } Channel;
 
 typedef struct {
@@ -43,7 +40,6 @@ typedef struct {
     Pool *pools;
     Channel *channels;
     uint32_t unfinished;
-    Performance result;
 } Stage;
 
 static int64_t later_by(int64_t time, double span)
@@ -62,18 +58,6 @@ static double weight_of(const Stage *stage, const Actor *actor)
     return stage->as_recorded ? 1 : actor->part->weight;
 }
 
-/* The readings that treat a step otherwise than this one does. */
-static unsigned dissenters(const Stage *stage, unsigned readings)
-{
-    return readings & stage->reading ? ~readings & IN_ALL : readings;
-}
-
-static void add_doubt(Stage *stage, unsigned readings, double time)
-{
-    for (Reading reading = 0; readings && reading < READING_COUNT; reading++)
-        stage->result.doubt[reading] += readings >> reading & 1 ? time : 0;
-}
-
 static void make_ready(Stage *stage, Actor *actor)
 {
     actor->next_ready = stage->ready;
@@ -83,8 +67,6 @@ static void make_ready(Stage *stage, Actor *actor)
 /* The thread that was waited for has come. */
 static void release(Stage *stage, Channel *channel)
 {
-    add_doubt(stage, channel->doubted, stage->now - channel->since);
-    channel->doubted = 0;
     if (channel->waiting)
         make_ready(stage, g_steal_pointer(&channel->waiting));
 }
@@ -92,10 +74,6 @@ static void release(Stage *stage, Channel *channel)
 /* Returns whether the actor stops. */
 static bool hold(Stage *stage, Actor *actor, Channel *channel, Action action)
 {
-    if (!channel->doubted) {
-        channel->since = stage->now;
-        channel->doubted = dissenters(stage, action.readings);
-    }
     if (action.readings & stage->reading)
         channel->waiting = actor;
     return action.readings & stage->reading;
@@ -106,7 +84,7 @@ static bool hold(Stage *stage, Actor *actor, Channel *channel, Action action)
 static bool take_signal(Stage *stage, Actor *actor, Action action)
 {
     Channel *channel = &stage->channels[action.operand];
-    if (channel->balance >= 0 && action.readings && hold(stage, actor, channel, action))
+    if (channel->balance >= 0 && hold(stage, actor, channel, action))
         return false;
     actor->phase = PHASE_DELAY;
     if (action.kind == STEP_SIGNAL && ++channel->balance == 0)
@@ -118,8 +96,7 @@ static bool take_await(Stage *stage, Actor *actor, Action action)
 {
     Channel *channel = &stage->channels[action.operand];
     actor->phase = PHASE_DELAY;
-    channel->balance--;
-    if (channel->balance >= 0 ? channel->balance == 0 && !channel->waiting : channel->balance == -1)
+    if (--channel->balance == -1)
         release(stage, channel);
     return channel->balance >= 0 || !hold(stage, actor, channel, action);
 }
@@ -131,11 +108,8 @@ static bool take_action(Stage *stage, Actor *actor)
         return take_signal(stage, actor, action);
     if (action.kind == STEP_AWAIT)
         return take_await(stage, actor, action);
-    if (action.kind == STEP_SPEED) {
-        add_doubt(stage, dissenters(stage, action.readings), FOREVER);
-        if (action.readings & stage->reading)
-            actor->speed = factor_of(stage, action);
-    }
+    if (action.kind == STEP_SPEED && (action.readings & stage->reading))
+        actor->speed = factor_of(stage, action);
     actor->phase = PHASE_DELAY;
     return true;
 }
@@ -165,7 +139,6 @@ static bool take_delay(Stage *stage, Actor *actor)
         until = later_by(follows_deadline ? actor->deadline : stage->now, delay);
         if (action.kind == STEP_DEADLINE)
             actor->deadline = until;
-        add_doubt(stage, dissenters(stage, action.readings), MAX(until - stage->now, 0));
         if (!(action.readings & stage->reading))
             return true;
     }
@@ -249,10 +222,9 @@ static void perform(Stage *stage)
             act(stage, actor);
         }
     } while (stage->unfinished && advance(stage));
-    stage->result.elapsed = stage->unfinished ? -1 : stage->now;
 }
 
-Performance script_play(const Script *script, Reading reading, bool as_recorded)
+int64_t script_play(const Script *script, Reading reading, bool as_recorded)
 {
     g_autofree Actor *actors = g_new(Actor, script->parts->len);
     g_autofree Pool *pools = g_new(Pool, script->pool_sizes->len);
@@ -268,10 +240,9 @@ Performance script_play(const Script *script, Reading reading, bool as_recorded)
         actors[i] = (Actor){steps, steps + part->steps->len, part, .speed = 1};
         make_ready(&stage, &actors[i]);
         stage.unfinished += (part->required & stage.reading) != 0;
-        add_doubt(&stage, dissenters(&stage, part->required), FOREVER);
     }
     perform(&stage);
     for (uint32_t i = 0; i < script->pool_sizes->len; i++)
         g_array_unref(pools[i].working);
-    return stage.result;
+    return stage.unfinished ? -1 : stage.now;
 }

@@ -58,14 +58,9 @@ typedef struct {
     double queueing; /* the factor on all waiting for a CPU */
 } Script;
 
-typedef struct {
-    int64_t elapsed; /* -1 if the threads wait for each other, which only a damaged trace causes */
-    /* The time that steps held threads up, or would have, where another reading differs. */
-    double doubt[READING_COUNT];
-} Performance;
-
-/* Plays the script with its factors, or `as_recorded`. It may be played by several threads. */
-Performance script_play(const Script *script, Reading reading, bool as_recorded);
+/* How long the script takes with its factors, or `as_recorded`; -1 if its threads wait for each
+ * other, which only a damaged trace causes. Several threads may play one script at once. */
+int64_t script_play(const Script *script, Reading reading, bool as_recorded);
 
 void script_free(Script *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)
