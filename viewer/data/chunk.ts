@@ -119,6 +119,14 @@ export class Chunk {
     return [countUpTo(this.ends, Math.ceil(span.start) - 1), countUpTo(this.starts, span.end)];
   }
 
+  /** The items that touch `span` and count for at least `amount`. */
+  itemsAbove(amount: number, span: Span): Item[] {
+    const [first, last] = this.touching(span);
+    const items = [];
+    for (let i = first; i < last; i++) if (this.amounts[i] >= amount) items.push(this.item(i));
+    return items;
+  }
+
   addShares(i: number, fraction: number, totals: Map<number, number>): void {
     for (let share = this.firstShares[i]; share < this.firstShares[i + 1]; share++) {
       const key = this.keys[share];

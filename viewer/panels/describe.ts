@@ -64,7 +64,12 @@ export function describeInterval(timeline: Timeline, { thread, item }: Place, wa
 export function describeFlush(timeline: Timeline, { thread, item }: Place): Node[] {
   const unmatched = item.flags & FlushFlag.Unmatched;
   return [
-    element("h2", "", swatch("flush"), `TLB flush: ${unmatched ? "kind unknown" : FLUSH_KINDS[item.key]}`),
+    element(
+      "h2",
+      "",
+      swatch("flush"),
+      `TLB flush: ${unmatched ? "kind unknown" : FLUSH_KINDS[item.key]}`,
+    ),
     facts(
       ["vCPU", `${item.number}, ${threadLabel(thread, item.start)}`],
       [

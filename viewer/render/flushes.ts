@@ -2,24 +2,31 @@
 
 import type { Item } from "../data/chunk";
 import type { Thread } from "../data/manifest";
-import { spanOf } from "../data/track";
+import { spanOf, type Track } from "../data/track";
 import { FLUSH_KINDS, formatDuration } from "../data/wording";
 import { BAR_HEIGHT, FLUSH_STRIP_HEIGHT } from "../state/rows";
 import { ALL_KEYS, type Frame, type Overlay } from "./frame";
 import type { Band } from "./surface";
 
+const PIXELS_PER_FLUSH = 4;
+/** Among too many to draw, a flush that took this long is drawn all the same. */
+const SLOW_PIXELS = 4;
+
 export function flushBand(top: number): Band {
   return { top: top + BAR_HEIGHT - 1, height: FLUSH_STRIP_HEIGHT - 1 };
 }
 
-/** Includes those whose work comes after the view while their wait is in it. */
+/** Those whose work comes after the view while their wait is in it. */
+function stillWaiting(frame: Frame, track: Track): Item[] {
+  const { end } = spanOf(frame.pixels);
+  return track.itemsAfter(end).filter((item) => item.start - item.extra < end);
+}
+
+/** Null where they are too many to draw each. */
 export function flushesInView(frame: Frame, thread: Thread): Item[] | null {
-  const view = spanOf(frame.pixels);
   const track = frame.timeline.track(thread.flushes);
-  const inside = track?.itemsInView(frame.pixels, frame.pixels.count);
-  if (!track || !inside) return null;
-  const later = track.itemsAfter(view.end).filter((item) => item.start - item.extra < view.end);
-  return inside.concat(later);
+  const inside = track?.itemsInView(frame.pixels, frame.pixels.count / PIXELS_PER_FLUSH);
+  return track && inside ? inside.concat(stillWaiting(frame, track)) : null;
 }
 
 function drawFlush(frame: Frame, item: Item, band: Band): void {
@@ -40,15 +47,15 @@ export function paintFlushes(frame: Frame, thread: Thread, top: number): Overlay
   const track = frame.timeline.track(thread.flushes);
   if (!track) return null;
   const band = flushBand(top);
-  const items = flushesInView(frame, thread);
-  if (items) {
-    return () => {
-      for (const item of items) drawFlush(frame, item, band);
-    };
+  const all = flushesInView(frame, thread);
+  if (!all) {
+    const layers = frame.surface.layers(1);
+    track.spread(frame.pixels, ALL_KEYS, layers);
+    const colours = frame.paints.pixels(["flush"]);
+    frame.surface.stack(band, layers, { full: frame.pixels.nsEach, sliver: 2, colours });
   }
-  const layers = frame.surface.layers(1);
-  track.spread(frame.pixels, ALL_KEYS, layers);
-  const colours = frame.paints.pixels(["flush"]);
-  frame.surface.stack(band, layers, { full: frame.pixels.nsEach, sliver: 2, colours });
-  return null;
+  const slow = () => track.heavyItems(frame.pixels, SLOW_PIXELS).slice(0, frame.pixels.count);
+  return () => {
+    for (const item of all ?? [...slow(), ...stillWaiting(frame, track)]) drawFlush(frame, item, band);
+  };
 }
