@@ -208,6 +208,7 @@ static void perf_headers(G_GNUC_UNUSED void **state)
     expect("12345    13 [000] 1.000001: 7 cpu/event=0x3c/k:\n", "sample 0/13 7");
     expect("   a    13 1.000001:  7 cycles:  ffffffffb42071f4 f+0x1 ([kernel.kallsyms])\n",
            "sample 0/13 7 < f@k");
+    expect("a 13 [-01] 1.000001: cycles:\n", "sample 0/13 0");
     expect("a 12/13 1.000001:\n\t1 f (/a)\n", "sample 12/13 0 < f@/a");
     expect("a\t13 [007] 1.000001:\t\t1000 task-clock:u:\n        b3\tf() (/a)\n",
            "sample 0/13 1000 < f()@/a");

@@ -157,7 +157,7 @@ static void start_cpu(FtraceOrder *order, const Event *first)
         order->overwritten = 0;
         pass_on(order, &loss, 1);
     }
-    cpu_at(order, first->cpu)->started = true;
+    cpu->started = true;
 }
 
 /* `callee`'s frames on top of `caller`. */
@@ -192,7 +192,7 @@ static void attach_stack(FtraceOrder *order, const FtraceNote *note)
         event->stack = graft(table, chain_stack(note->chain, table, 0), event->stack);
 }
 
-static void take_note(FtraceOrder *order, const FtraceNote *note, const Event *next)
+static void take_note(FtraceOrder *order, const FtraceNote *note, const Batch *batch)
 {
     switch (note->kind) {
     case NOTE_CPU_COUNT:
@@ -203,7 +203,7 @@ static void take_note(FtraceOrder *order, const FtraceNote *note, const Event *n
         order->overwritten += note->number;
         break;
     case NOTE_FIRST_ON_CPU:
-        start_cpu(order, next);
+        start_cpu(order, &batch->events[note->position]);
         break;
     case NOTE_INSTANCE:
         enter_instance(order, note->instance);
@@ -238,7 +238,7 @@ void ftrace_order_take(void *data, Batch *batch)
         if (note->position > position)
             take_events(order, batch->events + position, note->position - position);
         position = note->position;
-        take_note(order, note, position < batch->count ? &batch->events[position] : NULL);
+        take_note(order, note, batch);
     }
     if (batch->count > position)
         take_events(order, batch->events + position, batch->count - position);

@@ -65,6 +65,16 @@ static bool take_period(Text *text, const char *column, Header *header)
     return true;
 }
 
+/* A record of no one CPU has the number -1. */
+static bool take_cpu(Text *text, Header *header)
+{
+    uint64_t cpu = NO_CPU;
+    if (!take(text, "-01") && (!take_decimal(text, &cpu) || cpu >= MAX_CPUS))
+        return false;
+    header->cpu = (uint16_t)cpu;
+    return take(text, "]") && take_blanks(text);
+}
+
 static bool parse_columns(Text text, Header *header)
 {
     *header = (Header){.cpu = NO_CPU};
@@ -78,14 +88,8 @@ static bool parse_columns(Text text, Header *header)
     const char *column = text.at;
     if (!take_blanks(&text))
         return false;
-    uint64_t cpu;
-    if (take(&text, "[")) {
-        if (take_decimal(&text, &cpu) ? cpu >= MAX_CPUS : !take(&text, "-01"))
-            return false;
-        header->cpu = ends_with((Text){column, text.at}, "-01") ? NO_CPU : cpu;
-        if (!take(&text, "]") || !take_blanks(&text))
-            return false;
-    }
+    if (take(&text, "[") && !take_cpu(&text, header))
+        return false;
     header->timed = take_seconds(&text, &header->time);
     if (header->timed && !take(&text, ":"))
         return false;
