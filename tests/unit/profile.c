@@ -45,8 +45,9 @@ static void a_huge_graph_keeps_its_widest_frames_and_all_its_weight(G_GNUC_UNUSE
 {
     const int64_t leaves = MAX_BOXES + 500;
     g_autoptr(Profile) profile = profile_new((ProfileSubject){0});
+    g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
     for (int weight = 1; weight <= leaves; weight++) {
-        NodeId leaf = profile_child(profile, 0, NODE_USER, intern_printf("%d", weight), NULL);
+        NodeId leaf = profile_child(profile, 0, NODE_USER, g_string_chunk_insert(names, "f"), NULL);
         profile_add(profile, (ProfileEntry){leaf, .amount = {weight}});
     }
     g_auto(Layout) layout = layout_profile(profile);

@@ -114,6 +114,10 @@ static bool *chosen_threads(const Profiler *profiler, const Focus *focus)
     const Trace *trace = model_trace(profiler->model);
     if (profiler->options.critical || !(focus || (trace->scoped && !trace->summary)))
         return NULL;
+    /* Our own recorder also follows the outsiders that woke or preempted its target. */
+    bool has_outsiders = !focus && g_strcmp0(trace->format, "whywait") == 0;
+    g_autoptr(Focus) target = has_outsiders ? focus_recorded_command(profiler->model) : NULL;
+    focus = focus ? focus : target;
     if (!focus)
         return traced_threads(profiler);
     bool *chosen = g_new0(bool, model_thread_count(profiler->model));
