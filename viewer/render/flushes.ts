@@ -56,6 +56,7 @@ export function paintFlushes(frame: Frame, thread: Thread, top: number): Overlay
   }
   const slow = () => track.heavyItems(frame.pixels, SLOW_PIXELS).slice(0, frame.pixels.count);
   return () => {
-    for (const item of all ?? [...slow(), ...stillWaiting(frame, track)]) drawFlush(frame, item, band);
+    for (const item of all ?? [...slow(), ...stillWaiting(frame, track)])
+      drawFlush(frame, item, band);
   };
 }
