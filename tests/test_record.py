@@ -37,7 +37,7 @@ def programs(tmp_path_factory):
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "test.data"
+    return tmp_path / "test.ww"
 
 
 def measured(output):
@@ -170,7 +170,7 @@ def test_in_a_pid_namespace_tids_are_its_own(programs, path):
 def test_under_sudo_the_command_and_the_file_are_the_users():
     user = pwd.getpwnam("nobody")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "test.data")
+        path = Path(folder, "test.ww")
         done = run("record", "-o", path, "sh", "-c", "id -u; id -G; echo $HOME", env={
             **os.environ, "SUDO_UID": str(user.pw_uid), "SUDO_GID": str(user.pw_gid)})
         assert done.out.split() == [str(user.pw_uid), str(user.pw_gid), user.pw_dir]
@@ -184,16 +184,20 @@ def test_a_recording_can_be_piped():
     assert run_json("report", "-", "--strict", input=recording)["focus"]["name"] == "echo"
 
 
-def test_the_flight_recorder_keeps_the_end_with_names_and_stacks(programs, path):
+# With room for few stacks, the recorder has to start a new table of them at every turn.
+@pytest.mark.parametrize("options", [[], ["--max-stacks", 1]], ids=str)
+def test_the_flight_recorder_keeps_the_end_with_names_and_stacks(programs, path, options):
     script = f"{programs}/sleep-compute 1 60000 0 & while :; do sleep 0.05; done"
-    with started(WHYWAIT, "record", "-o", path, "--last", "1s", "sh", "-c", script) as recorder:
+    with started(WHYWAIT, "record", "-o", path, "--last", "1s", *options,
+                 "sh", "-c", script) as recorder:
         assert f"kill -USR1 {recorder.pid}" in recorder.stderr.readline()
-        time.sleep(3)
+        began = time.monotonic_ns()
+        time.sleep(2.5)
         assert not path.exists()
         recorder.send_signal(signal.SIGUSR1)
         assert "saved the last" in recorder.stderr.readline()
         first = run_json("info", path, "--strict")
-        assert 1000 * MS <= first["duration_ns"] < 2900 * MS
+        assert 1000 * MS <= first["duration_ns"] < time.monotonic_ns() - began - 500 * MS
         assert weight(folded(path, "--off"), "sleep-compute", "nap") == first["duration_ns"]
         recorder.terminate()
         assert recorder.wait(60) == 128 + signal.SIGTERM

@@ -5,11 +5,11 @@ echo 0 >$tracing/tracing_on
 mkdir /tmp/out && cd /tmp/out || exit
 export PATH=/lab/bin:$PATH TRUTH=/tmp/truth
 
-# row QUANTITY VALUE; then file_rows NAME gives the rows written so far to NAME.data
+# row QUANTITY VALUE; then file_rows NAME gives the rows written so far to NAME.ww
 row() { printf '%s\t%s\t-\t-\n' "$@" >>$TRUTH; }
-file_rows() { touch $TRUTH && sed "s/^/$1.data\t/" $TRUTH >>truth.tsv && rm $TRUTH; }
+file_rows() { touch $TRUTH && sed "s/^/$1.ww\t/" $TRUTH >>truth.tsv && rm $TRUTH; }
 # recorded NAME [OPTION...] COMMAND...
-recorded() { whywait record -o "$1.data" "${@:2}" && file_rows "$1"; }
+recorded() { whywait record -o "$1.ww" "${@:2}" && file_rows "$1"; }
 
 # Switching tracepoints on or off patches kernel text, which can hang the emulator while a second CPU
 # runs. Two idle instances keep them switched on, and only then is that CPU started.
@@ -30,8 +30,9 @@ pin_hooks() {
 boot() {
   row slow.pid "$(systemctl show -P ExecMainPID slow.service)"
   systemctl stop whywait-boot.service
-  cp /run/whywait-boot.data boot.data && file_rows boot
+  cp /run/whywait-boot.ww boot.ww && file_rows boot
   cat $tracing/trace >boot.txt
+  cp /proc/cmdline .
   : >$tracing/set_event
   echo 4 >$tracing/buffer_size_kb
 }

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#define DEFAULT_PATH "whywait.data"
+#define DEFAULT_PATH "whywait.ww"
 
 static int run(int argc, char **argv, GError **error)
 {
@@ -32,7 +32,7 @@ const Command record_command = {
     .name = "record",
     .arguments = "[-a | -p PID | --cgroup PATH] [-- COMMAND]",
     .summary = "Record with eBPF, into " DEFAULT_PATH " or -o FILE",
-    .examples = "sudo whywait record -o build.data -- make -j8\n"
+    .examples = "sudo whywait record -o build.ww -- make -j8\n"
                 "sudo whywait record -p 4242 -d 10\n"
                 "sudo whywait record --cgroup /system.slice/postgresql.service --last 30s\n"
                 "sudo whywait record -a --summary -d 1h",

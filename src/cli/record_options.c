@@ -51,8 +51,8 @@ static GArray *list_entries(Typed *typed, const GOptionEntry *own)
         {"buffer", 0, 0, text, &typed->buffer, "Size of the kernel's buffers (default 16384)",
          "KIB"},
         {"max-threads", 0, 0, text, &typed->threads, "Most threads at a time (default 32768)", "N"},
-        {"max-stacks", 0, 0, text, &typed->stacks,
-         "Most stacks that --summary sums at a time (default 32768)", "N"},
+        {"max-stacks", 0, 0, text, &typed->stacks, "Most stacks held at a time (default 32768)",
+         "N"},
     };
     GArray *entries = g_array_new(true, true, sizeof(GOptionEntry));
     g_array_append_vals(entries, shared, G_N_ELEMENTS(shared));

@@ -67,7 +67,7 @@ static int run(int argc, char **argv, GError **error)
         return EXIT_USAGE;
     g_autofree char *temporary = NULL;
     if (!options.path) {
-        int fd = g_file_open_tmp("whywait-XXXXXX.data", &temporary, error);
+        int fd = g_file_open_tmp("whywait-XXXXXX.ww", &temporary, error);
         if (fd < 0)
             return EXIT_FAILURE;
         close(fd);
@@ -89,7 +89,7 @@ const Command run_command = {
     .arguments = "[-a | -p PID | --cgroup PATH] [-- COMMAND]",
     .summary = "Run a command, and say why it took so long",
     .examples = "sudo whywait run -- make -j8\n"
-                "sudo whywait run --what-if disk=0 --timeline build.html -o build.data -- make\n"
+                "sudo whywait run --what-if disk=0 --timeline build.html -o build.ww -- make\n"
                 "sudo whywait run -p 4242 -d 10",
     .run = run,
 };

@@ -198,6 +198,26 @@ void flight_add_chunk(Flight *flight, GBytes *chunk)
     }
 }
 
+static StackId copy_stack(StackTable *to, const StackTable *from, StackId stack)
+{
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(Frame));
+    for (; stack; stack = stack_caller(from, stack))
+        g_array_append_vals(frames, (Frame[]){stack_frame(from, stack)}, 1);
+    for (guint i = frames->len; i-- > 0;)
+        stack = stack_push(to, stack, &g_array_index(frames, Frame, i));
+    return stack;
+}
+
+void flight_move_stacks(Flight *flight, const StackTable *old)
+{
+    GHashTableIter members;
+    g_hash_table_iter_init(&members, flight->members);
+    for (void *member; g_hash_table_iter_next(&members, NULL, &member);) {
+        Event *state = &((Member *)member)->state;
+        state->stack = copy_stack(flight->trace->stacks, old, state->stack);
+    }
+}
+
 GPtrArray *flight_chunks(const Flight *flight)
 {
     GPtrArray *chunks = g_ptr_array_new();

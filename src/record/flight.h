@@ -12,6 +12,8 @@ void flight_free(Flight *flight);
 void flight_note(Flight *flight, const Event *event);
 /* Takes the chunk of the events noted since the last, and drops what has become too old. */
 void flight_add_chunk(Flight *flight, GBytes *chunk);
+/* Copies the stacks that it still needs from `old` to trace->stacks, which has replaced it. */
+void flight_move_stacks(Flight *flight, const StackTable *old);
 /* The chunks (GBytes) to save: how the threads stood at the start, and all that came after. */
 GPtrArray *flight_chunks(const Flight *flight);
 /* From the start of those to the last event. */

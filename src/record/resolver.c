@@ -30,15 +30,20 @@ struct Resolver {
     bool told_of_mappings;
 };
 
+static Symbols *live_symbols(Trace *trace)
+{
+    Symbols *symbols = symbols_new(trace, NULL, NULL, NULL);
+    symbols_use_running_kernel(symbols);
+    /* Reads the kernel's symbols now, when that does not yet compete with what is recorded. */
+    symbols_kernel_function(symbols, UINT64_MAX);
+    return symbols;
+}
+
 Resolver *resolver_new(Trace *trace, bool told_of_mappings)
 {
     Resolver *resolver = g_new(Resolver, 1);
-    *resolver = (Resolver){symbols_new(trace, NULL, NULL, NULL),
-                           g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    *resolver = (Resolver){live_symbols(trace), g_hash_table_new_full(NULL, NULL, NULL, g_free),
                            g_hash_table_new(NULL, NULL), told_of_mappings};
-    symbols_use_running_kernel(resolver->symbols);
-    /* Reads the kernel's symbols now, when it does not yet compete with what is recorded. */
-    symbols_kernel_function(resolver->symbols, UINT64_MAX);
     return resolver;
 }
 
@@ -96,6 +101,13 @@ void resolver_fork(Resolver *resolver, int32_t parent_pid, int32_t child_pid)
 static void doubt_mappings(G_GNUC_UNUSED void *pid, void *process, G_GNUC_UNUSED void *data)
 {
     ((Process *)process)->mapped = false;
+}
+
+void resolver_forget_stacks(Resolver *resolver, Trace *trace)
+{
+    symbols_free(resolver->symbols);
+    resolver->symbols = live_symbols(trace);
+    g_hash_table_foreach(resolver->processes, doubt_mappings, NULL);
 }
 
 void resolver_note_mappings(Resolver *resolver, const RawEvent *event)

@@ -9,6 +9,9 @@ typedef struct Resolver Resolver;
 Resolver *resolver_new(Trace *trace, bool told_of_mappings);
 void resolver_free(Resolver *resolver);
 
+/* Call it when trace->stacks has been replaced. */
+void resolver_forget_stacks(Resolver *resolver, Trace *trace);
+
 /* A process is known for as long as one of its threads is. */
 void resolver_add_thread(Resolver *resolver, int32_t pid);
 void resolver_remove_thread(Resolver *resolver, int32_t pid);

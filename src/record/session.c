@@ -13,6 +13,8 @@
 /* A wait this long may outlast the holdback, so its stack is fetched before it ends. */
 #define OVERDUE_AFTER (50 * MILLISECOND)
 
+enum { FRAMES_PER_STACK = 16 };
+
 struct Session {
     const RecordOptions *options;
     Trace *trace;
@@ -189,6 +191,19 @@ static void report_full_maps(Session *session, const GArray *losses)
                             (char *)intern_printf("%llu", sum.summed_ns));
 }
 
+/* Stacks that were seen once would otherwise fill the memory of a recording that runs for days. */
+static void limit_stacks(Session *session)
+{
+    uint64_t limit = (uint64_t)session->options->max_stacks * FRAMES_PER_STACK;
+    if (session->options->summary || stack_count(session->trace->stacks) < limit)
+        return;
+    fetch_owed_stacks(session, session->translated_until);
+    holdback_release(session->holdback, MAX_TIME);
+    store_renew_stacks(session->store);
+    translator_forget_stacks(session->translator);
+    resolver_forget_stacks(session->resolver, session->trace);
+}
+
 bool session_advance(Session *session, GError **error)
 {
     int64_t now = probes_now(session->probes);
@@ -204,6 +219,7 @@ bool session_advance(Session *session, GError **error)
     if (!flushing)
         return true;
     session->flushed_at = now;
+    limit_stacks(session);
     g_autoptr(GArray) losses = probes_losses(session->probes);
     report_full_maps(session, losses);
     return store_flush(session->store, error);

@@ -151,6 +151,16 @@ bool store_flush(Store *store, GError **error)
     return true;
 }
 
+void store_renew_stacks(Store *store)
+{
+    end_chunk(store);
+    StackTable *old = store->trace->stacks;
+    store->trace->stacks = stack_table_new();
+    if (store->flight)
+        flight_move_stacks(store->flight, old);
+    stack_table_free(old);
+}
+
 static bool save_flight(Store *store, GError **error)
 {
     g_autoptr(Output) output = open_privately(store->path, error);

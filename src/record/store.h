@@ -17,6 +17,8 @@ bool store_begin(Store *store, GError **error);
 EventSink store_sink(Store *store);
 /* Writes what has come so far, and reports any write that has failed. */
 bool store_flush(Store *store, GError **error);
+/* Replaces trace->stacks with an empty table. No event with a stack of the old one may follow. */
+void store_renew_stacks(Store *store);
 /* Leaves a finished file. A flight recorder can go on, and be saved again. */
 bool store_save(Store *store, GError **error);
 

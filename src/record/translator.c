@@ -461,3 +461,15 @@ bool translator_has_overdue_stacks(Translator *translator, int64_t time)
     }
     return any;
 }
+
+static void forget_loans(G_GNUC_UNUSED void *tid, void *value, G_GNUC_UNUSED void *data)
+{
+    Task *task = value;
+    memset(task->lenders, 0, sizeof task->lenders);
+    g_clear_pointer(&task->waker_lenders, g_hash_table_unref);
+}
+
+void translator_forget_stacks(Translator *translator)
+{
+    g_hash_table_foreach(translator->tasks, forget_loans, NULL);
+}

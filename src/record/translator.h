@@ -19,6 +19,8 @@ void translate(Translator *translator, const RawEvent *raw);
  * and its end for SCAN_OPEN. */
 void translate_scan(Translator *translator, RawScan scan, const GByteArray *records, int64_t time);
 void translate_total(Translator *translator, const Total *total, int64_t time);
+/* Call it when trace->stacks has been replaced. */
+void translator_forget_stacks(Translator *translator);
 
 /* Whether a wait from before `time` is still without its stack. It says so once for each. */
 bool translator_has_overdue_stacks(Translator *translator, int64_t time);
