@@ -92,9 +92,6 @@ static bool export_pprof(Model *model, const Request *request, FILE *out, GError
     const GPtrArray *notes = profiler_notes(profiler);
     for (guint i = 0; i < notes->len; i++)
         print_warning("%s: %s", request->path, (const char *)notes->pdata[i]);
-    if (!model_capabilities(model).stacks)
-        print_warning("%s: the trace has no stacks, so the profile has only threads and states",
-                      request->path);
     return write_pprof(out, profile, error);
 }
 

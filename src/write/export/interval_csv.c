@@ -25,13 +25,12 @@ typedef struct {
     Field recent[RECENT_FIELDS]; /* by the text's address: escaping costs more than a whole row */
 } Sheet;
 
-/* The row's last comma becomes its line end. */
 static void put_text(Sheet *sheet, const char *text)
 {
     Field *field = &sheet->recent[(uintptr_t)text % RECENT_FIELDS];
     if (field->text != text || !field->field) {
-        *field = (Field){text, csv_field(text)};
-        field->length = strlen(field->field);
+        const char *escaped = csv_field(text);
+        *field = (Field){text, escaped, strlen(escaped)};
     }
     g_string_append_len(sheet->chunk, field->field, (gssize)field->length);
     g_string_append_c(sheet->chunk, ',');
@@ -73,7 +72,7 @@ static void put_row(Sheet *sheet, const Thread *thread, bool is_vcpu, const Inte
     put_number(sheet, has_cpu ? interval->cpu : -1);
     put_text(sheet, cause.kind);
     put_text(sheet, cause.name);
-    sheet->chunk->str[sheet->chunk->len - 1] = '\n';
+    sheet->chunk->str[sheet->chunk->len - 1] = '\n'; /* in place of the last comma */
 }
 
 static bool flush(Sheet *sheet)
