@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from support import WHYWAIT, needs_root, run
+from support import WHYWAIT, needs_root, run, run_json
 from tlb_support import build_mock, counts, faults, tell
 
 pytestmark = [pytest.mark.system, needs_root]
@@ -170,6 +170,15 @@ def test_a_qemu_whose_file_was_replaced(mock, tmp_path):
             whywait.stdout.readline()
             qemu.communicate("self 0 2\n")
             assert json.loads(whywait.stdout.readlines()[-1])["flushes"] == 6
+
+
+def test_in_a_container_flushes_belong_to_the_threads_that_it_sees(mock, tmp_path):
+    recording = tmp_path / "flushes"
+    subprocess.run(["unshare", "--pid", "--fork", "--mount-proc", WHYWAIT, "record", "--tlb", "-o",
+                    recording, "--", mock], input=b"self 0 100\n", capture_output=True, check=True)
+    assert run_json("tlb", recording)["flushes"] == 300
+    threads = run_json("threads", recording)["threads"]
+    assert [thread["tid"] for thread in threads if thread["pid"] == 2] == [2]
 
 
 def test_missing_privileges_are_named(mock):

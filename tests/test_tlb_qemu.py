@@ -10,25 +10,14 @@ from contextlib import contextmanager
 import pytest
 
 from support import WHYWAIT, needs_root, run, run_json
-from tlb_support import LAB, Monitor, counts, faults, run_guest, wait_for
+from tlb_support import LAB, Monitor, assert_exact, faults, run_guest, wait_for
 
 pytestmark = [pytest.mark.system, needs_root]
+needs_kvm = pytest.mark.skipif(not os.access("/dev/kvm", os.W_OK), reason="no /dev/kvm")
 
 X86 = os.environ.get("WHYWAIT_QEMU_X86", "qemu-system-x86_64")
 FEW = dict(LOCAL_ALL=3, LOCAL_PAGE=0, LOCAL_RANGE=11, BCAST_ALL=0, BCAST_PAGE=5, BCAST_RANGE=1,
            REMAPS=2)
-
-
-def assert_exact(report, expected):
-    assert [cpu["cpu"] for cpu in report["cpus"]] == list(range(len(expected)))
-    for cpu, (own, origin, remote, memory_map) in zip(report["cpus"], expected):
-        # Whether a memory-map change is queued depends on QEMU's version, and on who made it.
-        assert counts(cpu) in [(own, memory_map, origin, remote),
-                               (own + memory_map, 0, origin, remote)]
-        assert cpu["synced"]["count"] == origin + remote
-        assert cpu["work"]["count"] == own + memory_map + origin + remote
-        assert cpu["startup"]["work"]["count"] > 0
-    assert faults(report) == (0, 0, 0)
 
 
 @pytest.mark.parametrize("thread", ["multi", "single"])
@@ -122,9 +111,23 @@ def test_a_held_vcpu_shows_that_wait(tmp_path):
     assert whywait.returncode == 0
 
 
-@pytest.mark.skipif(not os.access("/dev/kvm", os.W_OK), reason="no /dev/kvm")
+@needs_kvm
 def test_a_qemu_under_kvm_is_refused(tmp_path):
     with stopped_qemu(tmp_path, "-accel", "kvm") as (qemu, monitor):
         message = run("tlb", "-p", qemu.pid, status=1).err
         assert "under KVM" in message and "whywait report" in message
         assert monitor.execute("query-status")["status"] == "prelaunch"
+
+
+@needs_kvm
+def test_so_is_one_that_turns_out_to_choose_kvm():
+    with subprocess.Popen([WHYWAIT, "tlb", "--", *X86.split(), "-M", "accel=kvm:tcg", "-S",
+                           "-nodefaults", "-display", "none", "-monitor", "stdio"], text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE) as whywait:
+        try:
+            whywait.wait(60)
+        finally:
+            output, errors = whywait.communicate("info kvm\nquit\n")
+    assert whywait.returncode == 1 and "under KVM" in errors and "QEMU runs on" in errors
+    assert "kvm support: enabled" in output

@@ -22,6 +22,22 @@ def faults(report):
     return report["unmatched"], report["pending"], report["lost"]
 
 
+def assert_exact(report, expected):
+    assert [cpu["cpu"] for cpu in report["cpus"]] == list(range(len(expected)))
+    for cpu, (own, origin, remote, memory_map) in zip(report["cpus"], expected):
+        # Whether a memory-map change is queued depends on QEMU's version, and on who made it.
+        assert counts(cpu) in [(own, memory_map, origin, remote),
+                               (own + memory_map, 0, origin, remote)]
+        assert cpu["synced"]["count"] == origin + remote
+        assert cpu["work"]["count"] == own + memory_map + origin + remote
+        assert cpu["startup"]["work"]["count"] > 0
+    assert faults(report) == (0, 0, 0)
+
+
+def expectations(text):
+    return [tuple(map(int, row)) for row in EXPECTATION.findall(text)]
+
+
 def run_guest(whywait_arguments, **settings):
     """Runs the lab guest under whywait. Gives its output, and the counts that it asks for."""
     qemu = os.environ.get("WHYWAIT_QEMU_ARM", "qemu-system-aarch64")
@@ -29,7 +45,7 @@ def run_guest(whywait_arguments, **settings):
     done = subprocess.run([LAB / "run.sh"], capture_output=True, text=True,
                           env={**os.environ, **{k: str(v) for k, v in settings.items()}})
     assert done.returncode == 0, done.stderr
-    return done.stdout, [tuple(map(int, row)) for row in EXPECTATION.findall(done.stderr)]
+    return done.stdout, expectations(done.stderr)
 
 
 def build_mock(folder, *flags, compiler="gcc"):

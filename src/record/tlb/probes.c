@@ -9,9 +9,10 @@
 #include "record/tlb/target.h"
 #include "record/tlb/uprobes.h"
 
-#include "src/record/tlb/tlb.skel.h"
+#include "tlb.skel.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* So that a flood of flushes cannot keep the caller from its other duties. */
@@ -27,14 +28,17 @@ struct TlbProbes {
     EventSink sink;
     uint32_t hits_left;
     int64_t cost;
+    bool saw_flush;
 };
 
 static int take_hit(void *data, void *hit, size_t size)
 {
     TlbProbes *probes = data;
     Event event;
-    if (probes->pairing && size >= sizeof(ProbeHit) && pairing_take(probes->pairing, hit, &event))
+    if (probes->pairing && size >= sizeof(ProbeHit) && pairing_take(probes->pairing, hit, &event)) {
+        probes->saw_flush = true;
         probes->sink.take(probes->sink.data, &event, 1);
+    }
     return --probes->hits_left ? 0 : POLL_IS_FULL;
 }
 
@@ -62,6 +66,10 @@ static bool load(TlbProbes *probes, GError **error)
     if (!bpf)
         return fail_in_kernel("open the eBPF programs", error);
     bpf->rodata->cpu_index_offset = probes->layout->cpu_index_offset;
+    struct stat pid_namespace = {0};
+    stat("/proc/self/ns/pid", &pid_namespace);
+    bpf->rodata->pid_namespace_device = pid_namespace.st_dev;
+    bpf->rodata->pid_namespace_inode = pid_namespace.st_ino;
     uprobes_prepare(probes->uprobes, bpf->progs.tlb_entry);
     uprobes_prepare(probes->uprobes, bpf->progs.tlb_return);
     if (tlb_bpf__load(bpf) == 0)
@@ -166,6 +174,11 @@ static void set_fact(Trace *trace, const char *name, const char *value)
     g_hash_table_insert(trace->facts, (void *)intern_string(name), (void *)value);
 }
 
+bool tlb_probes_saw_flush(const TlbProbes *probes)
+{
+    return probes->saw_flush;
+}
+
 void tlb_probes_describe(const TlbProbes *probes, Trace *trace)
 {
     uint64_t lost = probes->bpf->bss->lost + pairing_unreadable(probes->pairing);
@@ -186,9 +199,13 @@ static void poll_source(void *probes, EventSink sink)
     tlb_probes_poll(probes, sink);
 }
 
-static void stop_source(void *probes, EventSink sink, Trace *trace)
+static void stop_source(void *state, EventSink sink, Trace *trace)
 {
+    TlbProbes *probes = state;
     tlb_probes_detach(probes, sink);
+    if (!probes->saw_flush)
+        trace_warn(trace, "no TLB flush was seen. A QEMU under KVM has no emulated TLB (use "
+                          "'whywait report'), and one with -daemonize needs -p PID");
     tlb_probes_describe(probes, trace);
     tlb_probes_free(probes);
 }

@@ -19,5 +19,6 @@ int tlb_probes_fd(const TlbProbes *probes);
 void tlb_probes_poll(TlbProbes *probes, EventSink sink);
 /* Removes the probes, and gives `sink` the rest. */
 void tlb_probes_detach(TlbProbes *probes, EventSink sink);
+bool tlb_probes_saw_flush(const TlbProbes *probes);
 /* Sets the facts of event/tlb.h to what holds now. */
 void tlb_probes_describe(const TlbProbes *probes, Trace *trace);

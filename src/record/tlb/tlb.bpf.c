@@ -12,6 +12,7 @@ enum { RING_BYTES = 16 << 20, MAX_THREADS = 16384 };
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile __u32 cpu_index_offset;
+const volatile __u64 pid_namespace_device, pid_namespace_inode; /* the loader's */
 /* Set once every probe is in place, so that no request is seen whose work could go unseen. */
 volatile __u32 enabled;
 __u64 lost;
@@ -33,7 +34,11 @@ static __always_inline void begin(ProbeHit *hit, Site site)
 {
     __builtin_memset(hit, 0, sizeof *hit);
     hit->site = site;
-    hit->tid = (__s32)bpf_get_current_pid_tgid();
+    /* This fails for a QEMU in a container below the loader, which then sees the global tids. */
+    struct bpf_pidns_info ids;
+    if (bpf_get_ns_current_pid_tgid(pid_namespace_device, pid_namespace_inode, &ids, sizeof ids))
+        ids.pid = bpf_get_current_pid_tgid();
+    hit->tid = (__s32)ids.pid;
 }
 
 /* At a function's entry, whose first argument is a CPUState. */
@@ -60,7 +65,7 @@ static __always_inline void send(ProbeHit *hit)
 
 static __always_inline void enter_worker(ProbeHit *hit)
 {
-    __s32 tid = hit->tid;
+    __s32 tid = (__s32)bpf_get_current_pid_tgid();
     ProbeHit *slot = bpf_map_lookup_elem(&working, &tid);
     hit->entered = bpf_ktime_get_ns();
     if (slot)

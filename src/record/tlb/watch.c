@@ -24,7 +24,6 @@ typedef struct {
     TlbProbes *probes;
     struct pollfd sources[SOURCE_COUNT];
     int64_t start;
-    bool emulating; /* a flush was seen, so it does not run under KVM */
     bool interrupted;
 } Session;
 
@@ -75,13 +74,6 @@ static bool open_session(Session *session, const char *program, GError **error)
     return true;
 }
 
-static void pass_on(void *data, const Event *events, size_t count)
-{
-    Session *session = data;
-    session->emulating = true;
-    session->watch->sink.take(session->watch->sink.data, events, count);
-}
-
 static bool report(const Session *session, int64_t time, bool last, GError **error)
 {
     const TlbWatch *watch = session->watch;
@@ -113,8 +105,8 @@ static bool follow(Session *session, GError **error)
         int64_t time = elapsed(session);
         if (session->interrupted || session->sources[SOURCE_PROCESS].revents || time >= end)
             return true;
-        tlb_probes_poll(session->probes, (EventSink){pass_on, session});
-        if (!session->emulating && !target_check_emulated(session->pid, error))
+        tlb_probes_poll(session->probes, watch->sink);
+        if (!tlb_probes_saw_flush(session->probes) && !target_check_emulated(session->pid, error))
             return false;
         if ((asked || time >= next_report) && !report(session, time, false, error))
             return false;
