@@ -10,6 +10,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+enum { RECENT_PROCESSES = 256 };
+
 typedef struct {
     int32_t pid;
     AddressSpace *space; /* its regions' owners are Binaries, or NULL for anonymous memory */
@@ -24,7 +26,8 @@ struct Symbols {
     Kernel *kernel;
     Binaries *binaries;
     ChainCache *chains;
-    GHashTable *processes; /* pid -> Process */
+    GHashTable *processes;             /* pid -> Process */
+    Process *recent[RECENT_PROCESSES]; /* by pid; it spares most stacks that look-up */
     uint64_t layouts;
 };
 
@@ -101,15 +104,24 @@ void symbols_add_function(Symbols *symbols, const char *path, int64_t bias, uint
     binaries_add_function(symbols->binaries, path, bias, address, size, name);
 }
 
-static Process *find_process(const Symbols *symbols, int32_t pid)
+static Process **recent_slot(Symbols *symbols, int32_t pid)
 {
-    return g_hash_table_lookup(symbols->processes, GINT_TO_POINTER(pid));
+    return &symbols->recent[(uint32_t)pid % RECENT_PROCESSES];
+}
+
+static Process *find_process(Symbols *symbols, int32_t pid)
+{
+    Process **recent = recent_slot(symbols, pid);
+    if (!*recent || (*recent)->pid != pid)
+        *recent = g_hash_table_lookup(symbols->processes, GINT_TO_POINTER(pid));
+    return *recent;
 }
 
 static Process *add_process(Symbols *symbols, int32_t pid, AddressSpace *space)
 {
     Process *process = g_new(Process, 1);
     *process = (Process){pid, space, ++symbols->layouts};
+    *recent_slot(symbols, pid) = process;
     g_hash_table_insert(symbols->processes, GINT_TO_POINTER(pid), process);
     return process;
 }
@@ -195,6 +207,7 @@ void symbols_exec(Symbols *symbols, int32_t pid)
 
 void symbols_exit(Symbols *symbols, int32_t pid)
 {
+    *recent_slot(symbols, pid) = NULL;
     g_hash_table_remove(symbols->processes, GINT_TO_POINTER(pid));
 }
 

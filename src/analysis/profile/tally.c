@@ -3,6 +3,7 @@
 void tally_init(Tally *tally, int64_t min_wait, bool wakers)
 {
     *tally = (Tally){.amounts = g_array_new(false, true, sizeof(Amount)), min_wait, wakers};
+    tally->recent = g_new0(RecentKey, 1 << RECENT_KEY_BITS);
     record_set_init(&tally->keys, sizeof(TallyKey));
 }
 
@@ -10,14 +11,31 @@ void tally_clear(Tally *tally)
 {
     record_set_clear(&tally->keys);
     g_array_unref(tally->amounts);
+    g_free(tally->recent);
 }
 
-static void add(Tally *tally, const TallyKey *key, Amount amount)
+static uint32_t add(Tally *tally, const TallyKey *key, Amount amount)
 {
     uint32_t index = record_set_add(&tally->keys, key);
     if (index == tally->amounts->len)
         g_array_set_size(tally->amounts, index + 1);
     amount_add(&g_array_index(tally->amounts, Amount, index), amount);
+    return index;
+}
+
+static void add_plain(Tally *tally, ThreadId thread, StackId stack, Activity activity,
+                      Amount amount)
+{
+    uint64_t hash =
+        ((uint64_t)stack << 32 | (uint64_t)thread << 3 | activity) * 0x9e3779b97f4a7c15U;
+    RecentKey *recent = &tally->recent[hash >> (64 - RECENT_KEY_BITS)];
+    if (recent->index && recent->thread == thread && recent->stack == stack &&
+        recent->activity == activity) {
+        amount_add(&g_array_index(tally->amounts, Amount, recent->index - 1), amount);
+        return;
+    }
+    TallyKey key = {.thread = thread, .stack = stack, .activity = activity};
+    *recent = (RecentKey){thread, stack, activity, add(tally, &key, amount) + 1};
 }
 
 static Activity activity_of(const Interval *interval)
@@ -42,18 +60,25 @@ void tally_interval(Tally *tally, const Interval *interval, Span span, const cha
     if (ns <= 0 || (!running && interval->end - interval->start < tally->min_wait))
         return;
     bool early = is_early_wait(interval);
+    bool with_waker = tally->wakers && (early || state_is_wait(interval->state));
+    StackId stack = running || interval->state == STATE_UNKNOWN ? 0 : interval->stack;
+    Amount amount = {ns, !running && interval->end <= span.end};
+    if (!cause && !early && !with_waker) {
+        add_plain(tally, interval->thread, stack, activity_of(interval), amount);
+        return;
+    }
     TallyKey key = {.cause = cause,
                     .thread = interval->thread,
-                    .stack = running || interval->state == STATE_UNKNOWN ? 0 : interval->stack,
+                    .stack = stack,
                     .kind = early ? TALLY_EARLY_WAIT : TALLY_TIME,
                     .activity = activity_of(interval)};
-    if (tally->wakers && (early || state_is_wait(interval->state))) {
+    if (with_waker) {
         key.wake = interval->wake;
         key.name = interval->source;
         key.waker = interval->wake == WAKE_THREAD ? interval->other : NO_THREAD;
         key.waker_stack = interval->waker_stack;
     }
-    add(tally, &key, (Amount){ns, !running && interval->end <= span.end});
+    add(tally, &key, amount);
 }
 
 void tally_sample(Tally *tally, ThreadId thread, const char *name, StackId stack, uint32_t source,

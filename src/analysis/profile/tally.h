@@ -27,11 +27,22 @@ typedef struct {
     uint8_t unused;
 } TallyKey;
 
+/* Most intervals have a key of these fields alone, and one that came up a moment ago. */
+typedef struct {
+    ThreadId thread;
+    StackId stack;
+    uint32_t activity;
+    uint32_t index; /* of the key, plus one; 0 if unused */
+} RecentKey;
+
+enum { RECENT_KEY_BITS = 13 };
+
 typedef struct {
     RecordSet keys;
     GArray *amounts; /* Amount, for each key */
     int64_t min_wait;
     bool wakers;
+    RecentKey *recent;
 } Tally;
 
 void tally_init(Tally *tally, int64_t min_wait, bool wakers);
