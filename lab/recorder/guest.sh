@@ -63,6 +63,7 @@ cgroup() {
 }
 
 vm() {
+  echo 1 >$tracing/tracing_on # for its markers
   (cd /lab/vm && WHYWAIT=whywait PLANTED_ONLY=1 bash host.sh)
   cp /lab/vm/disk-*.{dat,rows} .
 }

@@ -2,7 +2,9 @@
 #include "cli/record_options.h"
 #include "cli/report.h"
 #include "cli/timeline.h"
+#include "record/user.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 typedef struct {
@@ -48,6 +50,19 @@ static bool parse(int argc, char **argv, RecordOptions *options, Wanted *wanted,
     return true;
 }
 
+static bool draw_timeline(const char *path, const Wanted *wanted, const TraceOptions *options,
+                          GError **error)
+{
+    if (!write_timeline(path, wanted->timeline, wanted->report.focus, options, error))
+        return false;
+    int page = open(wanted->timeline, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (page >= 0) {
+        give_to_invoking_user(page);
+        close(page);
+    }
+    return true;
+}
+
 static bool explain(const char *path, const Wanted *wanted, GError **error)
 {
     TraceOptions options = trace_options_default();
@@ -55,8 +70,7 @@ static bool explain(const char *path, const Wanted *wanted, GError **error)
     if (!print_report(stdout, path, options, &wanted->report, error))
         return false;
     options.quiet = true;
-    return !wanted->timeline ||
-           write_timeline(path, wanted->timeline, wanted->report.focus, &options, error);
+    return !wanted->timeline || draw_timeline(path, wanted, &options, error);
 }
 
 static int run(int argc, char **argv, GError **error)

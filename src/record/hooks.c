@@ -33,7 +33,7 @@ static const Hook hooks[] = {
     {"sched_migrate_task", "on_migrate", REQUIRED},
     {"task_newtask", "on_new_task", REQUIRED | IN_SUMMARY},
     {"sched_process_exec", "on_exec", REQUIRED | IN_SUMMARY},
-    {"sched_process_exit", "on_exit"},
+    {"sched_process_exit", "on_exit", IN_SUMMARY},
     {"task_rename", "on_rename", IN_SUMMARY},
     {"cgroup_attach_task", "on_cgroup_move", IN_SUMMARY},
     {"irq_handler_entry", "enter_device", 0, "irq_handler_exit"},

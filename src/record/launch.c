@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EXIT_SIGNAL_BASE = 128 };
+enum { EXIT_CANNOT_EXECUTE = 126, EXIT_SIGNAL_BASE = 128 };
 
 struct Launch {
     pid_t pid;

@@ -6,8 +6,6 @@
 
 #include <sys/types.h>
 
-enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
-
 typedef enum { LAUNCH_PLAIN = 0, LAUNCH_STDOUT_TO_STDERR = 1 } LaunchFlags;
 
 typedef struct Launch Launch;

@@ -86,6 +86,7 @@ static void configure(struct recorder_bpf *bpf, const RecordOptions *options, Ta
     bpf->rodata->settings = (RawSettings){.cgroup_id = targets.cgroup_id,
                                           .target_pid = targets.pid,
                                           .own_pid = getpid(),
+                                          .held_pid = targets.held_program ? targets.pid : 0,
                                           .pid_namespace = own_pid_namespace(),
                                           .scope = targets.scope,
                                           .stacks = options->unwind != UNWIND_NONE,

@@ -10,6 +10,7 @@ typedef struct {
     RawScope scope;
     pid_t pid;
     uint64_t cgroup_id;
+    const char *held_program; /* what `pid` will execute, if it is held before its exec */
 } Targets;
 
 /* They record nothing before the first scan. Hooks that the kernel lacks go to trace->facts. */

@@ -111,8 +111,11 @@ static bool choose_targets(Recorder *recorder, Host *host, Trace *trace, Targets
         trace->cgroup = host_cgroup_path(host, targets->cgroup_id);
         return true;
     }
-    *targets = (Targets){options->everything ? SCOPE_SYSTEM : SCOPE_PROCESS,
-                         recorder->launch ? launch_pid(recorder->launch) : 0};
+    *targets = (Targets){options->everything ? SCOPE_SYSTEM : SCOPE_PROCESS};
+    if (recorder->launch) {
+        targets->pid = launch_pid(recorder->launch);
+        targets->held_program = launch_program(recorder->launch);
+    }
     return true;
 }
 
@@ -225,10 +228,7 @@ static bool start(Recorder *recorder, Host *host, Trace *trace, GError **error)
         !catch_signals(recorder, error))
         return false;
     describe(trace, options, targets);
-    const char *held_program =
-        recorder->launch && !options->pid ? launch_program(recorder->launch) : NULL;
-    recorder->session =
-        session_start(options, targets, held_program, trace, host, recorder->store, error);
+    recorder->session = session_start(options, targets, trace, host, recorder->store, error);
     return recorder->session && (!recorder->launch || launch_release(recorder->launch, error));
 }
 

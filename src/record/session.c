@@ -38,12 +38,12 @@ static void mark_time(Session *session, int64_t time)
     holdback_add(session->holdback, &(Event){time, NO_TID, .cpu = NO_CPU, .kind = EVENT_OTHER});
 }
 
-static bool start_extra(ExtraSource *extra, const RecordOptions *options, pid_t pid,
-                        const char *held_program, GError **error)
+static bool start_extra(ExtraSource *extra, const RecordOptions *options, Targets targets,
+                        GError **error)
 {
     if (!options->tlb)
         return true;
-    *extra = (ExtraSource){&tlb_source, tlb_source.start(pid, held_program, error)};
+    *extra = (ExtraSource){&tlb_source, tlb_source.start(targets.pid, targets.held_program, error)};
     return extra->state;
 }
 
@@ -64,13 +64,13 @@ static bool start_collecting(Session *session, ExtraSource extra, GError **error
     return session->running;
 }
 
-Session *session_start(const RecordOptions *options, Targets targets, const char *held_program,
-                       Trace *trace, Host *host, Store *store, GError **error)
+Session *session_start(const RecordOptions *options, Targets targets, Trace *trace, Host *host,
+                       Store *store, GError **error)
 {
     g_autoptr(Session) session = g_new(Session, 1);
     *session = (Session){options, trace, store, probes_new(options, targets, trace, error)};
     ExtraSource extra = {0};
-    if (!session->probes || !start_extra(&extra, options, targets.pid, held_program, error))
+    if (!session->probes || !start_extra(&extra, options, targets, error))
         return NULL;
     uint32_t frequency =
         options->summary || options->unwind == UNWIND_NONE ? 0 : options->frequency;

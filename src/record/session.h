@@ -10,9 +10,9 @@
 
 typedef struct Session Session;
 
-/* Loads the programs and starts to record. `held_program` is as for EventSource.start(). */
-Session *session_start(const RecordOptions *options, Targets targets, const char *held_program,
-                       Trace *trace, Host *host, Store *store, GError **error);
+/* Loads the programs and starts to record. */
+Session *session_start(const RecordOptions *options, Targets targets, Trace *trace, Host *host,
+                       Store *store, GError **error);
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 

@@ -34,15 +34,13 @@ static Output *open_privately(const char *path, GError **error)
         return NULL;
     int fd = fileno(output_stream(output));
     struct stat status;
-    User user;
     if (isatty(fd)) {
         g_set_error(error, WHYWAIT_ERROR, ERROR_USAGE, "a recording cannot go to a terminal");
         return NULL;
     }
     if (fd != STDOUT_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
         fchmod(fd, 0600);
-        if (invoking_user(&user) && fchown(fd, user.uid, user.gid) != 0)
-            g_debug("this file system has no owners");
+        give_to_invoking_user(fd);
     }
     return g_steal_pointer(&output);
 }

@@ -1,23 +1,15 @@
 #include "record/translator.h"
 
 #include "base/intern.h"
-#include "record/lender.h"
+#include "record/wait_stacks.h"
 #include "record/wake_origin.h"
 
 G_STATIC_ASSERT(RAW_NO_TID == (int)NO_TID && RAW_HARDIRQ == (int)CONTEXT_HARDIRQ);
 
-enum { LENDER_RUNNABLE, LENDER_SLEEPING, LENDER_BLOCKED, LENDER_COUNT };
-
 typedef struct {
     int32_t pid;
     Comm comm;
-    /* Its latest wait. */
-    int64_t left_at, length;
-    Ticket departure;
-    uint8_t lender;
-    bool owes_stack, overdue;
-    Lender lenders[LENDER_COUNT];
-    GHashTable *waker_lenders; /* the waker's tid, or minus a RawOrigin -> Lender; may be NULL */
+    WaitStacks waits;
 } Task;
 
 struct Translator {
@@ -34,7 +26,7 @@ struct Translator {
 static void task_free(void *data)
 {
     Task *task = data;
-    g_clear_pointer(&task->waker_lenders, g_hash_table_unref);
+    wait_stacks_clear(&task->waits);
     g_free(task);
 }
 
@@ -138,42 +130,15 @@ static void translate_thread(Translator *translator, const RawThread *raw)
                                    host_cgroup_path(translator->host, raw->cgroup_id), true}});
 }
 
-static void begin_wait(Translator *translator, Task *task, const RawEvent *raw, Ticket departure)
-{
-    RawState state = raw->change.state;
-    task->left_at = (int64_t)raw->time;
-    task->departure = departure;
-    task->lender = state <= RAW_YIELDED                   ? LENDER_RUNNABLE
-                   : task_state_of(state) == TASK_BLOCKED ? LENDER_BLOCKED
-                                                          : LENDER_SLEEPING;
-    task->owes_stack = raw->flags & RAW_STACK_SKIPPED;
-    task->overdue = false;
-    translator->may_owe_stacks |= task->owes_stack;
-}
-
-static void end_wait(Translator *translator, Task *task, const RawEvent *raw)
-{
-    task->length = (int64_t)raw->time - task->left_at;
-    if (task->owes_stack && !(raw->flags & RAW_STACK_FOLLOWS)) {
-        holdback_set_stack(translator->out, task->departure,
-                           lender_lend(&task->lenders[task->lender], task->length));
-        task->owes_stack = false;
-    }
-}
-
 static void translate_wait_stack(Translator *translator, const RawEvent *raw)
 {
     Task *task = find_task(translator, raw->tid);
-    if (!task || !task->owes_stack)
-        return;
-    StackId stack = stack_of(translator, raw);
-    holdback_set_stack(translator->out, task->departure, stack);
-    task->owes_stack = false;
-    if (raw_stack(raw)->stands_for)
-        lender_add(&task->lenders[task->lender], stack, raw_stack(raw)->stands_for - task->length);
+    if (task)
+        wait_stacks_settle(&task->waits, stack_of(translator, raw), raw_stack(raw)->stands_for,
+                           translator->out);
 }
 
-/* A thread out of scope is left out, since nothing would tell of its leaving the CPU. */
+/* A thread that is not recorded has no tid here: nothing would tell of its leaving the CPU. */
 static void translate_switch(Translator *translator, const RawEvent *raw)
 {
     Event event = event_from(translator, raw, EVENT_SWITCH);
@@ -191,42 +156,12 @@ static void translate_switch(Translator *translator, const RawEvent *raw)
     Task *prev = find_task(translator, raw->tid);
     Task *next = find_task(translator, raw->change.next);
     if (next)
-        end_wait(translator, next, raw);
+        wait_stacks_end(&next->waits, raw, translator->out);
     if (prev && raw->change.state == RAW_DEAD)
         remove_task(translator, raw->tid);
     else if (prev)
-        begin_wait(translator, prev, raw, ticket);
-}
-
-static Lender *waker_lender(Task *sleeper, const RawEvent *raw, bool create)
-{
-    enum { MAX_WAKERS = 64 };
-    void *waker =
-        GINT_TO_POINTER(raw->wake.origin <= ORIGIN_LOOPBACK ? raw->tid : -raw->wake.origin);
-    if (!sleeper->waker_lenders)
-        sleeper->waker_lenders = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    Lender *lender = g_hash_table_lookup(sleeper->waker_lenders, waker);
-    if (!lender && create) {
-        if (g_hash_table_size(sleeper->waker_lenders) == MAX_WAKERS)
-            g_hash_table_remove_all(sleeper->waker_lenders);
-        lender = g_new0(Lender, 1);
-        g_hash_table_insert(sleeper->waker_lenders, waker, lender);
-    }
-    return lender;
-}
-
-/* A skipped stack is borrowed from an earlier wake-up of the same thread by the same waker. */
-static void share_waker_stack(const Translator *translator, const RawEvent *raw, Event *event)
-{
-    uint32_t stands_for = raw_stack(raw) ? raw_stack(raw)->stands_for : 0;
-    if (!stands_for && !(raw->flags & RAW_STACK_SKIPPED))
-        return;
-    Task *sleeper = find_task(translator, raw->wake.tid);
-    Lender *lender = sleeper ? waker_lender(sleeper, raw, stands_for) : NULL;
-    if (lender && stands_for)
-        lender_add(lender, event->stack, stands_for - (event->time - sleeper->left_at));
-    else if (lender && sleeper->owes_stack)
-        event->stack = lender_lend(lender, event->time - sleeper->left_at);
+        wait_stacks_begin(&prev->waits, raw, ticket);
+    translator->may_owe_stacks |= (raw->flags & RAW_STACK_SKIPPED) != 0;
 }
 
 static void translate_wake(Translator *translator, const RawEvent *raw, EventKind kind)
@@ -238,7 +173,9 @@ static void translate_wake(Translator *translator, const RawEvent *raw, EventKin
     if (kind == EVENT_WAKING) {
         name_wake_origin(&event, raw, translator->trace->stacks, translator->host,
                          translator->resolver);
-        share_waker_stack(translator, raw, &event);
+        Task *sleeper = find_task(translator, raw->wake.tid);
+        if (sleeper)
+            event.stack = wait_stacks_of_waker(&sleeper->waits, raw, event.stack);
     }
     holdback_add(translator->out, &event);
 }
@@ -426,8 +363,8 @@ static void translate_found(Translator *translator, RawScan scan, const RawEvent
         uint64_t ns = (uint64_t)MAX(time - (int64_t)raw->found.since, 0);
         add_total(translator, (Event){time, raw->tid, .stack = stack_of(translator, raw)}, state,
                   state <= RAW_YIELDED ? (RawTotal){0, ns, 1} : (RawTotal){ns, 0, 1});
-    } else if (task && task->owes_stack && task->left_at == (int64_t)raw->found.since) {
-        holdback_set_stack(translator->out, task->departure, stack_of(translator, raw));
+    } else if (task && task->waits.owed && task->waits.start == (int64_t)raw->found.since) {
+        holdback_set_stack(translator->out, task->waits.departure, stack_of(translator, raw));
     }
 }
 
@@ -452,21 +389,19 @@ bool translator_has_overdue_stacks(Translator *translator, int64_t time)
     GHashTableIter tasks;
     g_hash_table_iter_init(&tasks, translator->tasks);
     for (void *value; g_hash_table_iter_next(&tasks, NULL, &value);) {
-        Task *task = value;
-        if (!task->owes_stack || task->overdue)
+        WaitStacks *waits = &((Task *)value)->waits;
+        if (!waits->owed || waits->overdue)
             continue;
-        task->overdue = task->left_at <= time;
-        any |= task->overdue;
-        translator->may_owe_stacks |= !task->overdue;
+        waits->overdue = waits->start <= time;
+        any |= waits->overdue;
+        translator->may_owe_stacks |= !waits->overdue;
     }
     return any;
 }
 
 static void forget_loans(G_GNUC_UNUSED void *tid, void *value, G_GNUC_UNUSED void *data)
 {
-    Task *task = value;
-    memset(task->lenders, 0, sizeof task->lenders);
-    g_clear_pointer(&task->waker_lenders, g_hash_table_unref);
+    wait_stacks_clear(&((Task *)value)->waits);
 }
 
 void translator_forget_stacks(Translator *translator)

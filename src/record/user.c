@@ -4,6 +4,7 @@
 
 #include <pwd.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool id_from_environment(const char *variable, guint64 *id)
@@ -31,4 +32,12 @@ bool invoking_user(User *user)
         user->home = intern_string(entry->pw_dir);
     }
     return user->uid != 0;
+}
+
+bool give_to_invoking_user(int fd)
+{
+    User user;
+    struct stat status;
+    return invoking_user(&user) && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+           fchown(fd, user.uid, user.gid) == 0;
 }

@@ -12,3 +12,5 @@ typedef struct {
 
 /* False unless we are root on another user's behalf. */
 bool invoking_user(User *user);
+/* Makes a regular file that user's, if there is one. Some file systems have no owners. */
+bool give_to_invoking_user(int fd);

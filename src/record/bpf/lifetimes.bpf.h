@@ -3,6 +3,27 @@
 
 #include "record/bpf/stacks.bpf.h"
 
+enum { MAX_DYING_LEADERS = 1024 };
+
+/* tgid -> task, for the leaders that have begun to exit. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, MAX_DYING_LEADERS);
+    __type(key, __s32);
+    __type(value, __u64);
+} dying_leaders SEC(".maps");
+
+/* A thread that calls exec trades tids with its leader, which may have yet to leave its CPU. */
+static __always_inline void take_leaders_tid(Thread *thread)
+{
+    __s32 tgid = thread->tgid;
+    const __u64 *task = bpf_map_lookup_elem(&dying_leaders, &tgid);
+    Thread *leader = task ? find_thread((struct task_struct *)*task) : NULL;
+    if (leader && leader->tid == tgid)
+        leader->tid = thread->tid;
+    thread->tid = tgid;
+}
+
 /* Unlike sched_process_fork, this sees the threads that io_uring and vhost start. */
 SEC("raw_tp")
 int BPF_PROG(on_new_task, struct task_struct *task)
@@ -44,7 +65,8 @@ int BPF_PROG(on_exec, struct task_struct *task, __u64 old_pid, struct linux_binp
     record.event.child.tid = old_tid;
     bpf_probe_read_kernel_str(record.filename, sizeof record.filename,
                               BPF_CORE_READ(program, filename));
-    thread->tid = thread->tgid;
+    if (thread->tid != thread->tgid)
+        take_leaders_tid(thread);
     emit(cpu, &record.event, sizeof record);
     return 0;
 }
@@ -55,6 +77,12 @@ int BPF_PROG(on_exit, struct task_struct *task)
     Cpu *cpu = this_cpu();
     Thread *thread = cpu ? thread_in_scope(task) : NULL;
     if (!thread)
+        return 0;
+    __s32 tgid = thread->tgid;
+    __u64 address = (__u64)task;
+    if (thread->tid == tgid)
+        bpf_map_update_elem(&dying_leaders, &tgid, &address, BPF_ANY);
+    if (settings.summary)
         return 0;
     __u64 now = bpf_ktime_get_ns();
     RawEvent event;
@@ -164,9 +192,10 @@ int scan_threads(struct bpf_iter__task *context)
     if (!thread)
         return 0;
     bool waits = thread->state != RAW_RUNNING;
+    bool is_held = control.scan == SCAN_START && thread->tid == settings.held_pid;
     bool overdue = thread->owes_stack && thread->left_at <= control.overdue_before;
     if (control.scan == SCAN_START ? !settings.summary
                                    : waits && (control.scan == SCAN_OPEN || overdue))
-        report_found(to, task, thread, waits && wants_stacks(thread));
+        report_found(to, task, thread, waits && wants_stacks(thread) && !is_held);
     return 0;
 }

@@ -19,6 +19,7 @@ typedef struct {
     __u64 cgroup_id;
     __s32 target_pid;
     __s32 own_pid;
+    __s32 held_pid;      /* the command, which until its exec is a copy of the loader; or 0 */
     __u32 pid_namespace; /* its inode; 0 for the initial one */
     __u32 ring_count;
     __u32 wake_reader_at; /* bytes in a ring */
