@@ -13,6 +13,8 @@ export interface Item extends Span {
   source: number | null;
   stack: number;
   wakerStack: number;
+  /** Of a flush: shared by an origin and its remotes, or 0. It has the same column. */
+  broadcast: number;
   number: number;
   wake: number;
   flags: number;
@@ -108,6 +110,7 @@ export class Chunk {
       source: fromOne(source[look]),
       stack: stack[look],
       wakerStack: wakerStack[look],
+      broadcast: wakerStack[look],
       number: number[look],
       wake: wake[look],
       flags: flags[look],
@@ -117,14 +120,6 @@ export class Chunk {
   /** The first element that touches `span`, and one past the last. */
   touching(span: Span): [number, number] {
     return [countUpTo(this.ends, Math.ceil(span.start) - 1), countUpTo(this.starts, span.end)];
-  }
-
-  /** The items that touch `span` and count for at least `amount`. */
-  itemsAbove(amount: number, span: Span): Item[] {
-    const [first, last] = this.touching(span);
-    const items = [];
-    for (let i = first; i < last; i++) if (this.amounts[i] >= amount) items.push(this.item(i));
-    return items;
   }
 
   addShares(i: number, fraction: number, totals: Map<number, number>): void {

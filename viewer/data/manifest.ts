@@ -62,12 +62,15 @@ export interface Thread {
   /** By Key up to IoWait, which here is a part of Blocked. */
   ns: number[];
   born: boolean;
-  exited: boolean;
   idle: boolean;
   inFocus: boolean;
   role: "vCPU" | "device" | null;
+  /** The one whose TLB it flushes. */
+  vcpu: number | null;
   states: TrackId | null;
   flushes: TrackId | null;
+  /** When any of its flushes was waiting. */
+  flushWaits: TrackId | null;
   samples: TrackId | null;
 }
 

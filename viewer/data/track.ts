@@ -108,12 +108,6 @@ export class Track {
     return items;
   }
 
-  /** The items in view that count for at least `width` pixels. */
-  heavyItems(pixels: Pixels, width: number): Item[] {
-    const chunks = this.loadedItemChunks(pixels) ?? [];
-    return chunks.flatMap((chunk) => chunk.itemsAbove(width * pixels.nsEach, spanOf(pixels)));
-  }
-
   async item(index: number): Promise<Item | null> {
     const [level] = this.levels;
     if (!Number.isInteger(index) || index < 0 || index >= level.count) return null;

@@ -132,7 +132,7 @@ export class Pointer {
     const hit = (await pick(session, x, y))?.hit;
     if (!hit) session.select(null);
     else if (hit.kind === "cause") session.light(hit.cause);
-    else if (hit.kind === "flush") session.select({ kind: "flush", place: hit.place });
+    else if (hit.kind === "flush") await session.selectFlush(hit.place);
     else await session.selectInterval(hit.place);
   }
 

@@ -5,6 +5,7 @@ import { type RangeTotals, rangeFlame, rangeTotals } from "../data/range";
 import type { Place } from "../data/wakeups";
 import {
   causeLabel,
+  FLUSH_KINDS,
   formatBytes,
   formatDuration,
   formatPercent,
@@ -110,10 +111,7 @@ export class Details {
     if (selection?.kind === "range") {
       if (!dragging) await this.showRange(selection.span, signal);
     } else if (selection?.kind === "flush") {
-      this.show(
-        signal,
-        element("div", "", ...describeFlush(this.session.timeline, selection.place)),
-      );
+      this.showFlush(selection.place, selection.parts, signal);
     } else if (selection) {
       await this.showInterval(selection.place, selection.wait, signal);
     }
@@ -125,6 +123,21 @@ export class Details {
     const close = button("close", () => this.session.select(null), "×");
     close.title = "Close (Esc)";
     this.panel.replaceChildren(...present(columns), close);
+  }
+
+  private showFlush(place: Place, parts: Place[], signal: AbortSignal): void {
+    const { session } = this;
+    const rows = parts.map((part) => {
+      const { number, key, extra } = part.item;
+      const name = button("", () => session.selectFlush(part), `vCPU ${number}`);
+      const cells = [name, FLUSH_KINDS[key], `waited ${formatDuration(extra, 4)}`];
+      return element("tr", "", ...cells.map((cell) => element("td", "", cell)));
+    });
+    this.show(
+      signal,
+      element("div", "", ...describeFlush(session.timeline, place)),
+      parts.length > 1 && column("wide", "The whole broadcast", element("table", "parts", ...rows)),
+    );
   }
 
   private async showInterval(place: Place, wait: Place | null, signal: AbortSignal) {

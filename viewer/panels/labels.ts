@@ -36,14 +36,16 @@ export function rowTitle({ timeline }: Session, row: Row): [string, string] {
       const threads = plural(row.threads.length, "thread");
       return vm ? [vm, `VM, ${threads}`] : [row.threads[0].name, `${pid}, ${threads}`];
     }
-    case "thread":
-      return [row.thread.name, `${row.thread.tid} ${row.thread.role ?? ""}`];
+    case "thread": {
+      const { name, tid, role, vcpu } = row.thread;
+      return [name, vcpu === null ? `${tid} ${role ?? ""}` : `vCPU ${vcpu}, ${tid}`];
+    }
   }
 }
 
 function noDiskAdvice({ timeline }: Session): string {
   return timeline.manifest.has.blockEvents
-    ? "Nothing was read or written."
+    ? "No reads or writes were recorded."
     : "No block events. Record them with: whywait record, or trace-cmd record -e sched -e block";
 }
 

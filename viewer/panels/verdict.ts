@@ -36,7 +36,7 @@ function otherCauses(session: Session, causes: Cause[], report: Report): HTMLEle
   const list = element("select", "", new Option("More…"));
   for (const cause of causes.slice(0, MAX_LISTED))
     list.add(new Option(`${causeLabel(cause)}: ${amount(cause, report)}`));
-  list.style.width = "6.5em";
+  list.style.width = "7em";
   list.ariaLabel = "Smaller causes";
   list.addEventListener("change", () => session.light(causes[list.selectedIndex - 1]));
   return list;

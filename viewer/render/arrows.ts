@@ -19,6 +19,7 @@ export interface Arrow {
 /** Any closer on average, and arrows hide more than they show. */
 const MIN_SPACING = 22;
 const INTERVALS_PER_WAKEUP = 6;
+const BURST_WIDTH = 8;
 const STUB_LENGTH = 16;
 
 /** The middle of a row, or the edge beyond which it has scrolled. */
@@ -79,6 +80,12 @@ function sparse(
   return arrows;
 }
 
+/** Broadcasts come in bursts, whose arrows would lie on top of each other. */
+function oneEachPlace(arrows: Arrow[]): Arrow[] {
+  const placeOf = ({ x, from }: Arrow) => `${Math.round(x / BURST_WIDTH)} ${from}`;
+  return [...new Map(arrows.map((arrow) => [placeOf(arrow), arrow])).values()];
+}
+
 function draw({ context, palette }: Frame, arrow: Arrow, strong: boolean): void {
   const x = Math.round(arrow.x) + (strong ? 0 : 0.5);
   const direction = Math.sign(arrow.to - arrow.from);
@@ -115,15 +122,15 @@ export function drawArrows(frame: Frame, rows: Placed[]): Arrow[] {
   });
   const broadcasts = sparse(frame, rows, (thread) => {
     const items = thread.flushes === null ? [] : flushesInView(frame, thread);
-    return items?.flatMap((item) => flushArrow(frame, thread, item)) ?? null;
+    return items && oneEachPlace(items.flatMap((item) => flushArrow(frame, thread, item)));
   });
-  const weak = session.cause ? [] : [...wakeups, ...broadcasts];
+  const weak = session.cause || session.selection?.kind === "flush" ? [] : [...wakeups, ...broadcasts];
 
   const { selection, hover } = session;
   const waits = [hover, selection?.kind === "interval" ? selection.wait : null];
   const strong = waits.flatMap((wait) => (wait ? wakeArrow(frame, wait.thread, wait.item) : []));
   if (selection?.kind === "flush") {
-    strong.push(...flushArrow(frame, selection.place.thread, selection.place.item));
+    strong.push(...selection.parts.flatMap(({ thread, item }) => flushArrow(frame, thread, item)));
   }
   const near = strong.filter(({ x }) => x >= 0 && x <= frame.surface.width);
   for (const arrow of weak) draw(frame, arrow, false);

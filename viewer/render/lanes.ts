@@ -32,7 +32,12 @@ function drawTurns(frame: Frame, cpu: number, band: Band): void {
     context.fillStyle = taskColour(thread.id);
     context.fillRect(left, band.top, right - left, band.height);
     const name = nameAt(thread, turn.end - 1);
-    frame.caption(turn, band, "#ffffff", [`${name} ${thread.tid}`, name]);
+    frame.caption(turn, band, "#ffffff", [
+      `${name} ${thread.tid}`,
+      name,
+      `${name.slice(0, 8)}…`,
+      `${name.slice(0, 4)}…`,
+    ]);
   }
 }
 

@@ -9,7 +9,7 @@ import { CAUSE_COLOURS, inkOn } from "./palette";
 import type { Band } from "./surface";
 
 const MIN_CAPTION_WIDTH = 30;
-const TINT_FADE = 0.62;
+const TINT_FADE = 0.58;
 const LIT_FADE = 0.25;
 /** A bar needs no tint to show these. */
 export const SHOWN_BY_STATE: Cause["kind"][] = ["cpu", "runqueue", "unknown"];
@@ -83,7 +83,11 @@ export function paintPath(frame: Frame, row: Row, band: Band): Overlay {
       const ink = inkOn(frame.palette[CAUSE_COLOURS[CAUSE_KINDS.indexOf(cause.kind)]]);
       const label = causeLabel(cause);
       const full = `${label}, ${formatDuration(item.end - item.start)}`;
-      frame.caption(item, band, ink, [full, label, cause.kind === "cpu" ? cause.name : cause.kind]);
+      frame.caption(item, band, ink, [
+        full,
+        label,
+        SHOWN_BY_STATE.includes(cause.kind) ? cause.name : cause.kind,
+      ]);
     }
   };
 }

@@ -58,9 +58,8 @@ export class Stage {
 
   private measure(): void {
     const { session, scroller } = this;
-    session.width = Math.max(1, scroller.clientWidth - byId("labels").offsetWidth);
-    session.height = Math.max(1, scroller.clientHeight);
-    session.changed("rows");
+    const width = scroller.clientWidth - byId("labels").offsetWidth;
+    session.resize(Math.max(1, width), Math.max(1, scroller.clientHeight));
   }
 
   request(): void {

@@ -1,5 +1,6 @@
 // All that the user has chosen. Interaction changes it, and rendering shows it.
 
+import { broadcastOf } from "../data/broadcast";
 import type { Cause, Span, Thread } from "../data/manifest";
 import type { Timeline } from "../data/timeline";
 import { lastWait, type Place } from "../data/wakeups";
@@ -9,7 +10,7 @@ import { RowChoices } from "./rows";
 
 export type Selection =
   | { kind: "interval"; place: Place; wait: Place | null }
-  | { kind: "flush"; place: Place }
+  | { kind: "flush"; place: Place; parts: Place[] }
   /** `rows` are the ids of the two rows where the drag began and ended. */
   | { kind: "range"; span: Span; rows: [string, string] | null; dragging: boolean };
 
@@ -19,6 +20,8 @@ export interface Mark extends Span {
 
 export type Theme = "light" | "dark";
 export type Change = "view" | "rows" | "selection" | "cause" | "theme";
+
+const SCROLL_MARGIN = 24;
 
 export class Session {
   readonly camera: Camera;
@@ -82,6 +85,24 @@ export class Session {
 
   async selectInterval(place: Place): Promise<void> {
     this.select({ kind: "interval", place, wait: await lastWait(this.timeline, place) });
+  }
+
+  async selectFlush(place: Place): Promise<void> {
+    this.select({ kind: "flush", place, parts: await broadcastOf(this.timeline, place) });
+  }
+
+  /** The details panel takes room from the rows, but must not hide the one that it is about. */
+  resize(width: number, height: number): void {
+    const shrinks = height < this.height;
+    [this.width, this.height] = [width, height];
+    this.changed("rows");
+    const { selection, layout } = this;
+    if (!shrinks || !selection || selection.kind === "range") return;
+    const index = layout.indexOfThread(selection.place.thread);
+    if (index === undefined) return;
+    const { top, row, fixed } = layout.place(index, this.scroll);
+    if (!fixed) this.scroll += Math.max(0, top + row.height + SCROLL_MARGIN - height);
+    this.changed("view");
   }
 
   toggle(set: "toggled" | "pinned", id: string): void {

@@ -62,7 +62,7 @@ async function restoreSelection(session: Session, list: (name: string) => string
     const track =
       thread && session.timeline.track(kind === "flush" ? thread.flushes : thread.states);
     const item = await track?.item(index);
-    if (item && kind === "flush") session.select({ kind, place: { thread, item } });
+    if (item && kind === "flush") await session.selectFlush({ thread, item });
     else if (item) await session.selectInterval({ thread, item });
   }
 }

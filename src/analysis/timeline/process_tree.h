@@ -9,9 +9,11 @@ typedef struct {
     const Thread *thread;
     Role role;
     bool in_focus;
-    int64_t path_ns;                         /* its part of the path of causes */
-    bool idle;                               /* folded away until asked for */
-    const Track *states, *flushes, *samples; /* the last two may be NULL */
+    int64_t path_ns; /* its part of the path of causes */
+    bool idle;       /* folded away until asked for */
+    int32_t vcpu;    /* the one whose TLB it flushes; -1 for none, or several */
+    const Track *states;
+    const Track *flushes, *flush_waits, *samples; /* may be NULL */
 } ThreadRow;
 
 typedef struct {

@@ -19,8 +19,8 @@ struct SideEvents {
     GPtrArray *disks;
     GHashTable *disk_by_device;
     GArray *seen_flushes;
-    GHashTable *flushes, *samples; /* ThreadId -> GArray of Item */
-    int64_t sample_source;         /* samples of different events do not add up: the first counts */
+    GHashTable *flushes, *flush_waits, *samples; /* ThreadId -> GArray of Item */
+    int64_t sample_source; /* samples of different events do not add up: the first counts */
 };
 
 static void disk_free(void *data)
@@ -120,6 +120,7 @@ SideEvents *side_events_new(Model *model)
         .disk_by_device = g_hash_table_new(NULL, NULL),
         .seen_flushes = g_array_new(false, false, sizeof(SeenFlush)),
         .flushes = table_of_arrays(),
+        .flush_waits = table_of_arrays(),
         .samples = table_of_arrays(),
         .sample_source = -1,
     };
@@ -135,6 +136,7 @@ void side_events_free(SideEvents *events)
     g_hash_table_unref(events->disk_by_device);
     g_array_unref(events->seen_flushes);
     g_hash_table_unref(events->flushes);
+    g_hash_table_unref(events->flush_waits);
     g_hash_table_unref(events->samples);
     g_free(events);
 }
@@ -166,6 +168,19 @@ static ThreadId thread_at(const Model *model, GHashTable *by_tid, int32_t tid, i
     return g_array_index(lives, ThreadId, life);
 }
 
+/* Waits come in order of their ends, and one may reach back over several before it. */
+static void add_wait(GArray *waits, int64_t start, int64_t end)
+{
+    for (; waits->len; g_array_set_size(waits, waits->len - 1)) {
+        const Item *last = &g_array_index(waits, Item, waits->len - 1);
+        if (last->end < start)
+            break;
+        start = MIN(start, last->start);
+    }
+    Item wait = {start, end, .look = {.other = NO_THREAD, .cpu = NO_CPU}};
+    g_array_append_val(waits, wait);
+}
+
 static void place_flush(SideEvents *events, GHashTable *by_tid, const SeenFlush *seen)
 {
     const TlbFlush *flush = &seen->flush;
@@ -184,11 +199,15 @@ static void place_flush(SideEvents *events, GHashTable *by_tid, const SeenFlush 
         .look = {.key = flush->kind,
                  .other = thread_at(events->model, by_tid, flush->requester, start),
                  .number = (uint32_t)flush->vcpu,
+                 .broadcast = flush->broadcast,
                  .cpu = NO_CPU,
                  .flags = (flush->shape & 3) | (flush->startup ? FLUSH_STARTUP : 0) |
                           (matched ? 0 : FLUSH_UNMATCHED)},
     };
     g_array_append_val(items, item);
+    if (item.extra)
+        add_wait(items_of(events->flush_waits, thread),
+                 MAX(start - item.extra, model_span(events->model).start), start);
 }
 
 static int by_device(const void *a, const void *b)
@@ -230,6 +249,11 @@ const GPtrArray *side_events_disks(const SideEvents *events)
 const GArray *side_events_flushes(const SideEvents *events, ThreadId thread)
 {
     return g_hash_table_lookup(events->flushes, GUINT_TO_POINTER(thread));
+}
+
+const GArray *side_events_flush_waits(const SideEvents *events, ThreadId thread)
+{
+    return g_hash_table_lookup(events->flush_waits, GUINT_TO_POINTER(thread));
 }
 
 const GArray *side_events_samples(const SideEvents *events, ThreadId thread)

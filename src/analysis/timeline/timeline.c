@@ -73,18 +73,35 @@ static const Track *add_history(Timeline *timeline, uint32_t subject, uint32_t c
     return add_track(timeline, track);
 }
 
+static int32_t sole_vcpu(const GArray *flushes)
+{
+    int32_t vcpu = -1;
+    for (guint i = 0; flushes && i < flushes->len; i++) {
+        const Look *look = &g_array_index(flushes, Item, i).look;
+        if (look->flags & FLUSH_STARTUP)
+            continue;
+        if (vcpu >= 0 && vcpu != (int32_t)look->number)
+            return -1;
+        vcpu = (int32_t)look->number;
+    }
+    return vcpu;
+}
+
 static void add_threads(Timeline *timeline, const SideEvents *events)
 {
     timeline->threads = g_new0(ThreadRow, model_thread_count(timeline->model));
     for (ThreadId id = 0; id < model_thread_count(timeline->model); id++) {
         ThreadRow *row = &timeline->threads[id];
         row->thread = model_thread(timeline->model, id);
+        row->vcpu = -1;
         if (!row->thread->observed)
             continue;
         row->in_focus = timeline->focus && focus_contains(timeline->focus, id);
         row->states =
             add_history(timeline, id, history_count(timeline->study->history, id), interval_item);
         row->flushes = add_items(timeline, TLB_KIND_COUNT, side_events_flushes(events, id));
+        row->flush_waits = add_items(timeline, 1, side_events_flush_waits(events, id));
+        row->vcpu = sole_vcpu(side_events_flushes(events, id));
         row->samples = add_items(timeline, 1, side_events_samples(events, id));
     }
 }
@@ -187,6 +204,8 @@ static void add_gaps(Timeline *timeline)
 
 static void add_disks(Timeline *timeline, const GPtrArray *disks)
 {
+    timeline->traces_disks = model_capabilities(timeline->model).block_io ||
+                             strcmp(model_trace(timeline->model)->format, "whywait") == 0;
     timeline->disks = g_array_new(false, false, sizeof(DiskLane));
     for (guint i = 0; i < disks->len; i++) {
         const DiskRequests *disk = disks->pdata[i];

@@ -39,6 +39,7 @@ typedef struct {
     GPtrArray *cpu_gaps;   /* Track, or NULL: where that CPU's events were lost */
     GPtrArray *gap_items;  /* what those tracks read */
     GArray *disks;         /* DiskLane */
+    bool traces_disks;     /* so that no lane means no traffic */
     Wakeups *wakeups;
     const Track *interrupts[WAKE_KIND_COUNT]; /* NULL for a kind that woke nobody */
 } Timeline;

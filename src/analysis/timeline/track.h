@@ -12,7 +12,11 @@ typedef struct {
     const char *source;
     uint32_t key; /* what the item counts towards */
     ThreadId other;
-    StackId stack, waker_stack;
+    StackId stack;
+    union {
+        StackId waker_stack;
+        uint32_t broadcast; /* of a flush */
+    };
     uint32_t number;
     uint16_t cpu;
     uint8_t wake, flags;

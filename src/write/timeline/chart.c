@@ -263,7 +263,7 @@ static void write_footer(Chart *chart, const Overview *overview)
     g_string_printf(notes, "Idle processes left out: %u.", overview->idle);
     if (overview->least_busy)
         g_string_append_printf(notes, " So are the %u least busy.", overview->least_busy);
-    if (!model_capabilities(chart->timeline->model).block_io)
+    if (!chart->timeline->traces_disks)
         g_string_append(notes, " No block events: record them with 'whywait record' or "
                                "'trace-cmd record -e sched -e block'.");
     write_text(chart, MARGIN, chart->y + LINE_HEIGHT, "muted", notes->str);

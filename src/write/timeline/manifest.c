@@ -56,14 +56,20 @@ static json_t *thread_json(const Timeline *timeline, const ThreadRow *row)
     for (State state = 0; state < STATE_COUNT; state++)
         json_array_append_new(ns, json_integer(thread->ns[state]));
     json_array_append_new(ns, json_integer(thread->iowait_ns));
-    return json_pack(
-        "{si si so so so so so sb sb sb sb so so so so}", "id", (int)thread->id, "tid", thread->tid,
-        "parent", json_integer_or_null(thread->parent != NO_THREAD, thread->parent), "name",
-        text_or_null(thread->name), "names", names_json(timeline, thread), "span",
-        span_json(timeline, thread->start, thread->end), "ns", ns, "born", thread->born, "exited",
-        thread->exited, "idle", row->idle, "inFocus", row->in_focus, "role",
-        text_or_null(roles[row->role]), "states", track_json(row->states), "flushes",
-        track_json(row->flushes), "samples", track_json(row->samples));
+    json_t *object =
+        json_pack("{si si so so so so so sb sb}", "id", (int)thread->id, "tid", thread->tid,
+                  "parent", json_integer_or_null(thread->parent != NO_THREAD, thread->parent),
+                  "name", text_or_null(thread->name), "names", names_json(timeline, thread), "span",
+                  span_json(timeline, thread->start, thread->end), "ns", ns, "born", thread->born,
+                  "idle", row->idle);
+    json_object_update_new(object,
+                           json_pack("{sb so so so so so so}", "inFocus", row->in_focus, "role",
+                                     text_or_null(roles[row->role]), "vcpu",
+                                     json_integer_or_null(row->vcpu >= 0, row->vcpu), "states",
+                                     track_json(row->states), "flushes", track_json(row->flushes),
+                                     "flushWaits", track_json(row->flush_waits), "samples",
+                                     track_json(row->samples)));
+    return object;
 }
 
 static json_t *threads_json(const Timeline *timeline)
@@ -164,7 +170,7 @@ json_t *manifest_json(const Timeline *timeline, const char *title)
 {
     const Trace *trace = model_trace(timeline->model);
     Capabilities can = model_capabilities(timeline->model);
-    json_t *has = json_pack("{sb sb sb sb sb}", "blockEvents", can.block_io, "stacks",
+    json_t *has = json_pack("{sb sb sb sb sb}", "blockEvents", timeline->traces_disks, "stacks",
                             stack_count(trace->stacks) > 1, "wakeups", can.wakeups, "iowait",
                             can.iowait, "allTasks", !trace->scoped);
     return json_pack("{so so so so so so so so so so so so so}", "title", text_or_null(title),
