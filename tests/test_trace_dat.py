@@ -227,6 +227,10 @@ def test_a_hostile_print_format_is_not_evaluated():
     assert b"1 / 0" in data and times(data) == STORY_TIMES
 
 
+def test_a_damaged_field_line_costs_only_that_field():
+    assert times(story_file().replace(b"int overwrite", b"i\xfe\xff overwrite")) == STORY_TIMES
+
+
 def test_overlapping_buffers_are_refused():
     data = trace_dat_6(KERNEL, [ring_pages(KERNEL, ping_pong(100)), bytes(0)])
     table = data.index(b"flyrecord\0") + 10

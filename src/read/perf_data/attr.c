@@ -53,6 +53,8 @@ bool attrs_add_id(Attrs *attrs, Attr *attr, uint64_t id)
     if (g_hash_table_size(attrs->by_id) == MAX_IDS)
         return false;
     g_hash_table_insert(attrs->by_id, GSIZE_TO_POINTER(id), attr);
+    attrs->quick[id % QUICK_IDS].id = id;
+    attrs->quick[id % QUICK_IDS].attr = attr;
     return true;
 }
 
@@ -72,6 +74,8 @@ bool attrs_add(Attrs *attrs, Cursor attr, Cursor ids)
 
 Attr *attrs_find(const Attrs *attrs, uint64_t id)
 {
+    if (attrs->quick[id % QUICK_IDS].id == id && id)
+        return attrs->quick[id % QUICK_IDS].attr;
     return g_hash_table_lookup(attrs->by_id, GSIZE_TO_POINTER(id));
 }
 

@@ -27,9 +27,16 @@ typedef struct {
     int64_t source;         /* in Trace.sample_sources; -1 until its first sample */
 } Attr;
 
+enum { QUICK_IDS = 256 };
+
 typedef struct {
     GPtrArray *all;
     GHashTable *by_id;
+    /* Ids are nearly consecutive, so their low bits settle most look-ups. */
+    struct {
+        uint64_t id;
+        Attr *attr;
+    } quick[QUICK_IDS];
 } Attrs;
 
 void attrs_init(Attrs *attrs);

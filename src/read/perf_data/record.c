@@ -24,9 +24,13 @@ Framing record_take(Cursor *records, PerfRecord *record)
     return FRAME_WHOLE;
 }
 
+/* Mostly of no field or one, for which a loop beats the library call that popcount may be. */
 static uint64_t size_of_words(uint64_t fields)
 {
-    return (uint64_t)__builtin_popcountll(fields) * WORD;
+    uint64_t size = 0;
+    for (; fields; fields &= fields - 1)
+        size += WORD;
+    return size;
 }
 
 static Cursor take_array(Cursor *cursor, uint64_t count, uint64_t item_size)
@@ -56,7 +60,7 @@ static Attr *attr_of(const Attrs *attrs, const PerfRecord *record)
 }
 
 /* These come in this order both inside a sample and at the end of every other record. */
-static void take_identity(Cursor *cursor, uint64_t fields, PerfRecord *record)
+static inline void take_identity(Cursor *cursor, uint64_t fields, PerfRecord *record)
 {
     if (fields & PERF_SAMPLE_TID) {
         record->pid = take_tid(cursor);
@@ -145,4 +149,17 @@ bool record_parse(const Attrs *attrs, PerfRecord *record)
     if (!record->attr)
         return false;
     return record->type == PERF_RECORD_SAMPLE ? parse_sample(record) : parse_trailer(record);
+}
+
+int64_t record_time(const Attrs *attrs, PerfRecord *record)
+{
+    if (record->type != PERF_RECORD_SAMPLE)
+        return record_parse(attrs, record) ? record->time : -1;
+    const Attr *attr = attr_of(attrs, record);
+    if (!attr)
+        return -1;
+    uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
+    Cursor body = record->body;
+    cursor_take(&body, size_of_words(attr->sample_type & before));
+    return attr->sample_type & PERF_SAMPLE_TIME ? (int64_t)cursor_u64(&body) : 0;
 }

@@ -43,6 +43,8 @@ typedef enum { FRAME_WHOLE, FRAME_PARTIAL, FRAME_INVALID } Framing;
 Framing record_take(Cursor *records, PerfRecord *record);
 /* For the kernel's types. False if the record is damaged, or of no known attr. */
 bool record_parse(const Attrs *attrs, PerfRecord *record);
+/* Only the time that record_parse() would give; negative if there is no telling. */
+int64_t record_time(const Attrs *attrs, PerfRecord *record);
 
 /* NO_TID if it is out of range, as an exiting task's -1 is. */
 static inline int32_t take_tid(Cursor *cursor)

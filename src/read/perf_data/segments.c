@@ -122,10 +122,12 @@ static void index_records(const Replay *replay, Loaded *loaded)
     Entry entry = {0};
     bool sorted = true;
     for (; record_take(&records, &record) == FRAME_WHOLE; entry.offset += record.size) {
-        if (record.type >= RECORD_FIRST_OF_TOOLS || !record_parse(replay->attrs, &record))
+        int64_t time =
+            record.type < RECORD_FIRST_OF_TOOLS ? record_time(replay->attrs, &record) : -1;
+        if (time < 0)
             continue;
-        sorted &= record.time >= entry.time;
-        entry.time = record.time;
+        sorted &= time >= entry.time;
+        entry.time = time;
         g_array_append_val(loaded->entries, entry);
     }
     if (!sorted)

@@ -104,17 +104,19 @@ static uint64_t context_of_mode(uint16_t misc)
 /* The addresses of a guest or a hypervisor are left out: no symbols of ours fit them. */
 static CallChain split_chain(Stacks *stacks, Cursor addresses, uint64_t context)
 {
-    CallChain chain = {stacks->kernel, stacks->user};
-    while (cursor_left(&addresses)) {
-        uint64_t address = cursor_u64(&addresses);
-        if (address >= (uint64_t)PERF_CONTEXT_MAX)
+    uint64_t *kernel = stacks->kernel;
+    uint64_t *user = stacks->user;
+    for (const uint8_t *at = addresses.at; at != addresses.end; at += sizeof(uint64_t)) {
+        Cursor word = cursor_over(at, sizeof(uint64_t), addresses.swapped);
+        uint64_t address = cursor_u64(&word);
+        if (G_UNLIKELY(address >= (uint64_t)PERF_CONTEXT_MAX))
             context = address;
         else if (context == (uint64_t)PERF_CONTEXT_KERNEL)
-            stacks->kernel[chain.kernel_count++] = address;
+            *kernel++ = address;
         else if (context == (uint64_t)PERF_CONTEXT_USER)
-            stacks->user[chain.user_count++] = address;
+            *user++ = address;
     }
-    return chain;
+    return (CallChain){stacks->kernel, stacks->user, kernel - stacks->kernel, user - stacks->user};
 }
 
 static uint32_t unwind(Stacks *stacks, const PerfRecord *sample)

@@ -1,4 +1,5 @@
 /* trace-cmd's trace.dat, versions 6 and 7. */
+#include "base/intern.h"
 #include "read/read.h"
 #include "read/trace_dat/merge.h"
 #include "read/tracepoint/tracing_data.h"
@@ -64,7 +65,7 @@ static bool read_trace_dat(Input *input, const ReadOptions *options, Trace *trac
     const char *clock = keep_one_clock(container, trace);
     trace->ticks = clock_counts_ticks(clock) && !container->clock.multiplier;
     if (clock[0])
-        g_hash_table_insert(trace->facts, (char *)g_intern_static_string("clock"), (char *)clock);
+        g_hash_table_insert(trace->facts, (char *)intern_string("clock"), (char *)clock);
     if (container->hints->len)
         sink.take(sink.data, (const Event *)container->hints->data, container->hints->len);
     merge_buffers(container, options, sink);

@@ -19,7 +19,8 @@ Cursor record_text(const Record *record, int field)
 const char *record_string(const Record *record, int field)
 {
     Cursor text = record_text(record, field);
-    return intern((const char *)text.at, strnlen((const char *)text.at, cursor_left(&text)));
+    size_t size = cursor_left(&text);
+    return intern((const char *)text.at, text.at ? strnlen((const char *)text.at, size) : 0);
 }
 
 const char *record_value_name(const Record *record, int table, uint32_t value)

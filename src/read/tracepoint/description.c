@@ -5,6 +5,9 @@
 #include <event-parse.h>
 #include <stdio.h>
 
+/* Not \w, which also matches the letters of Latin-1. */
+#define WORD "[A-Za-z_][A-Za-z0-9_]{0,63}"
+
 enum { MAX_FIELDS = 128, MAX_NAMES = 1024 };
 
 struct Description {
@@ -40,9 +43,9 @@ static const GRegex *compiled(GRegex **regex, const char *pattern)
 static GString *safe_part(const char *text)
 {
     static GRegex *field_line;
-    const char *pattern = "^\\tfield: ?([A-Za-z_]\\w{0,63} (\\* ?)?){1,6}(char\\[\\] )?"
-                          "[A-Za-z_]\\w{0,63}(\\[[\\w +*()]{0,63}\\])?;"
-                          "\\toffset:\\d{1,5};\\tsize:\\d{1,5};(\\tsigned:[01];)?$";
+    const char *pattern = "^\\tfield: ?(" WORD " (\\* ?)?){1,6}"
+                          "(char\\[\\] " WORD "|" WORD "(\\[[A-Za-z0-9_ +*()]{0,63}\\])?);"
+                          "\\toffset:[0-9]{1,5};\\tsize:[0-9]{1,5};(\\tsigned:[01];)?$";
     GString *safe = g_string_new("name: event\nID: 1\nformat:\n");
     g_autoptr(GMatchInfo) match = NULL;
     g_regex_match(compiled(&field_line, pattern), text, 0, &match);
