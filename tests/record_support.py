@@ -32,7 +32,7 @@ def threads(path, *options):
     return run_json("threads", path, *options)["threads"]
 
 
-def check_mixed_waits(path, measured):
+def check_mixed_waits(path, measured, tolerance=0.05):
     """Each function's share of the time off CPU, against what the workload measured itself."""
     stacks = folded(path, "--off")
     names = ("brief", "longer", "rare", "once")
@@ -40,8 +40,8 @@ def check_mixed_waits(path, measured):
     theirs = {name: measured[f"{name}.off_cpu"] for name in names}
     # Long waits have stacks of their own. Short ones are sampled, so theirs are estimates.
     assert ours["once"] == pytest.approx(theirs["once"], rel=0.02)
-    assert ours["rare"] == pytest.approx(theirs["rare"], rel=0.05)
+    assert ours["rare"] == pytest.approx(theirs["rare"], rel=tolerance)
     for name in ("brief", "longer"):
         assert ours[name] / sum(ours.values()) == pytest.approx(
-            theirs[name] / sum(theirs.values()), abs=0.05)
+            theirs[name] / sum(theirs.values()), abs=tolerance)
     assert ours["longer"] > 0

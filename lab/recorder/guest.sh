@@ -2,6 +2,7 @@
 # Runs inside the lab VM: one function a scenario. /dev/vda takes 20 ms a request, and vdb 2 ms.
 tracing=/sys/kernel/tracing
 echo 0 >$tracing/tracing_on
+hostname lab # systemd has taken another from /etc
 mkdir /tmp/out && cd /tmp/out || exit
 export PATH=/lab/bin:$PATH TRUTH=/tmp/truth
 
@@ -41,6 +42,7 @@ lock-behind-disk() { recorded lock-behind-disk lock-behind-disk /dev/vda 30 3 1;
 pipeline() { recorded pipeline pipeline 100 source:1000 filter:10000 sink:2000; }
 sleep-compute() { recorded sleep-compute --unwind dwarf sleep-compute-nofp 3 200 100 libc; }
 mixed-waits() { recorded mixed-waits taskset -c 1 mixed-waits 600; }
+summary() { recorded summary --summary taskset -c 1 mixed-waits 600; }
 
 # Three workloads in turn, among everything else that the machine does.
 everything() {
@@ -70,7 +72,7 @@ vm() {
 
 printf 'file\tquantity\tvalue\tunit\thow it was measured\n' >truth.tsv
 read -ra scenarios </lab/wanted
-((${#scenarios[@]})) || scenarios=(lock-behind-disk pipeline sleep-compute mixed-waits everything cgroup vm)
+((${#scenarios[@]})) || scenarios=(lock-behind-disk pipeline sleep-compute mixed-waits summary everything cgroup vm)
 for step in boot pin_hooks "${scenarios[@]}"; do
   (set -e; "$step")
   # shellcheck disable=SC2181  # inside "if", set -e would be ignored
