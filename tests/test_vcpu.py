@@ -134,11 +134,11 @@ def test_a_thread_that_a_vcpu_starts_is_no_vcpu():
 
 def test_more_vcpus_than_host_cpus():
     trace = Sketch().run(0, 0, "other")
-    for number in range(130):
+    for number in range(300):
         trace.run(number, 0, f"crosvm_vcpu{number}", "S")
-    figures = metrics(trace.run(130, 0, None, "S"))
+    figures = metrics(trace.run(300, 0, None, "S"))
     assert [name for name in figures if name.endswith("_running")] == [
-        *(f"vcpu{number}_running" for number in range(130)), "total_vcpu_running"]
+        *(f"vcpu{number}_running" for number in range(300)), "total_vcpu_running"]
 
 
 def vcpus_of(figures):

@@ -203,7 +203,7 @@ def test_a_wait_with_no_known_cause_widens_the_range(main):
 
 def test_a_long_chain_of_children_needs_no_deep_stack(main):
     chain = [main]
-    for _ in range(1500):
+    for _ in range(3000):
         chain.append(chain[-1].run(0.1).fork("link"))
     child = chain.pop().read(1000)
     while chain:

@@ -86,7 +86,7 @@ static const char *holder_name(const Model *model, const History *history, const
     ThreadId holder = longest_holder(history, queued);
     if (holder != NO_THREAD)
         return name_at(model, holder, queued->end);
-    return model_trace(model)->scoped ? "<idle or untraced>" : "<idle>";
+    return name_between_turns(model_trace(model));
 }
 
 DirectCause direct_cause(const Model *model, const History *history, const Interval *interval)

@@ -384,7 +384,7 @@ static void prepare(Walk *walk)
             g_array_append_val(walk->by_end, id);
     }
     g_array_sort_with_data(walk->by_end, by_end_then_root, walk);
-    walk->nobody = intern_string(trace->scoped ? "<idle or untraced>" : "<idle>");
+    walk->nobody = name_between_turns(trace);
 }
 
 static void note_guesses(const Walk *walk)

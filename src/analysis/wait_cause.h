@@ -12,6 +12,9 @@ typedef struct {
  * Interval.source, a timer by the thread that slept on it, and an unknown by why it is unknown. */
 CauseName wait_cause(const Model *model, const Interval *wait);
 
+/* Who holds a CPU that no thread is seen to hold. Interned. */
+const char *name_between_turns(const Trace *trace);
+
 /* The thread's interval, with a second look at a waker that was only a guess. Where the trace has
  * no interrupt flags, a timer that fires on top of a thread looks like a wake-up by that thread;
  * a nearby sleep of the same length that a timer did end gives it away, and regular sleeps that a

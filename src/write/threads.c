@@ -91,12 +91,12 @@ static json_t *row_json(const Model *model, const ThreadRow *row)
         json_object_set_new(object, intern_printf("%s_ns", state_name(state)),
                             json_integer(thread->ns[state]));
     json_object_update_new(
-        object, json_pack("{so sI so so so}", "iowait_ns",
+        object, json_pack("{so sI so so so so}", "iowait_ns",
                           json_integer_or_null(iowait_is_known(model, thread), thread->iowait_ns),
                           "switch_ins", (json_int_t)thread->switch_ins, "latency_p50_ns",
                           json_integer_or_null(row->wakeups, row->latency_p50), "latency_p99_ns",
                           json_integer_or_null(row->wakeups, row->latency_p99), "latency_max_ns",
-                          json_integer_or_null(row->wakeups, row->latency_max)));
+                          json_integer_or_null(row->wakeups, row->latency_max), "cgroup", json_text(thread->cgroup)));
     return object;
 }
 

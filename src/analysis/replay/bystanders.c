@@ -1,5 +1,6 @@
 #include "analysis/replay/cpus.h"
 
+#include "analysis/wait_cause.h"
 #include "base/intern.h"
 
 /* A stretch in which no competing thread had the CPU, with running totals, so that a long wait
@@ -40,8 +41,8 @@ static Cpu read_cpu(const Cast *cast, uint32_t number, const Change *changes, si
 {
     Cpu cpu = {g_array_new(false, true, sizeof(Hold)), .factor = -1};
     g_array_set_size(cpu.holds, 1);
-    const char *nobody = model_trace(cast->model)->scoped ? "<idle or untraced>" : "<idle>";
-    double idle = change_factor(changes, count, CAUSE_RUNQUEUE, intern_string(nobody));
+    const char *nobody = name_between_turns(model_trace(cast->model));
+    double idle = change_factor(changes, count, CAUSE_RUNQUEUE, nobody);
     int64_t reached = cast->focus->start;
     uint32_t turns = history_turn_count(cast->history, number);
     for (uint32_t i = history_find_turn(cast->history, number, reached); i < turns; i++) {
