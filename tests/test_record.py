@@ -109,9 +109,9 @@ def test_dwarf_unwinds_without_frame_pointers_after_the_program_is_deleted(progr
     done = run("record", "-o", path, "--unwind", "dwarf", copy, 2, 100, 200, "libc")
     os.unlink(copy)
     truth = measured(done.out)
-    assert weight(folded(path, "--off"), "main", "nap") == pytest.approx(truth["nap.wall"], rel=0.05)
-    assert weight(folded(path, "--on"), "main", "compute") == pytest.approx(truth["compute.cpu"],
-                                                                            rel=0.2)
+    off, on = folded(path, "--off"), folded(path, "--on")
+    assert weight(off, "main", "nap") == pytest.approx(truth["nap.wall"], rel=0.05)
+    assert weight(on, "main", "compute") == pytest.approx(truth["compute.cpu"], rel=0.2)
 
 
 def test_a_process_that_is_already_asleep_has_its_state_and_stack(programs, path):
@@ -121,6 +121,15 @@ def test_a_process_that_is_already_asleep_has_its_state_and_stack(programs, path
     [row] = [row for row in threads(path) if row["tid"] == sleeper.pid]
     assert row["sleep_ns"] == row["end_ns"] - row["start_ns"] >= 300 * MS
     assert weight(folded(path, "--off"), "main", "nap", "hrtimer_nanosleep") == row["sleep_ns"]
+
+
+def test_a_process_brings_the_children_that_it_already_has(programs, path):
+    with started("sh", "-c", f"{programs}/sleep-compute 1 60000 0 & echo $!; wait",
+                 stdout=subprocess.PIPE) as parent:
+        child = int(parent.stdout.readline())
+        wait_until(lambda: is_asleep_in(child, "nanosleep"))
+        run("record", "-o", path, "-p", parent.pid, "-d", "0.2")
+    assert weight(folded(path, "--off"), "sleep-compute", "nap") >= 200 * MS
 
 
 def test_recording_a_process_ends_with_it(path):
@@ -234,7 +243,7 @@ def test_after_kill_9_the_file_opens_and_nothing_stays_loaded(path):
 
 def test_a_full_disk_keeps_what_was_written_and_lets_the_command_finish(programs, path):
     limit = 400_000
-    done = run("record", "-o", path, *ONE_CPU, programs / "mixed-waits", 15_000, status=1,
+    done = run("record", "-o", path, *ONE_CPU, programs / "mixed-waits", 8000, status=1,
                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
     assert "cannot write" in done.err and "once.off_cpu" in done.out
     info = run_json("info", path)
@@ -248,7 +257,8 @@ def test_drops_are_recorded(programs, path):
     run("threads", path, "--strict", status=1)
 
 
-@pytest.mark.parametrize("options", [["--max-threads", 1], ["--summary", "--max-stacks", 1]], ids=str)
+@pytest.mark.parametrize("options", [["--max-threads", 1], ["--summary", "--max-stacks", 1]],
+                         ids=str)
 def test_a_full_map_is_reported_then_and_later(path, options):
     advice = f"more than {options[-2]} 1"
     assert advice in run("record", "-o", path, *options, "sh", "-c", "sleep 0.1; sleep 0.1").err

@@ -7,8 +7,8 @@ mkdir /tmp/out && cd /tmp/out || exit
 export PATH=/lab/bin:$PATH TRUTH=/tmp/truth
 
 # row QUANTITY VALUE; then file_rows NAME gives the rows written so far to NAME.ww
-row() { printf '%s\t%s\t-\t-\n' "$@" >>$TRUTH; }
-file_rows() { touch $TRUTH && sed "s/^/$1.ww\t/" $TRUTH >>truth.tsv && rm $TRUTH; }
+row() { printf '%s\t%s\t-\t-\n' "$@" >>"$TRUTH"; }
+file_rows() { touch "$TRUTH" && sed "s/^/$1.ww\t/" "$TRUTH" >>truth.tsv && rm "$TRUTH"; }
 # recorded NAME [OPTION...] COMMAND...
 recorded() { whywait record -o "$1.ww" "${@:2}" && file_rows "$1"; }
 
@@ -16,7 +16,7 @@ recorded() { whywait record -o "$1.ww" "${@:2}" && file_rows "$1"; }
 # runs. Two idle instances keep them switched on, and only then is that CPU started.
 pin_hooks() {
   modprobe kvm_amd
-  echo 'p:resume finish_task_switch.isra.0' >$tracing/kprobe_events
+  echo 'p:resume finish_task_switch.isra.0' >"$tracing"/kprobe_events
   for instance in "$tracing"/instances/pin{1,2}; do
     mkdir "$instance" && echo 0 >"$instance/tracing_on"
     printf '%s\n' sched:sched_{switch,waking,wakeup_new,migrate_task,process_exec,process_exit} \
@@ -32,10 +32,10 @@ boot() {
   row slow.pid "$(systemctl show -P ExecMainPID slow.service)"
   systemctl stop whywait-boot.service
   cp /run/whywait-boot.ww boot.ww && file_rows boot
-  cat $tracing/trace >boot.txt
+  cat "$tracing"/trace >boot.txt
   cp /proc/cmdline .
-  : >$tracing/set_event
-  echo 4 >$tracing/buffer_size_kb
+  : >"$tracing"/set_event
+  echo 4 >"$tracing"/buffer_size_kb
 }
 
 lock-behind-disk() { recorded lock-behind-disk lock-behind-disk /dev/vda 30 3 1; }
@@ -51,21 +51,21 @@ everything() {
     TRUTH=runqueue.tsv taskset -c 1 runqueue 100 150 200
     TRUTH=names.tsv /lab/bin/names
     TRUTH=disk-io.tsv disk-io /dev/vdb 8 4'
-  for name in runqueue names disk-io; do mv $name.tsv $TRUTH && file_rows $name; done
+  for name in runqueue names disk-io; do mv "$name".tsv "$TRUTH" && file_rows "$name"; done
 }
 
 cgroup() {
   local group=/sys/fs/cgroup/chosen
-  mkdir -p $group/inner
+  mkdir -p "$group"/inner
   sleep 600 &
-  echo $! >$group/inner/cgroup.procs && row resident.pid $!
+  echo $! >"$group"/inner/cgroup.procs && row resident.pid $!
   # shellcheck disable=SC2016
-  recorded cgroup --cgroup /chosen bash -c 'sleep 0.1; echo $$ >"$0/cgroup.procs"; exec disk-io /dev/vdb 2 1' $group
+  recorded cgroup --cgroup /chosen bash -c 'sleep 0.1; echo $$ >"$0/cgroup.procs"; exec disk-io /dev/vdb 2 1' "$group"
   kill $!
 }
 
 vm() {
-  echo 1 >$tracing/tracing_on # for its markers
+  echo 1 >"$tracing"/tracing_on # for its markers
   (cd /lab/vm && WHYWAIT=whywait PLANTED_ONLY=1 bash host.sh)
   cp /lab/vm/disk-*.{dat,rows} .
 }

@@ -152,6 +152,7 @@ typedef struct {
     __u64 running_since; /* on event.cpu; 0 if it is not there, or is no news */
     __s32 tid, tgid;
     char comm[16];
+    __u64 is_target; /* of a scoped recording */
 } RawThread;
 
 typedef struct {

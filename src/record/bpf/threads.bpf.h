@@ -155,6 +155,7 @@ static __always_inline void describe(RawThread *record, struct task_struct *task
     begin_event(&record->event, RAW_THREAD, RAW_NO_TID, time);
     record->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
     record->running_since = 0;
+    record->is_target = settings.scope != SCOPE_SYSTEM && thread->distance == TARGET;
     record->tid = thread->tid;
     record->tgid = thread->tgid;
     BPF_CORE_READ_INTO(&record->comm, task, comm);
