@@ -12,7 +12,7 @@
 
 enum {
     POLL_MS = 50,
-    MAX_QUEUED_BYTES = 32 << 20, /* beyond this the rings are left to overflow, which is counted */
+    MAX_QUEUED_BYTES = 24 << 20, /* beyond this the rings are left to overflow, which is counted */
     URGENT = -15,
 };
 /* How long after its time a record may reach its buffer. */

@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "record/bpf/protocol.h"
-#include "src/record/recorder.skel.h"
+#include "recorder.skel.h"
 
 #include <bpf/btf.h>
 #include <errno.h>

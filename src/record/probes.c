@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "record/hooks.h"
 #include "record/libbpf_setup.h"
-#include "src/record/recorder.skel.h"
+#include "recorder.skel.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

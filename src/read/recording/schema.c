@@ -25,16 +25,16 @@ G_STATIC_ASSERT(TLB_SYNCED_REMOTE == 3);
 #define CPU(member) OPTIONAL(member, MAX_CPUS - 1)
 #define PRIORITY(member) OPTIONAL(member, INT16_MAX)
 #define WHERE CPU(cpu), TID(tid), NUMBER(context, CONTEXT_HARDIRQ), FIELD(FIELD_STACK, stack, 0, 0)
-#define STATE(member) NUMBER(member.prev_state, TASK_WAITING), NUMBER(member.iowait, ANSWER_YES)
+#define STATE NUMBER(change.prev_state, TASK_WAITING), NUMBER(change.iowait, ANSWER_YES)
 
 static const Field bare[] = {WHERE};
 static const Field change[] = {WHERE,
-                               STATE(change),
+                               STATE,
                                TID(change.prev_tid),
                                TID(change.next_tid),
                                PRIORITY(change.prev_prio),
                                PRIORITY(change.next_prio)};
-static const Field state[] = {WHERE, STATE(change)};
+static const Field state[] = {WHERE, STATE};
 static const Field wake[] = {WHERE,
                              TID(wake.tid),
                              CPU(wake.target_cpu),

@@ -98,7 +98,7 @@ int on_block_issue(__u64 *arguments)
 }
 
 SEC("raw_tp")
-int BPF_PROG(on_block_complete, struct request *request, __u64 status, __u64 bytes)
+int BPF_PROG(on_block_complete, struct request *request, UNUSED __u64 status, __u64 bytes)
 {
     Cpu *cpu = this_cpu();
     if (!cpu)
@@ -154,7 +154,7 @@ int BPF_PROG(on_kvm_msi, __u64 address, __u64 data)
 }
 
 SEC("raw_tp")
-int BPF_PROG(on_kvm_line, __u64 line, __u64 level)
+int BPF_PROG(on_kvm_line, UNUSED __u64 line, __u64 level)
 {
     return (__u32)level ? emit_guest_interrupt(RAW_KVM_INJECT, -1, -1) : 0;
 }
@@ -166,7 +166,7 @@ int BPF_PROG(on_kvm_arm_line, __u64 vcpu, __u64 line, __u64 level)
 }
 
 SEC("raw_tp")
-int BPF_PROG(on_kvm_accept, __u64 apic, __u64 mode, __u64 trigger, __u64 vector)
+int BPF_PROG(on_kvm_accept, __u64 apic, UNUSED __u64 mode, UNUSED __u64 trigger, __u64 vector)
 {
     return emit_guest_interrupt(RAW_KVM_ACCEPT_IRQ, apic & 0xffff, vector & 0xff);
 }

@@ -44,7 +44,7 @@ static __always_inline int enter(RawOrigin origin, __u64 source, __u8 context)
 }
 
 SEC("raw_tp")
-int leave_interrupt(void *context)
+int leave_interrupt(UNUSED void *context)
 {
     Cpu *cpu = this_cpu();
     if (cpu && cpu->depth > 0)
@@ -77,26 +77,26 @@ int BPF_PROG(enter_timer, struct timer_list *timer)
 }
 
 SEC("raw_tp")
-int enter_call_function(void *context)
+int enter_call_function(UNUSED void *context)
 {
     return enter(ORIGIN_VECTOR, VECTOR_CALL_FUNCTION, RAW_HARDIRQ);
 }
 
 SEC("raw_tp")
-int enter_irq_work(void *context)
+int enter_irq_work(UNUSED void *context)
 {
     return enter(ORIGIN_VECTOR, VECTOR_IRQ_WORK, RAW_HARDIRQ);
 }
 
 SEC("raw_tp")
-int enter_ipi(void *context)
+int enter_ipi(UNUSED void *context)
 {
     return enter(ORIGIN_VECTOR, VECTOR_IPI, RAW_HARDIRQ);
 }
 
 /* Loopback and veth hand a packet over here, and its sender runs the softirq that receives it. */
 SEC("raw_tp")
-int on_local_packet(void *context)
+int on_local_packet(UNUSED void *context)
 {
     Cpu *cpu = this_cpu();
     if (!cpu)

@@ -124,6 +124,7 @@ struct bpf_iter__task {
 /* Keeps the compiler from reasoning about a value, so that the verifier sees its bounds checked. */
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 
+#define UNUSED __attribute__((unused))
 #define HAS_HELPER(name) bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_##name)
 
 static __always_inline struct task_struct *current_task(void)

@@ -51,7 +51,7 @@ int BPF_PROG(on_new_task, struct task_struct *task)
 }
 
 SEC("raw_tp")
-int BPF_PROG(on_exec, struct task_struct *task, __u64 old_pid, struct linux_binprm *program)
+int BPF_PROG(on_exec, struct task_struct *task, UNUSED __u64 old_pid, struct linux_binprm *program)
 {
     Cpu *cpu = this_cpu();
     Thread *thread = cpu ? thread_in_scope(task) : NULL;
@@ -112,7 +112,8 @@ int BPF_PROG(on_rename, struct task_struct *task, const char *name)
 }
 
 SEC("raw_tp")
-int BPF_PROG(on_cgroup_move, struct cgroup *cgroup, const char *path, struct task_struct *task)
+int BPF_PROG(on_cgroup_move, UNUSED struct cgroup *cgroup, UNUSED const char *path,
+             struct task_struct *task)
 {
     Cpu *cpu = this_cpu();
     Thread *thread = cpu ? find_thread(task) : NULL;

@@ -6,7 +6,7 @@
 
 enum { MAX_BRACKETS = 4, EVENTS_PER_FILL_CHECK = 64 };
 
-const volatile RawSettings settings = {};
+const volatile RawSettings settings = {.ring_count = 1};
 volatile RawControl control = {};
 
 /* An interrupt, softirq or timer that a CPU is in. */

@@ -49,8 +49,6 @@ static __always_inline __u8 end_wait(Cpu *cpu, Thread *thread, __u64 now)
 /* Before Linux 5.18 the state was not passed, and a wake-up may just have overwritten it. */
 static __always_inline RawState state_at_switch(const __u64 *arguments, struct task_struct *prev)
 {
-    if ((__u8)arguments[0])
-        return RAW_PREEMPTED;
     return state_of(prev, settings.switch_has_state ? arguments[3] : task_state_bits(prev));
 }
 
@@ -64,7 +62,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     cpu->depth = 0;
     cpu->sender = 0;
     cpu->resumption.pending = false;
-    RawState state = state_at_switch(ctx, prev);
+    RawState state = (__u8)preempt ? RAW_PREEMPTED : state_at_switch(ctx, prev);
     Thread *from = prev->pid ? thread_in_scope(prev) : NULL;
     Thread *to = next->pid ? thread_in_scope(next) : NULL;
     if (settings.scope != SCOPE_SYSTEM && !from && prev->pid && this_cpu_is_wanted())
