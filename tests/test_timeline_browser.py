@@ -128,10 +128,7 @@ def test_bars_lanes_and_tooltips_show_what_happened(open_page):
 def test_arrows_lead_from_the_disk_to_the_reader_to_the_app(open_page):
     page = open_page(relay(), "--focus", "app")
     app, reader = page.row_of(APP), page.row_of(READER)
-    arrows = page.js("""const {session, stage} = whywait, {layout} = session;
-        const rowAt = y => layout.rows[layout.indexAt(y, session.scroll)].id;
-        return stage.arrows.map(a => [Math.round(session.timeAt(a.x) / 1e6), rowAt(a.from), rowAt(a.to)])""")
-    assert sorted(arrows) == [[50, "irq2", reader], [60, reader, app]]
+    assert sorted(page.arrows) == [[50 * MS, "irq2", reader], [60 * MS, reader, app]]
     page.click(page.point(app, 90 * MS))
     page.keys("[")
     assert page.selected == {"tid": READER, "start": 52 * MS, "end": 70 * MS}
@@ -258,6 +255,44 @@ def test_stacks_in_the_tooltip_and_a_ranges_flame_graph(open_page):
     page.mouse(page.point(app, 119 * MS), (1, page.point(app, 0)[1]), button=True)
     frames = page.js("return [...document.querySelectorAll('.flame div')].map(box => box.title)")
     assert {"parse\nrunning 20.0 ms", "sort\nrunning 10.0 ms", "lock\nrunnable 10.0 ms\nsleep 60.0 ms"} <= set(frames)
+
+
+def test_of_many_disks_the_busiest_show_first(open_page):
+    trace = Sketch().run(0, 0, "app")
+    for minor in range(1, 7):
+        trace.event(minor, 0, f"block_rq_complete: 8,{minor} R () 0 + {minor * 8} [0]", "h")
+    page = open_page(trace.end(10))
+    assert page.texts("[data-row^=disk] .name") == ["Disk 8:6", "Disk 8:5", "Disk 8:4", "3 quieter disks"]
+    page.press("[data-toggle=disks]")
+    assert "Disk 8:1" in page.texts("[data-row^=disk] .name")
+
+
+def test_a_broadcast_flush_is_drawn_and_linked_to_its_target(open_page):
+    trace = DATA / "tlb" / "arm-2cpu.ww"
+    page = open_page(trace)
+    flushes = page.js("""return (async () => {
+        const {timeline} = whywait.session, all = [];
+        for (const {flushes, span, tid} of timeline.manifest.threads)
+            await timeline.track(flushes)?.eachItem(span, item => all.push({...item, tid}) > 0);
+        return all;
+    })()""")
+    remotes = [flush for flush in flushes if flush["key"] == 3]
+    for cpu in run_json("tlb", trace)["cpus"]:
+        waits = [flush["extra"] for flush in remotes if flush["number"] == cpu["cpu"]]
+        assert (len(waits), max(waits)) == (cpu["synced_remote"]["count"], cpu["synced_remote"]["max_ns"])
+
+    slowest = max(remotes, key=lambda flush: flush["extra"])
+    row, wait = page.row_of(slowest["tid"]), slowest["extra"]
+    assert f"vCPU {slowest['number']}" in page.text(f"[data-row={row}]")
+    page.show(slowest["start"] - 2 * wait, slowest["end"] + wait)
+    assert page.column(row, slowest["start"] - wait / 20)["flush"] >= 2
+    work = slowest["end"] - slowest["start"]
+    page.show(slowest["start"] - work, slowest["end"] + work)
+    details = page.click(page.point(row, slowest["start"] + work / 2, down=27))
+    assert "TLB flush: synced, remote" in details and "synced, origin" in details
+    page.keys("f")
+    origin, = [flush for flush in flushes if flush["broadcast"] == slowest["broadcast"] and flush["key"] == 2]
+    assert [ends for _, *ends in page.arrows] == [[page.row_of(origin["tid"]), row]]
 
 
 def test_gaps_are_hatched_and_a_missing_disk_panel_is_explained(open_page):

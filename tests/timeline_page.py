@@ -131,6 +131,13 @@ class Page:
                        key)
 
     @property
+    def arrows(self):
+        """The time of each arrow on screen, and the rows that it goes from and to."""
+        return self.js("""const {session, stage} = whywait, {layout} = session;
+            const rowAt = y => layout.rows[layout.indexAt(y, session.scroll)].id;
+            return stage.arrows.map(a => [Math.round(session.timeAt(a.x)), rowAt(a.from), rowAt(a.to)])""")
+
+    @property
     def selected(self):
         """The selected interval's tid, start and end, or a range's start and end."""
         return self.js("""const {selection, selectedSpan} = whywait.session;

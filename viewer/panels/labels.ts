@@ -24,6 +24,8 @@ export function rowTitle({ timeline }: Session, row: Row): [string, string] {
       return [`CPU ${row.cpu}`, manifest.has.allTasks ? "" : "traced tasks only"];
     case "disk":
       return [`Disk ${row.disk.name}`, formatBytes(row.disk.read + row.disk.written)];
+    case "more-disks":
+      return [plural(row.count, "quieter disk"), ""];
     case "no-disk":
       return ["Disks", ""];
     case "interrupt":
@@ -59,7 +61,7 @@ function pinButton(session: Session, row: Row): HTMLElement {
 
 function label(session: Session, { row, top, fixed }: Placed, selected?: number): HTMLElement {
   const [name, aside] = rowTitle(session, row);
-  const opens = row.kind === "cpus" || row.kind === "process";
+  const opens = "open" in row;
   const made = element(
     "div",
     "label",

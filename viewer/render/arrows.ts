@@ -124,7 +124,8 @@ export function drawArrows(frame: Frame, rows: Placed[]): Arrow[] {
     const items = thread.flushes === null ? [] : flushesInView(frame, thread);
     return items && oneEachPlace(items.flatMap((item) => flushArrow(frame, thread, item)));
   });
-  const weak = session.cause || session.selection?.kind === "flush" ? [] : [...wakeups, ...broadcasts];
+  const weak =
+    session.cause || session.selection?.kind === "flush" ? [] : [...wakeups, ...broadcasts];
 
   const { selection, hover } = session;
   const waits = [hover, selection?.kind === "interval" ? selection.wait : null];

@@ -24,6 +24,7 @@ function paintRow(frame: Frame, { row, top }: Placed): Overlay {
       return paintCpu(frame, row.cpu, band);
     case "disk":
       return paintDisk(frame, row.disk, band);
+    case "more-disks":
     case "no-disk":
       return null;
     case "interrupt":

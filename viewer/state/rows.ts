@@ -8,6 +8,7 @@ export type RowContent =
   | { kind: "cpus"; open: boolean }
   | { kind: "cpu"; cpu: number }
   | { kind: "disk"; disk: Disk }
+  | { kind: "more-disks"; count: number; open: boolean }
   | { kind: "no-disk" }
   | { kind: "interrupt"; wake: Wake }
   | { kind: "process"; process: Process; threads: Thread[]; depth: number; open: boolean }
@@ -40,6 +41,7 @@ export class RowChoices {
 export const BAR_HEIGHT = 22;
 export const FLUSH_STRIP_HEIGHT = 12;
 const MAX_OPEN_CPUS = 8;
+const MAX_OPEN_DISKS = 3;
 
 export function isBar(row: Row): row is BarRow {
   return row.kind === "process" || row.kind === "thread";
@@ -56,6 +58,20 @@ export function directionsOf({ read, written }: Disk): ("read" | "write")[] {
   return read ? ["read", "write"] : ["write"];
 }
 
+/** Of many disks, only the busiest show until the rest are asked for. */
+function diskRows(disks: Disk[], open: boolean): Row[] {
+  if (!disks.length) return [{ kind: "no-disk", id: "disk", height: 20 }];
+  const rows = disks.map((disk, index) => {
+    const height = 4 + 20 * directionsOf(disk).length;
+    return { kind: "disk" as const, disk, id: `disk${index}`, height };
+  });
+  if (rows.length <= MAX_OPEN_DISKS + 1) return rows;
+  rows.sort((a, b) => b.disk.read + b.disk.written - a.disk.read - a.disk.written);
+  const rest = rows.splice(MAX_OPEN_DISKS);
+  const more: Row = { kind: "more-disks", count: rest.length, open, id: "disks", height: 20 };
+  return [...rows, more, ...(open ? rest : [])];
+}
+
 export function laneRows({ manifest }: Timeline, choices: RowChoices): Row[] {
   const rows: Row[] = manifest.report ? [{ kind: "path", id: "path", height: 26 }] : [];
   const many = manifest.cpus.length > MAX_OPEN_CPUS;
@@ -64,15 +80,7 @@ export function laneRows({ manifest }: Timeline, choices: RowChoices): Row[] {
   for (let cpu = 0; open && cpu < manifest.cpus.length; cpu++) {
     rows.push({ kind: "cpu", cpu, id: `cpu${cpu}`, height: manifest.cpus.length > 4 ? 20 : 26 });
   }
-  for (const [index, disk] of manifest.disks.entries()) {
-    rows.push({
-      kind: "disk",
-      disk,
-      id: `disk${index}`,
-      height: 4 + 20 * directionsOf(disk).length,
-    });
-  }
-  if (!manifest.disks.length) rows.push({ kind: "no-disk", id: "disk", height: 20 });
+  rows.push(...diskRows(manifest.disks, choices.toggled.has("disks")));
   for (const [wake, track] of manifest.interrupts.entries()) {
     if (track !== null) rows.push({ kind: "interrupt", wake, id: `irq${wake}`, height: 16 });
   }

@@ -209,6 +209,8 @@ static void add_disks(Timeline *timeline, const GPtrArray *disks)
     timeline->disks = g_array_new(false, false, sizeof(DiskLane));
     for (guint i = 0; i < disks->len; i++) {
         const DiskRequests *disk = disks->pdata[i];
+        if (!disk->requests->len)
+            continue;
         uint64_t boxes = MAX((uint64_t)disk->requests->len * BOXES_PER_REQUEST,
                              SMALL_SUM_BUDGET / 4 / disks->len);
         g_autoptr(Grid) grid =

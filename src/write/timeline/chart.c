@@ -230,7 +230,7 @@ static int strip_height(const Strip *strip)
 
 static void write_strip(Chart *chart, const Strip *strip)
 {
-    Place place = {PLOT_LEFT, chart->y + 2, strip_height(strip) - 4};
+    Place place = {PLOT_LEFT, chart->y + 2, PLOT_WIDTH, strip_height(strip) - 4};
     write_text(chart, MARGIN + INDENT * (int)MIN(strip->depth, MAX_DEPTH),
                place.top + place.height / 2, strip->in_focus ? "focus" : "", strip->name);
     if (strip->kind == STRIP_CAUSES) {

@@ -36,7 +36,7 @@ static void split_box(const double *rates, size_t count, double full, int room, 
 
 /* Neighbours of the same extent become one rectangle. */
 static void write_path(FILE *out, const char *style, const Extent *extents, uint32_t count,
-                       int left)
+                       Place place)
 {
     g_autoptr(GString) path = g_string_new(NULL);
     for (uint32_t first = 0, end = 0; first < count; first = end) {
@@ -44,9 +44,11 @@ static void write_path(FILE *out, const char *style, const Extent *extents, uint
         while (end < count && extents[end].top == extent.top &&
                extents[end].height == extent.height)
             end++;
+        uint32_t left = first * place.width / count;
+        uint32_t width = end * place.width / count - left;
         if (extent.height > 0)
-            g_string_append_printf(path, "M%u %dh%uv%dh-%uz", left + first, extent.top, end - first,
-                                   extent.height, end - first);
+            g_string_append_printf(path, "M%u %dh%uv%dh-%uz", place.left + left, extent.top, width,
+                                   extent.height, width);
     }
     if (path->len)
         fprintf(out, "<path class=\"%s\" d=\"%s\"/>\n", style, path->str);
@@ -71,7 +73,7 @@ void write_stacked(FILE *out, const Grid *grid, const Layer *layers, size_t coun
         }
     }
     for (size_t i = 0; i < count; i++)
-        write_path(out, layers[i].style, extents + i * boxes, boxes, place.left);
+        write_path(out, layers[i].style, extents + i * boxes, boxes, place);
 }
 
 void write_cover(FILE *out, const Grid *grid, Layer layer, double threshold, Place place)
@@ -81,5 +83,5 @@ void write_cover(FILE *out, const Grid *grid, Layer layer, double threshold, Pla
     for (uint32_t box = 0; box < boxes; box++)
         extents[box] =
             (Extent){place.top, layer_rate(grid, box, layer) > threshold ? place.height : 0};
-    write_path(out, layer.style, extents, boxes, place.left);
+    write_path(out, layer.style, extents, boxes, place);
 }

@@ -11,7 +11,7 @@ typedef struct {
 } Layer;
 
 typedef struct {
-    int left, top, height; /* a box is one unit wide */
+    int left, top, width, height;
 } Place;
 
 /* Splits each box among the layers from the bottom up. `full` is the rate that fills it. */
