@@ -50,12 +50,14 @@ def bench_page(driver: Any, data: Path, folder: Path) -> None:
     show("timeline big.dat: peak memory", writing.peak_mb, "MB")
     show("timeline big.dat: the page", html.stat().st_size / 1e6, "MB", 40)
     paints = [Page(driver, html.as_uri()).js("return whywait.paintedAt") for _ in range(3)]
-    show("timeline big.dat: from opening to the whole picture", statistics.median(paints) / 1000, "s", 2)
+    show("timeline big.dat: from opening to the whole picture",
+         statistics.median(paints) / 1000, "s", 2)
     show_frames("timeline big.dat", Page(driver, html.as_uri()))
 
 
 def bench_view(driver: Any, generator: Path, what: str, threads: int, switches: int) -> None:
-    with subprocess.Popen([generator, str(threads), str(switches)], stdout=subprocess.PIPE) as trace:
+    with subprocess.Popen([generator, str(threads), str(switches)],
+                          stdout=subprocess.PIPE) as trace:
         with serving("-", "--focus", "w1000", stdin=trace.stdout) as url:
             show_frames(f"view, {what}", Page(driver, url + "#idle=1"))
             if threads > 100:
@@ -65,7 +67,8 @@ def bench_view(driver: Any, generator: Path, what: str, threads: int, switches: 
 def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as name, chromium(1600, 1100) as driver:
         generator = Path(name) / "many-switches"
-        subprocess.run(["cc", "-O2", "-o", generator, ROOT / "bench" / "many-switches.c"], check=True)
+        subprocess.run(["cc", "-O2", "-o", generator, ROOT / "bench" / "many-switches.c"],
+                       check=True)
         bench_page(driver, data, Path(name))
         bench_view(driver, generator, "20 million switches", 20, 20_000_000)
         bench_view(driver, generator, "10,000 threads", 10_000, 2_000_000)

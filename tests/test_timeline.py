@@ -88,7 +88,8 @@ def test_every_zoom_level_adds_up_to_the_threads_totals(tmp_path, window):
                 assert totals.get(state, 0) == expected[f"{state}_ns"]
 
 
-@pytest.mark.parametrize("trace", [LOCK, DATA / "vm" / "two-vms.txt.zst"], ids=lambda path: path.name)
+@pytest.mark.parametrize("trace", [LOCK, DATA / "vm" / "two-vms.txt.zst"],
+                         ids=lambda path: path.name)
 def test_the_path_holds_the_reports_causes(trace):
     chunks = chunks_of(trace)
     manifest = manifest_of(chunks)
@@ -105,14 +106,17 @@ def test_the_path_holds_the_reports_causes(trace):
 def test_disks_count_what_info_counts(tmp_path):
     trace = save(relay(), tmp_path)
     disks = manifest_of(chunks_of(trace))["disks"]
-    assert [(disk["read"], disk["written"]) for disk in disks] == [(3907 * 512, 7813 * 512), (4096, 0)]
+    assert [(disk["read"], disk["written"]) for disk in disks] == [(3907 * 512, 7813 * 512),
+                                                                   (4096, 0)]
     assert run_json("info", trace)["io"]["read_bytes"] == sum(disk["read"] for disk in disks)
 
 
 def test_processes_are_in_tree_order_and_a_reused_pid_is_a_new_one(tmp_path):
     trace = Sketch().run(0, 0, "shell").run(0, 1, "other")
-    for ms, parent_cpu, name, tid in [(1, 0, "first", 500), (2, 1, "stranger", 600), (6, 0, "second", 500)]:
-        trace.event(ms, parent_cpu, f"task_newtask: pid={tid} comm={name} clone_flags=1200000 oom_score_adj=0")
+    for ms, parent_cpu, name, tid in [(1, 0, "first", 500), (2, 1, "stranger", 600),
+                                      (6, 0, "second", 500)]:
+        trace.event(ms, parent_cpu,
+                    f"task_newtask: pid={tid} comm={name} clone_flags=1200000 oom_score_adj=0")
         trace.fork(ms, parent_cpu, name, tid).run(ms, 2, name).run(ms + 0.5, 2, None, "X")
     manifest = manifest_of(chunks_of(save(trace.end(10), tmp_path)))
     assert process_names(manifest) == ["shell", "  first", "  second", "other", "  stranger"]
@@ -121,7 +125,8 @@ def test_processes_are_in_tree_order_and_a_reused_pid_is_a_new_one(tmp_path):
 def test_a_vm_is_grouped_with_its_vcpus_and_its_device():
     manifest = manifest_of(chunks_of(DATA / "vm" / "disk-timer.txt.zst"))
     first = manifest["processes"][0]
-    roles = [(thread["name"], thread["role"]) for thread in map(manifest["threads"].__getitem__, first["threads"])]
+    roles = [(thread["name"], thread["role"])
+             for thread in map(manifest["threads"].__getitem__, first["threads"])]
     assert first["vm"] and first["open"]
     assert roles[0] == ("crosvm_vcpu0", "vCPU") and ("virtio_blk", "device") in roles
 
@@ -168,7 +173,8 @@ def test_the_chart_draws_each_state_where_it_was(tmp_path):
 
     def runs(style):
         paths = [path.get("d") for path in chart.iter(SVG + "path") if path.get("class") == style]
-        return [(int(x), int(width)) for x, width in re.findall(r"M(\d+) \d+h(\d+)", "".join(paths))]
+        return [(int(x), int(width))
+                for x, width in re.findall(r"M(\d+) \d+h(\d+)", "".join(paths))]
 
     (left, width), = runs("io")
     per_ms = width / 40
@@ -228,8 +234,13 @@ def test_the_server_wants_its_secret_and_a_loopback_host():
             assert get(url, Host=host)[0] == 403
         assert get(url, "POST")[0] == 405
         tables = [Path("/proc/net", name) for name in ("tcp", "tcp6")]
-        rows = [line.split() for table in tables if table.exists() for line in table.read_text().splitlines()]
-        listening = [row[1] for row in rows if row[3] == "0A" and row[1].endswith(f":{address.port:04X}")]
+        rows = [
+            line.split() for table in tables if table.exists()
+            for line in table.read_text().splitlines()
+        ]
+        listening = [
+            row[1] for row in rows if row[3] == "0A" and row[1].endswith(f":{address.port:04X}")
+        ]
         assert listening == [f"{socket.htonl(0x7F000001):08X}:{address.port:04X}"]
 
 
@@ -245,7 +256,10 @@ def test_view_opens_the_browser_where_there_is_one(tmp_path):
     opener, opened = tmp_path / "xdg-open", tmp_path / "opened"
     opener.write_text(f'#!/bin/sh\necho "$1" >{opened}.new && mv {opened}.new {opened}\n')
     opener.chmod(0o755)
-    with serving(LOCK, env={**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}", "DISPLAY": "none"}) as url:
+    with serving(LOCK, env={
+            **os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}",
+            "DISPLAY": "none"
+    }) as url:
         for _ in itertools.takewhile(lambda _: not opened.exists(), range(3000)):
             time.sleep(0.01)
         assert opened.read_text().strip() == url

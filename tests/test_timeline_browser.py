@@ -41,7 +41,8 @@ def open_page(driver, tmp_path):
     console_errors(driver)
     yield open_page
     assert not console_errors(driver)
-    assert not driver.execute_script("return document.querySelector('#failure:not([hidden])')?.innerText")
+    assert not driver.execute_script(
+        "return document.querySelector('#failure:not([hidden])')?.innerText")
 
 
 def totals_of(thread):
@@ -76,7 +77,8 @@ def test_what_the_page_says_agrees_with_threads(open_page, trace):
         let best = {start: 0, end: 0};
         for (const thread of timeline.manifest.threads.filter(t => t.inFocus))
             await timeline.track(thread.states).eachItem(thread.span, item => {
-                if (item.wake == 1 && item.key == 3 && item.end - item.start > best.end - best.start)
+                const longer = item.end - item.start > best.end - best.start;
+                if (item.wake == 1 && item.key == 3 && longer)
                     best = {...item, tid: thread.tid, waker: timeline.thread(item.other).tid};
                 return true;
             });
@@ -88,9 +90,11 @@ def test_what_the_page_says_agrees_with_threads(open_page, trace):
     before = page.view
     page.mouse(page.point(row, middle))
     page.keys("ww")
-    assert page.view[1] - page.view[0] < (before[1] - before[0]) / 2 and page.view[0] < middle < page.view[1]
+    assert page.view[1] - page.view[0] < (before[1] -
+                                          before[0]) / 2 and page.view[0] < middle < page.view[1]
 
-    assert re.search(rf"sleep for .*woken by\t[^\n]*\({wait['waker']}\)", page.hover(page.point(row, middle)), re.S)
+    assert re.search(rf"sleep for .*woken by\t[^\n]*\({wait['waker']}\)",
+                     page.hover(page.point(row, middle)), re.S)
     page.click(page.point(row, middle))
     assert page.selected == {"tid": tid, "start": start, "end": end}
     assert thread_in(trace, tid, start, end)["sleep_ns"] == end - start
@@ -106,7 +110,8 @@ def test_what_the_page_says_agrees_with_threads(open_page, trace):
 
     page.keys(ESCAPE + "f")
     whole = page.view[1]
-    check_range(page, trace, tid, max(middle - whole / 5, whole / 100), min(middle + whole / 5, whole * 0.99))
+    check_range(page, trace, tid, max(middle - whole / 5, whole / 100),
+                min(middle + whole / 5, whole * 0.99))
 
 
 def test_bars_lanes_and_tooltips_show_what_happened(open_page):
@@ -147,7 +152,8 @@ def test_a_cause_lights_up_its_path_and_a_range_totals_causes(open_page):
     disk = str(page.js("return whywait.session.cause.id"))
     page.mouse(page.point(app, 30 * MS), page.point(app, 80 * MS), button=True)
     span, causes = page.selected, page.totals("cause")
-    assert causes[disk] == 50 * MS - span["start"] and sum(causes.values()) == span["end"] - span["start"]
+    assert causes[disk] == 50 * MS - span["start"] and sum(
+        causes.values()) == span["end"] - span["start"]
     page.keys(ESCAPE + ESCAPE)
     assert page.selected is None and "running" in page.column(app, 90 * MS)
 
@@ -156,10 +162,12 @@ def test_perfettos_habits(open_page, driver):
     page = open_page(relay())
     app = page.row_of(APP)
     origin = ScrollOrigin.from_viewport(*page.point(app, 65 * MS))
-    ActionChains(driver).key_down("\ue009").scroll_from_origin(origin, 0, -400).key_up("\ue009").perform()
+    ActionChains(driver).key_down("\ue009").scroll_from_origin(origin, 0,
+                                                               -400).key_up("\ue009").perform()
     page.settle()
     start, end = page.view
-    assert end - start < 50 * MS and (65 * MS - start) / (end - start) == pytest.approx(0.65, abs=0.01)
+    assert end - start < 50 * MS and (65 * MS - start) / (end - start) == pytest.approx(
+        0.65, abs=0.01)
     page.keys("d")
     assert page.view[0] > start
     start = page.view[0]
@@ -171,7 +179,9 @@ def test_perfettos_habits(open_page, driver):
     page.click(page.point(app, 65 * MS))
     page.keys("fm")
     assert page.view == pytest.approx([59 * MS, 71 * MS])
-    assert page.js("return whywait.session.marks.map(m => [m.start, m.end])") == [[60 * MS, 70 * MS]]
+    assert page.js("return whywait.session.marks.map(m => [m.start, m.end])") == [[
+        60 * MS, 70 * MS
+    ]]
     page.keys("s" * 8)
     assert page.view == [0, 100 * MS]
     page.keys("w" * 45)
@@ -204,11 +214,14 @@ def test_search_sort_pin_and_the_url(open_page, driver):
     before = page.js(picture)
     page.js("return new Promise(resolve => setTimeout(resolve, 400))")
     page = Page(driver, driver.current_url)
-    assert page.js(picture) == before and page.js("return document.documentElement.dataset.theme") == "dark"
+    assert page.js(picture) == before and page.js(
+        "return document.documentElement.dataset.theme") == "dark"
 
 
 def test_a_damaged_url_is_ignored(open_page):
-    page = open_page(relay(), fragment="#t=9_x&interval=99_-1&flush=0_0&pin=t999.px.&sort=constructor&y=1e99&cause=7")
+    page = open_page(
+        relay(),
+        fragment="#t=9_x&interval=99_-1&flush=0_0&pin=t999.px.&sort=constructor&y=1e99&cause=7")
     assert page.view == [0, 100 * MS] and page.selected is None
 
 
@@ -230,7 +243,8 @@ def test_the_served_page_loads_detail_on_demand(driver, tmp_path):
         requests = "return performance.getEntriesByType('resource').map(entry => entry.name)"
         at_first = page.js(requests)
         check_range(page, trace, 101, 1000 * MS, 7000 * MS)
-        assert len(page.js(requests)) > len(at_first) and all(name.startswith(url) for name in page.js(requests))
+        assert len(page.js(requests)) > len(at_first) and all(
+            name.startswith(url) for name in page.js(requests))
     assert not console_errors(driver)
 
 
@@ -254,7 +268,9 @@ def test_stacks_in_the_tooltip_and_a_ranges_flame_graph(open_page):
     assert "try_to_wake_up\nunlock\nwork" in page.click(page.point(app, 60 * MS))
     page.mouse(page.point(app, 119 * MS), (1, page.point(app, 0)[1]), button=True)
     frames = page.js("return [...document.querySelectorAll('.flame div')].map(box => box.title)")
-    assert {"parse\nrunning 20.0 ms", "sort\nrunning 10.0 ms", "lock\nrunnable 10.0 ms\nsleep 60.0 ms"} <= set(frames)
+    assert {
+        "parse\nrunning 20.0 ms", "sort\nrunning 10.0 ms", "lock\nrunnable 10.0 ms\nsleep 60.0 ms"
+    } <= set(frames)
 
 
 def test_of_many_disks_the_busiest_show_first(open_page):
@@ -262,7 +278,9 @@ def test_of_many_disks_the_busiest_show_first(open_page):
     for minor in range(1, 7):
         trace.event(minor, 0, f"block_rq_complete: 8,{minor} R () 0 + {minor * 8} [0]", "h")
     page = open_page(trace.end(10))
-    assert page.texts("[data-row^=disk] .name") == ["Disk 8:6", "Disk 8:5", "Disk 8:4", "3 quieter disks"]
+    assert page.texts("[data-row^=disk] .name") == [
+        "Disk 8:6", "Disk 8:5", "Disk 8:4", "3 quieter disks"
+    ]
     page.press("[data-toggle=disks]")
     assert "Disk 8:1" in page.texts("[data-row^=disk] .name")
 
@@ -279,7 +297,8 @@ def test_a_broadcast_flush_is_drawn_and_linked_to_its_target(open_page):
     remotes = [flush for flush in flushes if flush["key"] == 3]
     for cpu in run_json("tlb", trace)["cpus"]:
         waits = [flush["extra"] for flush in remotes if flush["number"] == cpu["cpu"]]
-        assert (len(waits), max(waits)) == (cpu["synced_remote"]["count"], cpu["synced_remote"]["max_ns"])
+        assert (len(waits), max(waits)) == (cpu["synced_remote"]["count"],
+                                            cpu["synced_remote"]["max_ns"])
 
     slowest = max(remotes, key=lambda flush: flush["extra"])
     row, wait = page.row_of(slowest["tid"]), slowest["extra"]
@@ -291,7 +310,10 @@ def test_a_broadcast_flush_is_drawn_and_linked_to_its_target(open_page):
     details = page.click(page.point(row, slowest["start"] + work / 2, down=27))
     assert "TLB flush: synced, remote" in details and "synced, origin" in details
     page.keys("f")
-    origin, = [flush for flush in flushes if flush["broadcast"] == slowest["broadcast"] and flush["key"] == 2]
+    origin, = [
+        flush for flush in flushes
+        if flush["broadcast"] == slowest["broadcast"] and flush["key"] == 2
+    ]
     assert [ends for _, *ends in page.arrows] == [[page.row_of(origin["tid"]), row]]
 
 
@@ -306,19 +328,24 @@ def test_gaps_are_hatched_and_a_missing_disk_panel_is_explained(open_page):
     assert "No block events. Record them with" in page.text("#labels")
 
 
-@pytest.mark.parametrize("trace", [fixture("stacks/names-perf.data.zst"), shared("process/names.dat")])
+@pytest.mark.parametrize("trace",
+                         [fixture("stacks/names-perf.data.zst"),
+                          shared("process/names.dat")])
 def test_names_stay_text(open_page, trace):
     page = open_page(trace, fragment="#idle=1")
-    threads = [one for one in run_json("threads", trace)["threads"] if re.search("[<>&\"']", one["name"])]
+    threads = [
+        one for one in run_json("threads", trace)["threads"] if re.search("[<>&\"']", one["name"])
+    ]
     assert len(threads) >= 2
-    tags = "return [...new Set([...document.querySelectorAll('*')].map(element => element.localName))]"
+    tags = "return [...new Set([...document.querySelectorAll('*')].map(tag => tag.localName))]"
     ours = {*page.js(tags), "h2", "i", "table", "tr", "td", "th", "p", "code", "ol", "li", "button"}
     for thread in threads:
         row = page.row_of(thread["tid"])
         assert page.text(f"[data-row={row}] .name") == thread["name"]
         span = page.js("return whywait.session.timeline.thread(arguments[0]).span", int(row[1:]))
         page.show(span["start"], span["end"])
-        assert f"All of {thread['name']} (" in page.click(page.point(row, (span["start"] + span["end"]) / 2))
+        assert f"All of {thread['name']} (" in page.click(
+            page.point(row, (span["start"] + span["end"]) / 2))
         assert set(page.js(tags)) <= ours
 
 
@@ -327,7 +354,9 @@ def test_the_canvas_has_the_screens_resolution(open_page, driver):
                            {"width": 1000, "height": 700, "deviceScaleFactor": 2, "mobile": False})
     try:
         page = open_page(relay())
-        assert page.js("const plot = document.getElementById('plot'); return plot.width / plot.clientWidth") == 2
+        assert page.js(
+            "const plot = document.getElementById('plot'); return plot.width / plot.clientWidth"
+        ) == 2
         assert page.column(page.row_of(READER), 35 * MS) == {"io": 18 * 4}
     finally:
         driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

@@ -67,19 +67,22 @@ class Page:
 
     def row_of(self, tid):
         """Scrolls to the thread's row, and gives its id."""
-        row = self.js("const {session} = whywait;"
-                      "const thread = session.timeline.manifest.threads.findLast(t => t.tid == arguments[0]);"
-                      "session.reveal(thread); return 't' + thread.id", tid)
+        row = self.js(
+            "const {session} = whywait;"
+            "const thread = session.timeline.manifest.threads.findLast(t => t.tid == arguments[0]);"
+            "session.reveal(thread); return 't' + thread.id", tid)
         self.settle()
         return row
 
     def point(self, row, time, down=10):
         """Where that row has that time, in the window; `down` is from the row's top."""
-        return self.js("""
-            const [row, time, down] = arguments, plot = document.getElementById('plot').getBoundingClientRect();
+        return self.js(
+            """
+            const [row, time, down] = arguments;
+            const plot = document.getElementById('plot').getBoundingClientRect();
             const label = document.querySelector(`[data-row=${row}]`).getBoundingClientRect();
-            return [Math.round(plot.left + whywait.session.xOf(time)), Math.round(label.top + down)]""",
-                       row, time, down)
+            return [plot.left + whywait.session.xOf(time), label.top + down].map(Math.round)""",
+            row, time, down)
 
     def mouse(self, *points, button=False, shift=False):
         """Moves through the points, with the button down from the first to the last."""
@@ -108,16 +111,18 @@ class Page:
 
     def column(self, row, time, width=1):
         """How many pixels of each colour the row has at that time, by the colour's name."""
-        return self.js("""
+        return self.js(
+            """
             const [row, time, width] = arguments, {session} = whywait, scale = devicePixelRatio;
             const placed = session.layout.place(session.layout.indexOf(row), session.scroll);
             const {data} = document.getElementById('plot').getContext('2d').getImageData(
                 (session.xOf(time) - (width - 1) / 2) * scale, placed.top * scale, width * scale,
                 placed.row.height * scale);
             const style = getComputedStyle(document.documentElement), counts = {};
-            const names = ['running', 'scheduler', 'io', 'blocked', 'muted', 'text', 'read', 'write', 'flush'];
+            const names = 'running scheduler io blocked muted text read write flush'.split(' ');
             for (let at = 0; at < data.length; at += 4) {
-                const hex = '#' + [...data.slice(at, at + 3)].map(v => v.toString(16).padStart(2, 0)).join('');
+                const rgb = [...data.slice(at, at + 3)];
+                const hex = '#' + rgb.map(v => v.toString(16).padStart(2, 0)).join('');
                 const name = names.find(name => style.getPropertyValue('--' + name).trim() == hex);
                 if (name) counts[name] = (counts[name] ?? 0) + 1;
             }
@@ -125,17 +130,21 @@ class Page:
 
     def totals(self, key="state"):
         """The details panel's nanoseconds by state, or by cause id."""
-        return self.js("""
+        return self.js(
+            """
             const rows = [...document.querySelectorAll(`#details tr[data-${arguments[0]}]`)];
-            return Object.fromEntries(rows.map(row => [row.dataset[arguments[0]], parseInt(row.cells[1].title)]))""",
-                       key)
+            return Object.fromEntries(
+                rows.map(row => [row.dataset[arguments[0]], parseInt(row.cells[1].title)]))""",
+            key)
 
     @property
     def arrows(self):
         """The time of each arrow on screen, and the rows that it goes from and to."""
         return self.js("""const {session, stage} = whywait, {layout} = session;
             const rowAt = y => layout.rows[layout.indexAt(y, session.scroll)].id;
-            return stage.arrows.map(a => [Math.round(session.timeAt(a.x)), rowAt(a.from), rowAt(a.to)])""")
+            return stage.arrows.map(
+                a => [Math.round(session.timeAt(a.x)), rowAt(a.from), rowAt(a.to)])"""
+                       )
 
     @property
     def selected(self):

@@ -35,14 +35,16 @@ def rally(rounds, stall_at=None):
 def crowd(count):
     """One process whose threads each run for 1 ms in turn, on ten CPUs."""
     trace = Sketch()
-    trace.event(0, 0, f"task_newtask: pid={trace.tid('main')} comm=main clone_flags=0 oom_score_adj=0")
+    trace.event(0, 0,
+                f"task_newtask: pid={trace.tid('main')} comm=main clone_flags=0 oom_score_adj=0")
     trace.run(0, 0, "main")
     for number in range(count):
         name = f"worker{number}"
         trace.event(0, 0, f"task_newtask: pid={trace.tid(name)} comm={name} clone_flags=3d0f00"
                           " oom_score_adj=0").fork(0, 0, name)
     for number in range(count):
-        trace.run(1 + number, 1 + number % 9, f"worker{number}").run(2 + number, 1 + number % 9, None, "S")
+        trace.run(1 + number, 1 + number % 9, f"worker{number}").run(2 + number, 1 + number % 9,
+                                                                     None, "S")
     return trace.end(count + 2)
 
 

@@ -131,7 +131,7 @@ export interface Disk {
 export interface Manifest {
   title: string;
   span: Span;
-  has: Record<"blockEvents" | "stacks" | "wakeups" | "iowait" | "allTasks", boolean>;
+  has: Record<"blockEvents" | "stacks" | "iowait" | "allTasks", boolean>;
   warnings: string[];
   report: Report | null;
   threads: Thread[];
@@ -139,6 +139,8 @@ export interface Manifest {
   overview: TrackId;
   cpus: { turns: TrackId; gaps: TrackId | null }[];
   allCpus: TrackId | null;
+  /** Losses of no known CPU. */
+  gapsAnywhere: TrackId | null;
   disks: Disk[];
   /** By Wake. */
   interrupts: (TrackId | null)[];

@@ -30,10 +30,6 @@ export class Track {
     return this.levels[0].resolution;
   }
 
-  get itemCount(): number {
-    return this.levels[0].count;
-  }
-
   private levelFor(pixels: Pixels): number {
     let index = this.levels.length - 1;
     while (index > 0 && this.levels[index].resolution > pixels.nsEach) index--;

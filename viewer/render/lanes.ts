@@ -1,10 +1,10 @@
 // The lanes on top: CPUs, disks and interrupts.
 
 import type { Layering } from "../data/chunk";
-import { type Disk, nameAt, PARTS_PER_BYTE, type Wake } from "../data/manifest";
+import { type Disk, type Manifest, nameAt, PARTS_PER_BYTE, type Wake } from "../data/manifest";
 import { formatMegabytes } from "../data/wording";
 import { directionsOf } from "../state/rows";
-import { ALL_KEYS, BY_STATE, type Frame, type Overlay } from "./frame";
+import { ALL_KEYS, type Frame, type Overlay } from "./frame";
 import { WAKE_COLOURS } from "./palette";
 import type { Band } from "./surface";
 
@@ -41,13 +41,21 @@ function drawTurns(frame: Frame, cpu: number, band: Band): void {
   }
 }
 
+function hatchGaps(frame: Frame, cpus: Manifest["cpus"], band: Band): void {
+  const { timeline, surface, pixels, paints } = frame;
+  const layers = surface.layers(1);
+  for (const id of [timeline.manifest.gapsAnywhere, ...cpus.map(({ gaps }) => gaps)]) {
+    timeline.track(id)?.spread(pixels, ALL_KEYS, layers);
+  }
+  surface.hatch(band, layers[0], 0, paints.pixel("muted"));
+}
+
 export function paintCpu(frame: Frame, cpu: number, band: Band): Overlay {
   const { timeline, surface, pixels, paints } = frame;
-  const { turns, gaps } = timeline.manifest.cpus[cpu];
-  const [busy, lost] = surface.layers(2);
-  timeline.track(turns).spread(pixels, ALL_KEYS, [busy]);
-  timeline.track(gaps)?.spread(pixels, ALL_KEYS, [lost]);
-  surface.hatch(band, lost, 0, paints.pixel("muted"));
+  const lane = timeline.manifest.cpus[cpu];
+  hatchGaps(frame, [lane], band);
+  const [busy] = surface.layers(1);
+  timeline.track(lane.turns).spread(pixels, ALL_KEYS, [busy]);
   surface.stack(band, [busy], {
     full: pixels.nsEach,
     sliver: 1,
@@ -59,13 +67,11 @@ export function paintCpu(frame: Frame, cpu: number, band: Band): Overlay {
 export function paintAllCpus(frame: Frame, band: Band): Overlay {
   const { timeline, surface, pixels, paints } = frame;
   const { allCpus, cpus } = timeline.manifest;
-  const layers = surface.layers(BY_STATE.count + 1);
-  const lost = layers[BY_STATE.count];
-  timeline.track(allCpus)?.spread(pixels, BY_STATE, layers);
-  for (const { gaps } of cpus) timeline.track(gaps)?.spread(pixels, ALL_KEYS, [lost]);
-  surface.hatch(band, lost, 0, paints.pixel("muted"));
+  hatchGaps(frame, cpus, band);
+  const layers = surface.layers(1);
+  timeline.track(allCpus)?.spread(pixels, ALL_KEYS, layers);
   const colours = paints.pixels(["running"]);
-  surface.stack(band, [layers[0]], { full: pixels.nsEach * cpus.length, sliver: 1, colours });
+  surface.stack(band, layers, { full: pixels.nsEach * cpus.length, sliver: 1, colours });
   return null;
 }
 

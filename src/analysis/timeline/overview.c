@@ -56,6 +56,8 @@ static void add_cpus(const Builder *builder, char *name, guint first, guint coun
         if (timeline->cpu_gaps->pdata[cpu])
             grid_add_track(strip->grid, timeline->cpu_gaps->pdata[cpu], ALL_KEYS);
     }
+    if (timeline->gaps_anywhere)
+        grid_add_track(strip->grid, timeline->gaps_anywhere, ALL_KEYS);
     grid_finish(strip->grid);
 }
 

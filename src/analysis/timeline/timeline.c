@@ -185,21 +185,21 @@ static void append_gap(GArray *items, const Gap *gap, Span window)
 
 static void add_gaps(Timeline *timeline)
 {
-    timeline->gap_items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    for (guint cpu = 0; cpu < timeline->cpus->len; cpu++)
-        g_ptr_array_add(timeline->gap_items, g_array_new(false, false, sizeof(Item)));
+    guint cpus = timeline->cpus->len;
+    GPtrArray *items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (guint cpu = 0; cpu <= cpus; cpu++)
+        g_ptr_array_add(items, g_array_new(false, false, sizeof(Item)));
     const GArray *gaps = history_gaps(timeline->study->history);
     for (guint i = 0; i < gaps->len; i++) {
         const Gap *gap = &g_array_index(gaps, Gap, i);
-        bool everywhere = gap->cpu == NO_CPU;
-        guint end = everywhere ? timeline->cpus->len : MIN(gap->cpu + 1U, timeline->cpus->len);
-        for (guint cpu = everywhere ? 0 : gap->cpu; cpu < end; cpu++)
-            append_gap(timeline->gap_items->pdata[cpu], gap, timeline->span);
+        append_gap(items->pdata[MIN(gap->cpu, cpus)], gap, timeline->span);
     }
+    timeline->gap_items = items;
     timeline->cpu_gaps = g_ptr_array_new();
-    for (guint cpu = 0; cpu < timeline->cpus->len; cpu++)
-        g_ptr_array_add(timeline->cpu_gaps, (void *)add_items(timeline, STATE_KEY_COUNT,
-                                                              timeline->gap_items->pdata[cpu]));
+    for (guint cpu = 0; cpu < cpus; cpu++)
+        g_ptr_array_add(timeline->cpu_gaps,
+                        (void *)add_items(timeline, STATE_KEY_COUNT, items->pdata[cpu]));
+    timeline->gaps_anywhere = add_items(timeline, STATE_KEY_COUNT, items->pdata[cpus]);
 }
 
 static void add_disks(Timeline *timeline, const GPtrArray *disks)

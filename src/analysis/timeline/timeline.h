@@ -31,15 +31,16 @@ typedef struct {
     CausePath *path;
     const Track *path_track;
 
-    ThreadRow *threads;    /* by ThreadId; one that was not observed has no tracks */
-    GPtrArray *processes;  /* Process */
-    const Track *overview; /* the sum of all threads */
-    GPtrArray *cpus;       /* Track: turns, with the thread as `other` */
-    const Track *all_cpus; /* their sum; NULL where they are few */
-    GPtrArray *cpu_gaps;   /* Track, or NULL: where that CPU's events were lost */
-    GPtrArray *gap_items;  /* what those tracks read */
-    GArray *disks;         /* DiskLane */
-    bool traces_disks;     /* so that no lane means no traffic */
+    ThreadRow *threads;         /* by ThreadId; one that was not observed has no tracks */
+    GPtrArray *processes;       /* Process */
+    const Track *overview;      /* the sum of all threads */
+    GPtrArray *cpus;            /* Track: turns, with the thread as `other` */
+    const Track *all_cpus;      /* their sum; NULL where they are few */
+    GPtrArray *cpu_gaps;        /* Track, or NULL: where that CPU's events were lost */
+    const Track *gaps_anywhere; /* likewise, of no known CPU */
+    GPtrArray *gap_items;       /* what those tracks read */
+    GArray *disks;              /* DiskLane */
+    bool traces_disks;          /* so that no lane means no traffic */
     Wakeups *wakeups;
     const Track *interrupts[WAKE_KIND_COUNT]; /* NULL for a kind that woke nobody */
 } Timeline;

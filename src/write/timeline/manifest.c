@@ -170,17 +170,26 @@ json_t *manifest_json(const Timeline *timeline, const char *title)
 {
     const Trace *trace = model_trace(timeline->model);
     Capabilities can = model_capabilities(timeline->model);
-    json_t *has = json_pack("{sb sb sb sb sb}", "blockEvents", timeline->traces_disks, "stacks",
-                            stack_count(trace->stacks) > 1, "wakeups", can.wakeups, "iowait",
-                            can.iowait, "allTasks", !trace->scoped);
-    return json_pack("{so so so so so so so so so so so so so}", "title", text_or_null(title),
-                     "span", span_json(timeline, timeline->span.start, timeline->span.end), "has",
-                     has, "warnings", texts_json(trace->warnings), "report", report_json(timeline),
-                     "threads", threads_json(timeline), "processes", processes_json(timeline),
-                     "overview", track_json(timeline->overview), "cpus", cpus_json(timeline),
-                     "allCpus", track_json(timeline->all_cpus), "disks", disks_json(timeline),
-                     "interrupts", interrupts_json(timeline), "sources",
-                     texts_json(timeline->wakeups->sources));
+    json_t *has =
+        json_pack("{sb sb sb sb}", "blockEvents", timeline->traces_disks, "stacks",
+                  stack_count(trace->stacks) > 1, "iowait", can.iowait, "allTasks", !trace->scoped);
+    json_t *manifest = json_object();
+    json_object_set_new(manifest, "title", text_or_null(title));
+    json_object_set_new(manifest, "span",
+                        span_json(timeline, timeline->span.start, timeline->span.end));
+    json_object_set_new(manifest, "has", has);
+    json_object_set_new(manifest, "warnings", texts_json(trace->warnings));
+    json_object_set_new(manifest, "report", report_json(timeline));
+    json_object_set_new(manifest, "threads", threads_json(timeline));
+    json_object_set_new(manifest, "processes", processes_json(timeline));
+    json_object_set_new(manifest, "overview", track_json(timeline->overview));
+    json_object_set_new(manifest, "cpus", cpus_json(timeline));
+    json_object_set_new(manifest, "allCpus", track_json(timeline->all_cpus));
+    json_object_set_new(manifest, "gapsAnywhere", track_json(timeline->gaps_anywhere));
+    json_object_set_new(manifest, "disks", disks_json(timeline));
+    json_object_set_new(manifest, "interrupts", interrupts_json(timeline));
+    json_object_set_new(manifest, "sources", texts_json(timeline->wakeups->sources));
+    return manifest;
 }
 
 static StackId without_tracer(const StackTable *stacks, StackId stack)
