@@ -242,6 +242,8 @@ bool record(const RecordOptions *options, Trace *trace, RecordOutcome *outcome, 
                                  .save_at = MAX_TIME};
     if (!start(&recorder, host, trace, error))
         return false;
+    if (options->duration && options->command)
+        recorder.stop_at += session_elapsed(recorder.session);
     bool ok = store_begin(recorder.store, error);
     if (ok) {
         notify_service_manager();

@@ -26,7 +26,6 @@ struct Session {
     Resolver *resolver;
     Translator *translator;
     Holdback *holdback;
-    GByteArray *first_scan; /* until it is translated */
     int64_t start;
     int64_t translated_until, flushed_at;
     int64_t totals_closed_at; /* 0 unless closed totals wait to be taken */
@@ -52,16 +51,24 @@ static void discard(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const Event *events,
 {
 }
 
+/* The stacks of the threads found are named here, before a held command has to compete with that.
+ */
 static bool start_collecting(Session *session, ExtraSource extra, GError **error)
 {
-    GByteArray *found = probes_scan(session->probes, SCAN_START, 0, error);
+    g_autoptr(GByteArray) found = probes_scan(session->probes, SCAN_START, 0, error);
     if (found)
         session->collector = collector_start(session->probes, session->cpu_events, extra, error);
-    session->first_scan = found ? add_user_stacks(found) : NULL;
     session->running = session->collector;
-    if (!session->running && extra.source)
-        extra.source->stop(extra.state, (EventSink){discard}, session->trace);
-    return session->running;
+    if (!session->running) {
+        if (extra.source)
+            extra.source->stop(extra.state, (EventSink){discard}, session->trace);
+        return false;
+    }
+    found = add_user_stacks(found);
+    session->start = session->translated_until = probes_start_time(session->probes);
+    mark_time(session, session->start);
+    translate_scan(session->translator, SCAN_START, found, session->start);
+    return true;
 }
 
 Session *session_start(const RecordOptions *options, Targets targets, Trace *trace, Host *host,
@@ -84,10 +91,8 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
                                          frequency ? SECOND / frequency : 0);
     if (!start_collecting(session, extra, error))
         return NULL;
-    session->start = session->translated_until = probes_start_time(session->probes);
     trace->wall_clock_offset = g_get_real_time() * MICROSECOND - probes_now(session->probes);
     trace->has_wall_clock = true;
-    mark_time(session, session->start);
     return g_steal_pointer(&session);
 }
 
@@ -95,7 +100,6 @@ void session_free(Session *session)
 {
     if (session->running)
         collector_stop(session->collector, session->trace);
-    g_clear_pointer(&session->first_scan, g_byte_array_unref);
     g_clear_pointer(&session->translator, translator_free);
     g_clear_pointer(&session->resolver, resolver_free);
     g_clear_pointer(&session->holdback, holdback_free);
@@ -124,9 +128,6 @@ static void take_record(void *translator, const RawEvent *raw)
 /* Stops at the batches that came after it began, or a busy system could keep it here for good. */
 static void translate_batches(Session *session, int64_t until)
 {
-    g_autoptr(GByteArray) first_scan = g_steal_pointer(&session->first_scan);
-    if (first_scan)
-        translate_scan(session->translator, SCAN_START, first_scan, session->start);
     for (RawBatch *batch;
          session->translated_until < until && (batch = collector_take(session->collector));) {
         session->translated_until = MAX(session->translated_until, batch->complete_until);

@@ -126,7 +126,7 @@ static void take(void *data, const Event *events, size_t count)
         encode_event(store->encoder, event);
         if (store->flight)
             flight_note(store->flight, event);
-        if (encoder_is_full(store->encoder))
+        if (encoder_is_full(store->encoder) && !store->draft)
             end_chunk(store);
     }
 }
