@@ -132,7 +132,8 @@ def test_version_1_still_says_what_was_measured():
     assert (holder["tid"], holder["pid"]) == (measured["holder.tid"], measured["run.pid"])
     on_disk = causes(path)["disk", "vda (254:0)"]
     assert 30 * 20 * MS < on_disk <= holder["iowait_ns"] < measured["holder.read_wait"]
-    assert weight(folded(path, "--state", "iowait"), "holder", "io_schedule") == holder["iowait_ns"]
+    stacks = folded(path, "--state", "iowait")
+    assert weight(stacks, "holder", "pread", "blkdev_read_iter") == holder["iowait_ns"]
 
 
 @pytest.mark.parametrize("arguments, complaint", [
