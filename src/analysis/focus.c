@@ -101,10 +101,15 @@ static const char *full_name(const Thread *thread)
     return slash && name_matches(thread->name, slash + 1) ? intern_string(slash + 1) : thread->name;
 }
 
-static Focus *focus_of_family(const Model *model, const Thread *root)
+/* Children older than the trace have no fork in it, but a recorder can point them out. */
+static Focus *focus_of_command(const Model *model, const Thread *root)
 {
     g_autoptr(GArray) roots = thread_list_new();
     g_array_append_val(roots, root->id);
+    for (ThreadId id = 0; id < model_thread_count(model); id++) {
+        if (model_thread(model, id)->target)
+            g_array_append_val(roots, id);
+    }
     return focus_of_families(model, full_name(root), roots);
 }
 
@@ -234,7 +239,7 @@ Focus *focus_recorded_command(const Model *model)
     }
     if (!best)
         return NULL;
-    Focus *focus = focus_of_family(model, best);
+    Focus *focus = focus_of_command(model, best);
     end_with_root(model, focus);
     return focus;
 }

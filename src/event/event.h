@@ -148,6 +148,7 @@ typedef struct {
             const char *cgroup; /* may be NULL */
             bool current; /* the name at this point of the trace; else a hint, used for want of one
                            */
+            bool target;  /* one of those that the recording was asked for */
         } info;
         struct { /* sched_stat_sleep, _blocked and _iowait, and Android's sched_blocked_reason */
             Comm comm;     /* may be empty */

@@ -43,6 +43,7 @@ static void apply_info(Task *task, const Event *info, int64_t now)
     Thread *thread = &task->thread;
     if (tid_is_valid(info->tgid) && info->tid == thread->tid)
         thread->pid = info->tgid;
+    thread->target |= info->info.target;
     if (info->info.cgroup)
         thread->cgroup = info->info.cgroup;
     if (info->info.name && info->info.current) {
@@ -108,6 +109,7 @@ void task_table_inform(TaskTable *table, int32_t tid, const Event *info, int64_t
     }
     if (tid_is_valid(info->tgid))
         held->tgid = info->tgid;
+    held->info.target |= info->info.target;
     if (info->info.cgroup)
         held->info.cgroup = info->info.cgroup;
     if (info->info.name && (info->info.current || !held->info.current || !held->info.name)) {

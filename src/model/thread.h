@@ -31,6 +31,7 @@ typedef struct {
     const char *cgroup;     /* or NULL */
     const char *executable; /* from its last exec, or NULL */
     int64_t first_exec;     /* -1 if it made none */
+    bool target;            /* the recording says that it was asked for this one */
     bool born, exited;      /* within the trace */
 
     /* These cover the window only, and are final once the model is finished. */
