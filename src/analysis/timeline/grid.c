@@ -112,8 +112,7 @@ Track *grid_track(const Grid *grid)
         Box box = {box_start(grid, i), box_start(grid, i + 1), level->shares->len, 0};
         for (uint32_t key = 0; key < grid->key_count; key++) {
             /* Merging adds these up, which damaged sizes must not overflow. */
-            double amount =
-                MIN(cell_at(grid, i, key)->amount, (double)(MAX_TIME / grid->box_count));
+            double amount = MIN(cell_at(grid, i, key)->amount, (double)MAX_TIME / grid->box_count);
             Share share = {(int64_t)amount, key};
             if (share.amount > 0)
                 g_array_append_val(level->shares, share);

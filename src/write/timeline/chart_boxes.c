@@ -62,7 +62,7 @@ void write_stacked(FILE *out, const Grid *grid, const Layer *layers, size_t coun
     g_autofree Extent *extents = g_new(Extent, count * boxes);
     for (uint32_t box = 0; box < boxes; box++) {
         double rates[MAX_LAYERS];
-        int heights[MAX_LAYERS];
+        int heights[MAX_LAYERS] = {0};
         for (size_t i = 0; i < count; i++)
             rates[i] = layer_rate(grid, box, layers[i]);
         split_box(rates, count, full, place.height, heights);
