@@ -4,9 +4,9 @@ PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
 BENCH_DATA ?= build-bench
 MESON_OPTIONS ?=
-SANITIZE := -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
+SANITIZE := -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1 -Db_lto=false
 
-# $(call compile,FOLDER,OPTIONS): configures when the options or the installed packages have changed.
+# $(call compile,FOLDER,OPTIONS,MORE_TARGETS): configures when the options or the installed packages have changed.
 define compile
 @command -v meson >/dev/null || { echo "Meson is missing: run 'make packages' first." >&2; exit 1; }
 @wanted="$(2) $$(stat -c %Y /var/lib/dpkg/status 2>/dev/null)"; \
@@ -16,8 +16,7 @@ if [ "$$(cat $(1)/configured 2>/dev/null)" != "$$wanted" ]; then \
     { echo "Something is missing: 'make packages' installs it." >&2; exit 1; }; \
   echo "$$wanted" >$(1)/configured; \
 fi
-@$(call rescan,$(1))
-@ninja -C $(1)
+@ninja -C $(1) all $(3)
 endef
 
 .PHONY: all help packages demo test test-sanitized sanitized fuzzers fuzz lint bench accuracy \
@@ -44,11 +43,12 @@ demo: packages ## the report and the timeline of a real KVM trace
 test: ## every test
 	@scripts/install-packages build recorder manual test
 	@$(MAKE) --no-print-directory all
+	@ninja -C build units
 	$(PYTHON) -m pytest -q -n auto -m 'not system'
 	$(PYTHON) -m pytest -q -m system
 
 sanitized:
-	$(call compile,build-asan,$(SANITIZE))
+	$(call compile,build-asan,$(SANITIZE),units)
 
 test-sanitized: sanitized ## the tests under ASan and UBSan
 	WHYWAIT_BUILD=build-asan G_SLICE=always-malloc $(PYTHON) -m pytest -q -n auto \
@@ -83,6 +83,3 @@ deb: packages ## build/whywait_VERSION_ARCH.deb
 
 clean:
 	rm -rf build build-asan build-fuzz
-
-rescan = find src tests viewer -name '*.c' -o -name meson.build | sort >$(1)/now; \
-	cmp -s $(1)/now $(1)/seen || { touch meson.build; cp $(1)/now $(1)/seen; }

@@ -1,5 +1,5 @@
 project('whywait', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
-  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'b_lto=true'])
 
 cc = meson.get_compiler('c')
 add_project_arguments(
@@ -20,16 +20,14 @@ foreach name : ['glib-2.0', 'jansson', 'libarchive', 'libzstd', 'zlib', 'libtrac
   libraries += dependency(name, include_type: 'system')
 endforeach
 
-sources = files(run_command('sh', '-c',
-  'find src -name "*.c" ! -path "src/record/*" ! -path src/cli/main.c | sort', check: true).stdout().split())
-foreach folder : ['src/record', 'viewer', 'src/write/flame', 'src/write/export']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+sources = []
+foreach folder : ['base', 'event', 'symbols', 'read', 'record', 'model', 'analysis', 'write', 'cli']
+  subdir('src' / folder)
 endforeach
+subdir('viewer')
 
 core = static_library('whywait', sources, include_directories: includes, dependencies: libraries)
-whywait = declare_dependency(link_whole: core, include_directories: includes, dependencies: libraries)
+whywait = declare_dependency(link_with: core, include_directories: includes, dependencies: libraries)
 program = executable('whywait', 'src/cli/main.c', dependencies: whywait, install: true)
 
 subdir('dist')

@@ -1,12 +1,15 @@
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
-  foreach name : run_command('sh', '-c', 'ls unit | sed -n "s/\\.c$//p"', check: true).stdout().split()
-    executable('unit-' + name, 'unit' / name + '.c', dependencies: [whywait, cmocka])
+  units = []
+  foreach name : ['profile', 'recorder_parts', 'symbols', 'text_events', 'text_scanning', 'tracepoint']
+    units += executable('unit-' + name, 'unit' / name + '.c', dependencies: [whywait, cmocka],
+      build_by_default: false)
   endforeach
+  alias_target('units', units)
 endif
 
 if get_option('fuzz')
-  foreach name : run_command('sh', '-c', 'ls fuzz | sed -n "/harness/d; s/\\.c$//p"', check: true).stdout().split()
+  foreach name : ['flame', 'ftrace_text', 'perf_data', 'perf_script', 'recording', 'trace_dat']
     executable('fuzz-' + name, 'fuzz' / name + '.c', 'fuzz/harness.c', dependencies: whywait,
       link_args: '-fsanitize=fuzzer')
   endforeach

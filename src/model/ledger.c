@@ -6,7 +6,6 @@ enum { INTERVAL_IN_DOUBT = 128 };
 void ledger_init(Ledger *ledger, const GPtrArray *threads)
 {
     *ledger = (Ledger){
-        .held = g_new(Interval, LEDGER_SIZE),
         .window = {0, INT64_MAX},
         .threads = threads,
         .observers = g_array_new(false, false, sizeof(Observer)),
@@ -18,6 +17,16 @@ void ledger_clear(Ledger *ledger)
     g_free(ledger->held);
     g_free(ledger->known_until);
     g_array_unref(ledger->observers);
+}
+
+void ledger_make_room(Ledger *ledger)
+{
+    if (ledger->capacity == LEDGER_SIZE) {
+        ledger_deliver_block(ledger);
+        return;
+    }
+    ledger->capacity = MAX(2 * ledger->capacity, LEDGER_BLOCK);
+    ledger->held = g_renew(Interval, ledger->held, ledger->capacity);
 }
 
 bool ledger_doubt(Ledger *ledger, uint64_t ticket, int64_t since)

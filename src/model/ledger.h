@@ -10,6 +10,7 @@ typedef struct {
     Interval *held;       /* a ring */
     int64_t *known_until; /* beside `held`, for those that a gap begins in */
     uint64_t delivered, added;
+    size_t capacity; /* grows to LEDGER_SIZE before the ring first wraps */
     Span window;
     const GPtrArray *threads; /* Thread, whose totals are kept here */
     GArray *observers;        /* Observer */
@@ -20,11 +21,13 @@ void ledger_clear(Ledger *ledger);
 /* Delivers the oldest intervals, up to LEDGER_BLOCK of them. */
 void ledger_deliver_block(Ledger *ledger);
 
+void ledger_make_room(Ledger *ledger);
+
 /* Room for the next interval, whose ticket is `added` as it was before the call. */
 static inline Interval *ledger_add(Ledger *ledger)
 {
-    if (G_UNLIKELY(ledger->added - ledger->delivered == LEDGER_SIZE))
-        ledger_deliver_block(ledger);
+    if (G_UNLIKELY(ledger->added - ledger->delivered == ledger->capacity))
+        ledger_make_room(ledger);
     return &ledger->held[ledger->added++ % LEDGER_SIZE];
 }
 

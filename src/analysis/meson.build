@@ -1,0 +1,16 @@
+sources += files(
+  'cause_track.c', 'comparison.c', 'diagnosis.c', 'direct_cause.c', 'focus.c', 'io_totals.c',
+  'path.c', 'replay.c', 'report.c', 'study.c', 'task_facts.c', 'thread_stats.c', 'tlb_stats.c',
+  'wait_cause.c', 'what_if.c', 'witnesses.c',
+  'profile/branches.c', 'profile/critical.c', 'profile/difference.c', 'profile/frame_name.c',
+  'profile/layout.c', 'profile/plan.c', 'profile/profile.c', 'profile/profiler.c',
+  'profile/tally.c', 'profile/weights.c',
+  'replay/bystanders.c', 'replay/cast.c', 'replay/crew.c', 'replay/cues.c', 'replay/family.c',
+  'replay/pace.c', 'replay/play.c', 'replay/pools.c', 'replay/script.c', 'replay/vigil.c',
+  'replay/writer.c',
+  'timeline/cause_path.c', 'timeline/grid.c', 'timeline/overview.c', 'timeline/process_tree.c',
+  'timeline/side_events.c', 'timeline/timeline.c', 'timeline/track.c', 'timeline/wakeups.c',
+  'vm/device.c', 'vm/guests.c', 'vm/halts.c', 'vm/kvm_log.c', 'vm/metrics.c', 'vm/phases.c',
+  'vm/requests.c', 'vm/root_cause.c', 'vm/sweep.c', 'vm/vcpu_name.c', 'vm/vcpu_times.c',
+  'vm/vm_finder.c', 'vm/vm_grouping.c', 'vm/vm_study.c', 'vm/waits.c',
+)

@@ -1,0 +1,3 @@
+sources += files(
+  'histogram.c', 'intern.c', 'near.c', 'output.c', 'record_set.c', 'units.c',
+)

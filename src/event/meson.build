@@ -1,0 +1,3 @@
+sources += files(
+  'stack.c', 'task_state.c', 'trace.c',
+)
