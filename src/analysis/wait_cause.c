@@ -50,7 +50,8 @@ CauseName wait_cause(const Model *model, const Interval *wait)
 
 const char *name_between_turns(const Trace *trace)
 {
-    return intern_string(trace->scoped && !trace->self_explaining ? "<idle or untraced>" : "<idle>");
+    return intern_string(trace->scoped && !trace->self_explaining ? "<idle or untraced>"
+                                                                  : "<idle>");
 }
 
 /* Whether the trace shows that `waker` is another program's thread, and busy all the time. */

@@ -146,8 +146,8 @@ typedef struct {
         struct {
             const char *name;   /* may be NULL */
             const char *cgroup; /* may be NULL */
-            bool current; /* the name as of now; else a hint, for want of one */
-            bool target;  /* one of those that the recording was asked for */
+            bool current;       /* the name as of now; else a hint, for want of one */
+            bool target;        /* one of those that the recording was asked for */
         } info;
         struct { /* sched_stat_sleep, _blocked and _iowait, and Android's sched_blocked_reason */
             Comm comm;     /* may be empty */

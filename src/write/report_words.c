@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { WORTH_MENTIONING_PERCENT = 2, WIDE_RANGE_PERCENT = 5, USELESS_RANGE_PERCENT = 40 };
+enum { WORTH_MENTIONING_PERCENT = 2, WIDE_RANGE_PERCENT = 5, DOUBTFUL_RANGE_PERCENT = 40 };
 
 static bool is_placeholder(const char *name)
 {
@@ -72,6 +72,11 @@ static void describe_lead(GString *out, const Report *report)
         g_string_append_printf(out, ", in %s", lead->function);
 }
 
+static Quantity format_saving(int64_t ns)
+{
+    return ns > 0 ? format_duration(ns) : (Quantity){"nothing"};
+}
+
 static void describe_remedy(GString *out, const Report *report)
 {
     static const char *const remedies[CAUSE_KIND_COUNT] = {
@@ -86,16 +91,15 @@ static void describe_remedy(GString *out, const Report *report)
     int64_t elapsed = report->diagnosis->elapsed;
     Prediction prediction = report->with_remedy;
     int64_t saved = elapsed - prediction.elapsed;
-    Quantity least = format_duration(MAX(elapsed - prediction.high, 0));
-    Quantity most = format_duration(MAX(elapsed - prediction.low, 0));
+    Quantity least = format_saving(elapsed - prediction.high);
+    Quantity most = format_saving(elapsed - prediction.low);
     double doubt = percent_of(prediction.high - prediction.low, elapsed);
     double own_saving = (double)report->lead_ns * (1 - report->remedy.factor);
     g_string_append_printf(out, " %s would save ", remedies[report->remedy.kind]);
-    if (doubt >= USELESS_RANGE_PERCENT)
-        g_string_append_printf(out, "anything from %s to %s", least.text, most.text);
-    else if (doubt >= WIDE_RANGE_PERCENT)
-        g_string_append_printf(out, "about %s (%s to %s)", format_duration(MAX(saved, 0)).text,
-                               least.text, most.text);
+    if (doubt >= WIDE_RANGE_PERCENT)
+        g_string_append_printf(out, "%s %s (%s to %s)",
+                               doubt >= DOUBTFUL_RANGE_PERCENT ? "perhaps" : "about",
+                               format_saving(saved).text, least.text, most.text);
     else if (percent_of(saved, elapsed) < 0.5)
         g_string_append(out, "next to nothing");
     else

@@ -96,7 +96,8 @@ static json_t *row_json(const Model *model, const ThreadRow *row)
                           "switch_ins", (json_int_t)thread->switch_ins, "latency_p50_ns",
                           json_integer_or_null(row->wakeups, row->latency_p50), "latency_p99_ns",
                           json_integer_or_null(row->wakeups, row->latency_p99), "latency_max_ns",
-                          json_integer_or_null(row->wakeups, row->latency_max), "cgroup", json_text(thread->cgroup)));
+                          json_integer_or_null(row->wakeups, row->latency_max), "cgroup",
+                          json_text(thread->cgroup)));
     return object;
 }
 
