@@ -241,11 +241,12 @@ def test_after_kill_9_the_file_opens_and_nothing_stays_loaded(path):
     assert ours and info["quality"]["truncated"] and info["duration_ns"] > 1500 * MS
 
 
-def test_a_full_disk_keeps_what_was_written_and_lets_the_command_finish(programs, path):
-    limit = 400_000
-    done = run("record", "-o", path, *ONE_CPU, programs / "mixed-waits", 8000, status=1,
+def test_a_full_disk_keeps_what_was_written_and_lets_the_command_finish(path):
+    limit = 50_000
+    script = f"until [ $(stat -c %s {path}) = {limit} ]; do sleep 0.01; done; sleep 0.2; echo done"
+    done = run("record", "-o", path, "sh", "-c", script, status=1,
                preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
-    assert "cannot write" in done.err and "once.off_cpu" in done.out
+    assert "cannot write" in done.err and done.out == "done\n"
     info = run_json("info", path)
     assert info["quality"]["truncated"] and info["events"]["sched_switch"] > 100
 

@@ -127,7 +127,8 @@ static void translate_thread(Translator *translator, const RawThread *raw)
                           .cpu = NO_CPU,
                           .kind = EVENT_THREAD_INFO,
                           .info = {intern_string(task->comm.text),
-                                   host_cgroup_path(translator->host, raw->cgroup_id), true}});
+                                   host_cgroup_path(translator->host, raw->cgroup_id), true,
+                                   raw->is_target}});
 }
 
 static void translate_wait_stack(Translator *translator, const RawEvent *raw)

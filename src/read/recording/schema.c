@@ -47,8 +47,12 @@ static const Field execution[] = {WHERE, TID(exec.tid), TID(exec.old_tid), STRIN
 static const Field death[] = {WHERE, TID(task.tid)};
 static const Field renaming[] = {WHERE, TID(rename.tid), COMM(rename.old_comm),
                                  COMM(rename.new_comm)};
-static const Field info[] = {WHERE, TID(tgid), STRING(info.name), STRING(info.cgroup),
-                             NUMBER(info.current, 1)};
+static const Field info[] = {WHERE,
+                             TID(tgid),
+                             STRING(info.name),
+                             STRING(info.cgroup),
+                             NUMBER(info.current, 1),
+                             NUMBER(info.target, 1)};
 static const Field block[] = {WHERE, NUMBER(block.device, UINT32_MAX),
                               NUMBER(block.operation, BLOCK_WRITE), NUMBER(block.sector, INT64_MAX),
                               NUMBER(block.bytes, UINT32_MAX)};
