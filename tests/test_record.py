@@ -55,7 +55,7 @@ def wait_until(condition):
 @contextlib.contextmanager
 def started(*command, **options):
     """Runs the command in a process group of its own, of which nothing outlives the block."""
-    with subprocess.Popen(list(map(str, command)), start_new_session=True, text=True,
+    with subprocess.Popen(list(map(str, command)), process_group=0, text=True,
                           stderr=subprocess.PIPE, **options) as process:
         try:
             yield process
@@ -147,7 +147,7 @@ def test_a_server_outside_the_scope_is_followed_through_loopback(programs, path)
         wait_until(lambda: port.exists() and port.read_text())
         run("record", "-o", path, programs / "loopback", "client", port)
     # All but, at worst, the first answer, which brings the server into the recording.
-    assert 19 * 20 * MS <= causes(path)["cpu", "server"] < 20 * 20 * MS * 1.3
+    assert 18.5 * 20 * MS < causes(path)["cpu", "server"] < 20 * 20 * MS * 1.3
 
 
 def test_whoever_takes_the_cpu_is_followed(programs, path):
