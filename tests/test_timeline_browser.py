@@ -4,6 +4,7 @@ import re
 import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
+from selenium.webdriver.support.wait import WebDriverWait
 
 from browser import chromium, console_errors
 from sketch import MS, Sketch
@@ -360,3 +361,14 @@ def test_the_canvas_has_the_screens_resolution(open_page, driver):
         assert page.column(page.row_of(READER), 35 * MS) == {"io": 18 * 4}
     finally:
         driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_a_larger_window_shows_more_rows(open_page, driver):
+    page = open_page(crowd(100), fragment="#toggle=p0&idle=1")
+    size, before = driver.get_window_size(), page.texts("[data-row^=t]")
+    driver.set_window_size(size["width"], size["height"] + 220)
+    try:
+        WebDriverWait(driver, 60).until(lambda _: len(page.texts("[data-row^=t]")) > len(before))
+        assert page.js("return plot.clientHeight") == page.js("return scroller.clientHeight")
+    finally:
+        driver.set_window_size(size["width"], size["height"])

@@ -39,7 +39,11 @@ export class Stage {
       this.request();
     });
     this.prefersDark.addEventListener("change", () => session.changed("theme"));
-    new ResizeObserver(() => this.measure()).observe(this.scroller);
+    // Observers run just before the browser paints, too late to ask for a frame.
+    new ResizeObserver(() => {
+      this.measure();
+      this.draw();
+    }).observe(this.scroller);
     addEventListener("resize", () => this.request());
     this.scroller.addEventListener("scroll", () => {
       const scroll = Math.round(this.scroller.scrollTop);
