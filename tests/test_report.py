@@ -100,7 +100,8 @@ def test_without_wake_ups_the_wait_is_unknown_and_the_report_says_why():
 
 def test_a_gap_is_unknown():
     sketch = sleeper_beside_busy_thread().lose(1).wake(11, 1, "app")
-    assert causes(finish(sketch, 11), "app") == {("unknown", "<lost events>"): 10, ("cpu", "app"): 2}
+    assert causes(finish(sketch, 11), "app") == {
+        ("unknown", "<lost events>"): 10, ("cpu", "app"): 2}
 
 
 def test_unknown_names_list_the_near_ones():
