@@ -29,7 +29,7 @@ static void take_leaders_tid(Machine *machine, Task *task, Task *leader)
 bool changed_tid(Machine *machine, Task *current, int32_t tid)
 {
     Task *other = tid_is_valid(tid) ? task_table_last(&machine->tasks, tid) : NULL;
-    if (!other || !current || other == current || thread_is_idle(&current->thread))
+    if (!other || other == current || thread_is_idle(&current->thread))
         return false;
     if (may_exec_in_place_of(machine, current, other))
         take_leaders_tid(machine, current, other);

@@ -32,7 +32,7 @@ static inline Task *task_of(Machine *machine, int32_t tid, Cpu *cpu)
 static inline Task *running_task(Machine *machine, int32_t tid, uint16_t number, Cpu *cpu)
 {
     Task *task = cpu ? cpu->current : NULL;
-    if (G_UNLIKELY(!task || task->thread.tid != tid) && !changed_tid(machine, task, tid)) {
+    if (G_UNLIKELY(!task || (task->thread.tid != tid && !changed_tid(machine, task, tid)))) {
         task = task_of(machine, tid, cpu);
         if (!task)
             return cpu ? cpu->current : NULL;

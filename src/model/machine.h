@@ -61,5 +61,5 @@ void machine_account_wait(Machine *machine, Task *task, const Event *event, cons
 void machine_find_asleep(Machine *machine, Task *task, const Event *event);
 Task *machine_fork(Machine *machine, int32_t tid, const Task *parent);
 /* Events of `cpu` are missing since its last one. */
-void machine_lose_events(Machine *machine, uint16_t cpu);
+void machine_lose_events(Machine *machine, uint16_t number);
 void machine_finish(Machine *machine);
