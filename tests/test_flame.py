@@ -57,6 +57,16 @@ def test_samples_do_not_stand_for_time_that_was_not_sampled():
     assert folded(script) == {"app;main": 10 * MS, "app;[running]": 90 * MS}
 
 
+def test_brief_processes_of_one_name_pool_their_samples():
+    script = Script()
+    for i in range(10):
+        script.switch(2 * i, 0, "swapper", "R", "ls")
+        if i % 5 == 0:
+            script.sample(2 * i + 0.5, 0, "ls", "main", "cpu-clock", 5 * MS)
+        script.switch(2 * i + 1, 0, "ls", "Z", "swapper", "exit")
+    assert folded(script, "--on") == {"ls;main": 10 * MS}
+
+
 def test_cycles_share_out_time_and_other_events_are_not_time():
     script = (Script().switch(0, 0, "swapper", "R", "app")
               .sample(1, 0, "app", "touch", "page-faults", 7)

@@ -4,6 +4,9 @@
 #include "analysis/profile/critical.h"
 #include "analysis/profile/weights.h"
 #include "base/intern.h"
+#include "base/units.h"
+
+#define BRIEF_RUN (50 * MILLISECOND)
 
 struct Profiler {
     const Model *model;
@@ -115,7 +118,7 @@ static bool *chosen_threads(const Profiler *profiler, const Focus *focus)
     if (profiler->options.critical || !(focus || (trace->scoped && !trace->summary)))
         return NULL;
     /* Our own recorder also follows the outsiders that woke or preempted its target. */
-    bool has_outsiders = !focus && g_strcmp0(trace->format, "whywait") == 0;
+    bool has_outsiders = !focus && trace->self_explaining;
     g_autoptr(Focus) target = has_outsiders ? focus_recorded_command(profiler->model) : NULL;
     focus = focus ? focus : target;
     if (!focus)
@@ -124,6 +127,28 @@ static bool *chosen_threads(const Profiler *profiler, const Focus *focus)
     for (guint i = 0; i < focus->threads->len; i++)
         chosen[g_array_index(focus->threads, ThreadId, i)] = true;
     return chosen;
+}
+
+/* Most of a build's processes end before they are sampled. Those of one name are drawn as one
+ * frame, so the few samples that they get stand for them all. */
+static ThreadId *pool_threads(const Profiler *profiler, const bool *chosen)
+{
+    uint32_t count = model_thread_count(profiler->model);
+    ThreadId *pools = g_new(ThreadId, count);
+    g_autoptr(GHashTable) first_of_name = g_hash_table_new(NULL, NULL);
+    for (ThreadId id = 0; id < count; id++) {
+        const Thread *thread = model_thread(profiler->model, id);
+        pools[id] = id;
+        if (profiler->options.tids || (chosen && !chosen[id]) || !thread->exited ||
+            thread->ns[STATE_RUNNING] >= BRIEF_RUN)
+            continue;
+        const Thread *first = g_hash_table_lookup(first_of_name, thread->name);
+        if (first)
+            pools[id] = first->id;
+        else
+            g_hash_table_insert(first_of_name, (char *)thread->name, (Thread *)thread);
+    }
+    return pools;
 }
 
 static bool is_off_cpu(const TallyKey *key)
@@ -178,8 +203,9 @@ Profile *profiler_finish(Profiler *profiler, const Focus *focus, GError **error)
 
     Profile *profile = profile_new(subject_of(profiler, &plan, focus));
     g_autoptr(Branches) branches = branches_new(profile, model, options);
-    g_autofree int64_t *weights = weigh(&profiler->tally, &plan, model_thread_count(model));
     g_autofree bool *threads = chosen_threads(profiler, focus);
+    g_autofree ThreadId *pools = pool_threads(profiler, threads);
+    g_autofree int64_t *weights = weigh(&profiler->tally, &plan, pools, model_thread_count(model));
     /* Only a graph of samples alone follows renames: in the others a thread is one frame. */
     bool follow_renames = plan.mode == PROFILE_ON && !plan.spread;
     for (uint32_t i = 0; i < profiler->tally.keys.count; i++) {

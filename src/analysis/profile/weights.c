@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* A thread's time on a CPU, and the samples that are to share it. */
+/* A pool's time on a CPU, and the samples that are to share it. */
 typedef struct {
     int64_t ran;
     Amount sampled;
@@ -21,7 +21,8 @@ static int64_t time_to_share(const Share *share, bool sampled_is_ns)
     return sampled_is_ns && (double)share->ran > plausible ? share->sampled.weight : share->ran;
 }
 
-static Share *share_out(const Tally *tally, const Plan *plan, uint32_t threads)
+static Share *share_out(const Tally *tally, const Plan *plan, const ThreadId *pools,
+                        uint32_t threads)
 {
     Share *shares = g_new0(Share, threads);
     for (uint32_t i = 0; i < tally->keys.count; i++) {
@@ -29,9 +30,9 @@ static Share *share_out(const Tally *tally, const Plan *plan, uint32_t threads)
         if (key->thread == NO_THREAD)
             continue;
         if (tally_key_is_run(key))
-            shares[key->thread].ran += tally_amount(tally, i).weight;
+            shares[pools[key->thread]].ran += tally_amount(tally, i).weight;
         else if (tally_key_is_sample(key) && key->source == plan->source)
-            amount_add(&shares[key->thread].sampled, tally_amount(tally, i));
+            amount_add(&shares[pools[key->thread]].sampled, tally_amount(tally, i));
     }
     for (uint32_t i = 0; i < threads; i++)
         shares[i].shared = time_to_share(&shares[i], plan->source_is_ns);
@@ -49,11 +50,19 @@ static int64_t grant(Share *share, int64_t weight)
     return more;
 }
 
-static int64_t weight_of(const TallyKey *key, int64_t weight, const Plan *plan, Share *shares)
+static int64_t take_unshared(Share *share)
 {
-    Share *share = plan->spread && key->thread != NO_THREAD ? &shares[key->thread] : NULL;
+    int64_t rest = share->ran - share->shared;
+    share->ran = share->shared;
+    return rest;
+}
+
+static int64_t weight_of(const TallyKey *key, int64_t weight, const Plan *plan,
+                         const ThreadId *pools, Share *shares)
+{
+    Share *share = plan->spread && key->thread != NO_THREAD ? &shares[pools[key->thread]] : NULL;
     if (tally_key_is_run(key))
-        return share ? share->ran - share->shared : 0;
+        return share ? take_unshared(share) : 0;
     if (key->kind == TALLY_OVERHANG)
         return weight <= plan->max_overhang ? weight : 0;
     if (!tally_key_is_sample(key))
@@ -63,11 +72,12 @@ static int64_t weight_of(const TallyKey *key, int64_t weight, const Plan *plan, 
     return !plan->spread ? weight : share ? grant(share, weight) : 0;
 }
 
-int64_t *weigh(const Tally *tally, const Plan *plan, uint32_t threads)
+int64_t *weigh(const Tally *tally, const Plan *plan, const ThreadId *pools, uint32_t threads)
 {
-    g_autofree Share *shares = share_out(tally, plan, threads);
+    g_autofree Share *shares = share_out(tally, plan, pools, threads);
     int64_t *weights = g_new(int64_t, tally->keys.count);
     for (uint32_t i = 0; i < tally->keys.count; i++)
-        weights[i] = weight_of(tally_key(tally, i), tally_amount(tally, i).weight, plan, shares);
+        weights[i] =
+            weight_of(tally_key(tally, i), tally_amount(tally, i).weight, plan, pools, shares);
     return weights;
 }
