@@ -35,7 +35,7 @@ typedef struct {
     bool untimed; /* samples with no timestamps */
     bool ticks;   /* the clock counts something other than nanoseconds */
     bool scoped;  /* only some tasks were traced, so others' switches are missing by design */
-    bool self_explaining; /* every wake-up is recorded, with its cause, and every fork */
+    bool self_explaining; /* every fork, block request and wake-up, with its cause, is recorded */
     bool summary;         /* EVENT_WAIT_TOTAL stands in for the switches */
     int32_t root_tid; /* the recorded command or the -p target, where the file says; else NO_TID */
 

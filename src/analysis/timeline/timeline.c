@@ -205,7 +205,7 @@ static void add_gaps(Timeline *timeline)
 static void add_disks(Timeline *timeline, const GPtrArray *disks)
 {
     timeline->traces_disks = model_capabilities(timeline->model).block_io ||
-                             strcmp(model_trace(timeline->model)->format, "whywait") == 0;
+                             model_trace(timeline->model)->self_explaining;
     timeline->disks = g_array_new(false, false, sizeof(DiskLane));
     for (guint i = 0; i < disks->len; i++) {
         const DiskRequests *disk = disks->pdata[i];

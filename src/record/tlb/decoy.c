@@ -10,7 +10,9 @@ enum { CALLS = 1000 };
 
 void decoy_that_pushes(uintptr_t cpu_state);
 void decoy_that_moves(uintptr_t cpu_state);
+/* Global, since link-time optimization may put their callers in another object. */
 __asm__(".pushsection .text\n"
+        ".globl decoy_that_pushes, decoy_that_moves\n"
         "decoy_that_pushes: push %rbx; pop %rbx; ret\n"
         "decoy_that_moves: mov %rdi, %rax; ret\n"
         ".popsection");
