@@ -19,7 +19,8 @@ def main(data: Path) -> None:
 
     # Without its vCPUs' names the same trace is a program of ten threads, which takes another path.
     for what, vcpus in (("a VM", True), ("a program", False)):
-        once, tenfold = (measure_piped(["report"], text, copies, vcpus) for copies in (1, 10))
+        arguments = ["report"] if vcpus else ["report", "--focus", "churn"]  # in every copy
+        once, tenfold = (measure_piped(arguments, text, copies, vcpus) for copies in (1, 10))
         show(f"report on big.txt as {what}: CPU time to wc -l", once.cpu_seconds / peer.seconds,
              "times", 20)
         show("  CPU time at ten times the size", tenfold.cpu_seconds / once.cpu_seconds, "times")

@@ -16,7 +16,7 @@ COMMANDS = "run record report threads vcpu flame timeline view tlb diff export i
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_an_example(command):
     assert f"\n  {command} " in run("--help").out
-    assert re.search(rf"Examples?:\n.*whywait {command}", run(command, "--help").out)
+    assert re.search(rf"Examples:\n.*whywait {command}", run(command, "--help").out)
 
 
 def test_version():

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import BUILD, DATA, ROOT
+from support import BUILD, DATA, ROOT, WHYWAIT
 
 pytestmark = pytest.mark.system
 TRACE = DATA / "vm" / "disk-timer.dat"
@@ -25,8 +25,9 @@ def prefix(tmp_path_factory):
 
 def check_it_works(folder, cwd):
     assert "virtio_blk" in output(folder / "whywait", TRACE, cwd=cwd).splitlines()[0]
-    output(folder / "whywait", "timeline", TRACE, "-o", "page.html", cwd=cwd)
-    assert "virtio_blk" in (cwd / "page.html").read_text()
+    for program, page in ((folder / "whywait", "installed.html"), (WHYWAIT, "built.html")):
+        output(program, "timeline", TRACE, "-o", page, cwd=cwd)
+    assert (cwd / "installed.html").read_bytes() == (cwd / "built.html").read_bytes()
     assert output(folder / "vcpu_blocker_analyzer", "-i", TRACE).startswith("vcpu0_running\t")
 
 

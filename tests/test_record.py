@@ -252,7 +252,9 @@ def test_a_full_disk_keeps_what_was_written_and_lets_the_command_finish(path):
 
 
 def test_drops_are_recorded(programs, path):
-    done = run("record", "-o", path, "--buffer", 1, *ONE_CPU, programs / "mixed-waits", 2000)
+    # With the recorder stopped, its buffer must fill.
+    script = f"kill -STOP $PPID; {programs / 'mixed-waits'} 2000; kill -CONT $PPID"
+    done = run("record", "-o", path, "--buffer", 1, *ONE_CPU, "sh", "-c", script)
     lost = run_json("info", path)["quality"]["lost_events"]
     assert lost > 0 and f"{lost} events were lost" in done.err
     run("threads", path, "--strict", status=1)

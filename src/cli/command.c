@@ -61,7 +61,7 @@ static char *describe_examples(const Command *command)
 {
     g_auto(GStrv) lines = g_strsplit(command->examples, "\n", -1);
     g_autofree char *indented = g_strjoinv("\n  ", lines);
-    return g_strdup_printf("Example%s:\n  %s", lines[0] && lines[1] ? "s" : "", indented);
+    return g_strconcat("Examples:\n  ", indented, NULL);
 }
 
 /* GLib keeps a "--" that is followed by something like an option. */
