@@ -1,4 +1,5 @@
 """Pipes big.txt to whywait any number of times over, as one long trace that needs no disk."""
+import os
 import re
 import subprocess
 import tempfile
@@ -11,15 +12,23 @@ BLOCK_SIZE = 1 << 24
 SECONDS = re.compile(rb"\] +(\d{1,3})\.\d{6}: ")
 
 
+def whole_seconds(path: Path) -> int:
+    with open(path, "rb") as file:
+        first = int(SECONDS.findall(file.read(4096))[0])
+        file.seek(-4096, os.SEEK_END)
+        return int(SECONDS.findall(file.read())[-1]) - first + 1
+
+
 def send_later_copy(path: Path, pipe: IO[bytes], copy: int, vcpus: bool) -> None:
-    """Moves a trace of under 1000 s to `copy` thousand seconds later, within its padding."""
+    """Moves the trace to just after the copy before it, within its timestamps' padding."""
+    shift = copy * whole_seconds(path)
     with open(path, "rb") as file:
         file.readline()
         while block := file.read(BLOCK_SIZE) + file.readline():
             first, last = (int(SECONDS.findall(part)[end])
                            for part, end in ((block[:4096], 0), (block[-4096:], -1)))
-            for second in range(first, last + 1):
-                block = block.replace(b"] %5d." % second, b"] %5d." % (second + 1000 * copy))
+            for second in range(last, first - 1, -1):
+                block = block.replace(b"] %5d." % second, b"] %5d." % (second + shift))
             pipe.write(block if vcpus else block.replace(b"crosvm_vcpu", b"plain_threa"))
 
 
