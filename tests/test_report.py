@@ -115,6 +115,11 @@ def test_with_no_command_the_candidates_are_listed():
     assert "busy (" in run("report", "-", input=str(sleeper_beside_busy_thread()), status=1).err
 
 
+def test_of_two_vms_the_saving_is_that_of_the_one_that_waited():
+    verdict = report(DATA / "vm" / "two-vms.txt.zst")["verdict"]
+    assert "IO slow" in verdict and "the VM that waited up to 5." in verdict
+
+
 def shared(pattern):
     return [pytest.param(path, id=path.name) for path in sorted(PROCESS.glob(pattern))
             if "fixed" not in path.name]

@@ -81,6 +81,17 @@ static void gather_advice(Report *report)
     advise(report, !can.stacks, "-g (perf), -T (trace-cmd)", "the function that waited");
 }
 
+static uint32_t count_vms(const Study *study, const Focus *focus)
+{
+    const GPtrArray *vms = focus->is_vm ? vm_study_vms(study->vms) : NULL;
+    uint32_t count = 0;
+    for (guint i = 0; vms && i < vms->len; i++) {
+        const Vm *vm = vms->pdata[i];
+        count += focus_contains(focus, g_array_index(vm->vcpus, Vcpu, 0).thread);
+    }
+    return count;
+}
+
 Report *report_new(const Study *study, const Focus *focus, const PathVisitor *visitor)
 {
     Report *report = g_new(Report, 1);
@@ -88,6 +99,7 @@ Report *report_new(const Study *study, const Focus *focus, const PathVisitor *vi
                        .focus = focus,
                        .diagnosis = study_diagnose(study, focus, visitor),
                        .changes = g_array_new(false, false, sizeof(Change)),
+                       .vm_count = count_vms(study, focus),
                        .running = focus->is_vm ? vm_running_split(study->vms, focus) : NULL,
                        .advice = g_array_new(false, false, sizeof(Advice))};
     choose_lead(report);

@@ -25,6 +25,7 @@ typedef struct {
     GArray *changes; /* Change: what the user asked about; may be empty */
     Prediction with_changes;
 
+    uint32_t vm_count;     /* in the focus */
     RunningSplit *running; /* for VMs with kvm_entry and kvm_exit; else NULL */
     GArray *advice;        /* Advice */
 } Report;

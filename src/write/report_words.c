@@ -96,7 +96,9 @@ static void describe_remedy(GString *out, const Report *report)
     double doubt = percent_of(prediction.high - prediction.low, elapsed);
     double own_saving = (double)report->lead_ns * (1 - report->remedy.factor);
     g_string_append_printf(out, " %s would save ", remedies[report->remedy.kind]);
-    if (doubt >= WIDE_RANGE_PERCENT)
+    if (doubt >= WIDE_RANGE_PERCENT && report->vm_count > 1)
+        g_string_append_printf(out, "the VM that waited up to %s", most.text);
+    else if (doubt >= WIDE_RANGE_PERCENT)
         g_string_append_printf(out, "%s %s (%s to %s)",
                                doubt >= DOUBTFUL_RANGE_PERCENT ? "perhaps" : "about",
                                format_saving(saved).text, least.text, most.text);
