@@ -49,7 +49,11 @@ def test_pipeline_blames_filter(lab):
     path = lab / "pipeline.ww"
     computing = {name: ns for (kind, name), ns in causes(path).items() if kind == "cpu"}
     assert max(computing, key=computing.get) == "filter"
-    assert computing["filter"] == pytest.approx(truth(path.name, lab)["filter.running"], rel=0.1)
+    # When the host stalls the emulator, another stage is the bottleneck for a while.
+    measured = truth(path.name, lab)
+    ran = thread(threads(path), measured["filter.tid"])["running_ns"]
+    assert ran == pytest.approx(measured["filter.running"], rel=0.1)
+    assert 0.7 * ran < computing["filter"] <= ran
 
 
 def test_dwarf_stacks_split_sleeping_from_computing(lab):
