@@ -164,11 +164,6 @@ const char *input_damage(const Input *input)
     return deepest;
 }
 
-bool input_is_seekable(const Input *input)
-{
-    return input->direct != NULL;
-}
-
 static bool append_to_copy(Storage *copy, const uint8_t *data, size_t size, GError **error)
 {
     for (size_t done = 0; done < size;) {

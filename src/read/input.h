@@ -25,9 +25,8 @@ ssize_t input_read(Input *input, void *buffer, size_t size, GError **error);
 /* Why the data ended early, or NULL. */
 const char *input_damage(const Input *input);
 
-/* Whether input_read_at() and input_size() work as it is. */
-bool input_is_seekable(const Input *input);
-/* Makes it so, by way of a temporary file if need be. Call it before any read. */
+/* Makes input_size() and input_read_at() work, by way of a temporary file if need be. Call it
+ * before any read. */
 bool input_make_seekable(Input *input, GError **error);
 uint64_t input_size(const Input *input);
 /* Safe from any thread. Less than `size` only at the end; -1 on error. */

@@ -12,7 +12,6 @@ endif
 have_recorder = libbpf.found() and clang.found() and bpftool.found() and bpf_arch != ''
 summary('eBPF recorder', have_recorder ? 'yes' :
   'NO: it needs clang, bpftool and libbpf 1.0, on x86-64 or arm64; traces can still be read')
-add_project_arguments('-DHAVE_RECORDER=@0@'.format(have_recorder.to_int()), language: 'c')
 
 if have_recorder
   libraries += libbpf
@@ -39,6 +38,4 @@ else
   sources += files('no_recorder.c')
 endif
 
-if import('fs').exists('tlb/meson.build')
-  subdir('tlb')
-endif
+subdir('tlb')
