@@ -131,9 +131,6 @@ void write_comparison_json(FILE *out, const Comparison *comparison, const double
 {
     const int64_t *elapsed = comparison->elapsed;
     g_autofree char *verdict = verdict_of(comparison);
-    json_t *notes = json_array();
-    for (guint i = 0; i < comparison->notes->len; i++)
-        json_array_append_new(notes, json_text(comparison->notes->pdata[i]));
     json_t *document = json_document();
     json_object_set_new(document, "verdict", json_text(verdict));
     json_object_set_new(document, "before", run_json(&comparison->runs[BEFORE]));
@@ -145,6 +142,6 @@ void write_comparison_json(FILE *out, const Comparison *comparison, const double
     json_object_set_new(document, "exceeded",
                         limit ? json_boolean(comparison_exceeds(comparison, *limit)) : json_null());
     json_object_set_new(document, "causes", changes_json(comparison->causes));
-    json_object_set_new(document, "notes", notes);
+    json_object_set_new(document, "notes", json_texts(comparison->notes));
     json_print(out, document);
 }

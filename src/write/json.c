@@ -10,12 +10,17 @@ json_t *json_integer_or_null(bool known, int64_t value)
     return known ? json_integer(value) : json_null();
 }
 
+json_t *json_texts(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(array, json_text(texts->pdata[i]));
+    return array;
+}
+
 json_t *json_quality(const Trace *trace)
 {
     const Quality *quality = &trace->quality;
-    json_t *warnings = json_array();
-    for (guint i = 0; i < trace->warnings->len; i++)
-        json_array_append_new(warnings, json_text(trace->warnings->pdata[i]));
     bool loss_is_counted = quality->lost_events || !quality->gaps;
     json_t *object = json_object();
     json_object_set_new(
@@ -28,7 +33,7 @@ json_t *json_quality(const Trace *trace)
                         json_integer((json_int_t)quality->missed_switches));
     json_object_set_new(object, "truncated", json_boolean(quality->truncated));
     json_object_set_new(object, "shifted_states", json_boolean(quality->shifted_states));
-    json_object_set_new(object, "warnings", warnings);
+    json_object_set_new(object, "warnings", json_texts(trace->warnings));
     return object;
 }
 

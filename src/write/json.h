@@ -8,6 +8,8 @@
 
 /* {"schema": 1}, to add fields to. */
 json_t *json_document(void);
+/* An array of json_text(). */
+json_t *json_texts(const GPtrArray *texts);
 json_t *json_quality(const Trace *trace);
 json_t *json_integer_or_null(bool known, int64_t value);
 /* Writes `document` and releases it. */

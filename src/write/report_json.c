@@ -3,14 +3,6 @@
 #include "write/json.h"
 #include "write/report_text.h"
 
-static json_t *texts_json(const GPtrArray *texts)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < texts->len; i++)
-        json_array_append_new(array, json_text(texts->pdata[i]));
-    return array;
-}
-
 static json_t *focus_json(const Report *report)
 {
     const Focus *focus = report->focus;
@@ -28,7 +20,7 @@ static json_t *causes_json(const Diagnosis *diagnosis)
         json_array_append_new(
             causes, json_pack("{ss so sI so so}", "kind", cause_kind_name(cause->kind), "name",
                               json_text(cause->name), "ns", (json_int_t)cause->ns, "chain",
-                              texts_json(cause->chain), "function", json_text(cause->function)));
+                              json_texts(cause->chain), "function", json_text(cause->function)));
     }
     return causes;
 }
@@ -91,7 +83,7 @@ void write_report_json(FILE *out, const Report *report)
                                             report->changes->len, report->with_changes));
     json_object_set_new(document, "vcpu_running",
                         report->running ? running_json(report->running) : json_null());
-    json_object_set_new(document, "notes", texts_json(notes));
+    json_object_set_new(document, "notes", json_texts(notes));
     json_object_set_new(document, "advice", advice_json(report->advice));
     json_print(out, document);
 }
