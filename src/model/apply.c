@@ -45,8 +45,7 @@ static Parties apply_half_switch(Machine *machine, const Event *event, Cpu *cpu)
 {
     Task *task = alias_of(machine, event->tid);
     if (!task && !machine->aliases) {
-        const Task *last =
-            tid_is_valid(event->tid) ? task_table_last(&machine->tasks, event->tid) : NULL;
+        const Task *last = task_table_find(&machine->tasks, event->tid);
         if (!(last && last->ended && event->kind == EVENT_SWITCH_OUT))
             task = task_of(machine, event->tid, cpu);
     }
@@ -172,8 +171,7 @@ static Task *apply_rename(Machine *machine, const Event *event, Task *current)
 
 static Task *apply_exit(Machine *machine, const Event *event)
 {
-    const Task *last =
-        tid_is_valid(event->task.tid) ? task_table_last(&machine->tasks, event->task.tid) : NULL;
+    const Task *last = task_table_find(&machine->tasks, event->task.tid);
     if (last && last->ended)
         return NULL;
     Task *task = named_task(machine, event->task.tid, &event->task.comm);
@@ -216,8 +214,7 @@ static inline Task *apply_in_context(Machine *machine, const Event *event, Cpu *
         target = apply_birth(machine, event->wake.tid, &event->wake.comm, current);
         break;
     case EVENT_MIGRATE:
-        target = tid_is_valid(event->wake.tid) ? task_table_last(&machine->tasks, event->wake.tid)
-                                               : NULL;
+        target = task_table_find(&machine->tasks, event->wake.tid);
         if (target && (target->ended || !state_wants_cpu(target->open.state)))
             return target;
         break;

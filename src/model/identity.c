@@ -28,7 +28,7 @@ static void take_leaders_tid(Machine *machine, Task *task, Task *leader)
 
 bool changed_tid(Machine *machine, Task *current, int32_t tid)
 {
-    Task *other = tid_is_valid(tid) ? task_table_last(&machine->tasks, tid) : NULL;
+    Task *other = task_table_find(&machine->tasks, tid);
     if (!other || other == current || thread_is_idle(&current->thread))
         return false;
     if (may_exec_in_place_of(machine, current, other))

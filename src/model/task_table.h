@@ -58,6 +58,12 @@ static inline Task *task_table_last(const TaskTable *table, int32_t tid)
     return page ? page[tid & (TID_PAGE_SIZE - 1)] : NULL;
 }
 
+/* The same for any number, such as an event's NO_TID or 0. */
+static inline Task *task_table_find(const TaskTable *table, int32_t tid)
+{
+    return tid_is_valid(tid) ? task_table_last(table, tid) : NULL;
+}
+
 /* Begins a new lifetime of `tid`, or with 0 a CPU's idle task. */
 Task *task_table_add(TaskTable *table, int32_t tid, int64_t now);
 
