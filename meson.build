@@ -21,7 +21,8 @@ foreach name : ['glib-2.0', 'jansson', 'libarchive', 'libzstd', 'zlib', 'libtrac
 endforeach
 
 sources = []
-foreach folder : ['base', 'event', 'symbols', 'read', 'record', 'model', 'analysis', 'write', 'cli']
+foreach folder : ['base', 'event', 'symbols', 'formats', 'record', 'model', 'query', 'present',
+                  'export', 'serve', 'tlb', 'cli']
   subdir('src' / folder)
 endforeach
 subdir('viewer')

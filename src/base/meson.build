@@ -1,3 +1,8 @@
 sources += files(
-  'histogram.c', 'intern.c', 'near.c', 'output.c', 'record_set.c', 'units.c',
+  'histogram.c',
+  'intern.c',
+  'near.c',
+  'output.c',
+  'record_set.c',
+  'units.c',
 )

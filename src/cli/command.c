@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "base/units.h"
-#include "write/escape.h"
+#include "present/escape.h"
 
 #include <stdio.h>
 #include <string.h>

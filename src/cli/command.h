@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "formats/read.h"
 #include "model/model.h"
-#include "read/read.h"
 
 enum { EXIT_USAGE = 2, EXIT_THRESHOLD = 3 };
 

@@ -1,10 +1,10 @@
 #include "cli/command.h"
 
-#include "analysis/profile/difference.h"
-#include "analysis/profile/profiler.h"
 #include "base/output.h"
-#include "write/comparison.h"
-#include "write/flame/svg.h"
+#include "present/comparison.h"
+#include "present/flame/svg.h"
+#include "query/profile/difference.h"
+#include "query/profile/profiler.h"
 
 #include <math.h>
 #include <stdlib.h>

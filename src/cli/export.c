@@ -1,12 +1,12 @@
 #include "cli/command.h"
 
-#include "analysis/profile/profiler.h"
 #include "base/intern.h"
 #include "base/output.h"
 #include "base/units.h"
-#include "write/export/interval_csv.h"
-#include "write/export/perfetto.h"
-#include "write/pprof.h"
+#include "export/interval_csv.h"
+#include "export/perfetto.h"
+#include "export/pprof.h"
+#include "query/profile/profiler.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 #include "cli/command.h"
 
-#include "analysis/profile/profiler.h"
 #include "base/output.h"
 #include "base/units.h"
-#include "write/flame/folded.h"
-#include "write/flame/svg.h"
+#include "present/flame/folded.h"
+#include "present/flame/svg.h"
+#include "query/profile/profiler.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "write/info.h"
+#include "present/info.h"
 #include "cli/command.h"
 
 static int run(int argc, char **argv, GError **error)

@@ -1,6 +1,6 @@
 #include "base/output.h"
 #include "cli/command.h"
-#include "write/escape.h"
+#include "present/escape.h"
 
 #include <locale.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* A progress bar on standard error: only on a terminal, and only after half a second. */
 #pragma once
 
-#include "read/input.h"
+#include "formats/input.h"
 
 typedef struct Progress Progress;
 

@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "cli/record_options.h"
-#include "write/escape.h"
+#include "present/escape.h"
 
 #include <inttypes.h>
 

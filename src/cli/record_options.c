@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "base/units.h"
-#include "write/escape.h"
+#include "present/escape.h"
 
 enum {
     DEFAULT_FREQUENCY = 199, /* prime, so as not to fall into step with timers */

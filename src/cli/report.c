@@ -1,7 +1,7 @@
 #include "cli/report.h"
 
-#include "write/report_json.h"
-#include "write/report_text.h"
+#include "present/report_json.h"
+#include "present/report_text.h"
 
 bool print_report(FILE *out, const char *path, TraceOptions options, const ReportOptions *wanted,
                   GError **error)

@@ -1,7 +1,7 @@
-#include "analysis/report.h"
 #include "cli/record_options.h"
 #include "cli/report.h"
 #include "cli/timeline.h"
+#include "query/report.h"
 #include "record/user.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "write/threads.h"
+#include "present/threads.h"
 #include "cli/command.h"
 
 static int run(int argc, char **argv, GError **error)

@@ -1,8 +1,8 @@
 #include "cli/timeline.h"
 
 #include "base/output.h"
-#include "write/timeline/chart.h"
-#include "write/timeline/page.h"
+#include "present/timeline/chart.h"
+#include "present/timeline/page.h"
 
 #include <unistd.h>
 

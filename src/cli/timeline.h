@@ -1,8 +1,8 @@
 /* What `timeline`, `view` and `run --timeline` share. */
 #pragma once
 
-#include "analysis/timeline/timeline.h"
 #include "cli/command.h"
+#include "present/timeline/timeline.h"
 
 /* A trace's timeline, with all that it refers to. */
 typedef struct {

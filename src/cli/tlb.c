@@ -2,9 +2,9 @@
 
 #include "base/output.h"
 #include "base/units.h"
+#include "present/json.h"
 #include "record/tlb/watch.h"
-#include "write/json.h"
-#include "write/tlb_report.h"
+#include "tlb/tlb_report.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

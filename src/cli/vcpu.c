@@ -1,11 +1,11 @@
 #include "cli/command.h"
 
-#include "analysis/vm/vcpu_times.h"
-#include "analysis/vm/vm_study.h"
 #include "base/intern.h"
 #include "base/units.h"
-#include "write/escape.h"
-#include "write/vcpu_metrics.h"
+#include "present/escape.h"
+#include "present/vcpu_metrics.h"
+#include "query/vm/vcpu_times.h"
+#include "query/vm/vm_study.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "base/output.h"
 #include "cli/timeline.h"
-#include "write/timeline/server.h"
+#include "serve/server.h"
 
 #include <glib-unix.h>
 

@@ -1,3 +1,5 @@
 sources += files(
-  'stack.c', 'task_state.c', 'trace.c',
+  'stack.c',
+  'task_state.c',
+  'trace.c',
 )

@@ -1,4 +1,12 @@
 sources += files(
-  'apply.c', 'history.c', 'identity.c', 'ledger.c', 'machine.c', 'model.c', 'stack_clues.c',
-  'task_table.c', 'thread.c', 'waker.c',
+  'apply.c',
+  'history.c',
+  'identity.c',
+  'ledger.c',
+  'machine.c',
+  'model.c',
+  'stack_clues.c',
+  'task_table.c',
+  'thread.c',
+  'waker.c',
 )

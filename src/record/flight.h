@@ -1,7 +1,7 @@
 /* A flight recorder: the chunks of the last so many seconds, in bounded memory. */
 #pragma once
 
-#include "read/recording/encoder.h"
+#include "formats/recording/encoder.h"
 
 typedef struct Flight Flight;
 

@@ -1,7 +1,7 @@
 #include "record/store.h"
 
 #include "base/output.h"
-#include "read/recording/chunk.h"
+#include "formats/recording/chunk.h"
 #include "record/flight.h"
 #include "record/user.h"
 

@@ -1,10 +1,10 @@
 /* Any trace, through the profile and each of its writers. */
 #include "harness.h"
 
-#include "analysis/profile/profiler.h"
-#include "write/flame/folded.h"
-#include "write/flame/svg.h"
-#include "write/pprof.h"
+#include "export/pprof.h"
+#include "present/flame/folded.h"
+#include "present/flame/svg.h"
+#include "query/profile/profiler.h"
 
 static void write_all(const Profile *profile)
 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "read/read.h"
+#include "formats/read.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

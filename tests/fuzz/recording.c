@@ -1,6 +1,6 @@
 #include "harness.h"
 
-#include "read/recording/chunk.h"
+#include "formats/recording/chunk.h"
 
 /* No mutation gets past a checksum, so input without the magic number is taken for the records of
  * one chunk. */

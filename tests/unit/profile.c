@@ -1,6 +1,6 @@
-#include "analysis/profile/layout.h"
-#include "analysis/profile/profiler.h"
 #include "base/intern.h"
+#include "query/profile/layout.h"
+#include "query/profile/profiler.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

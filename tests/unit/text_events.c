@@ -1,5 +1,5 @@
 /* The fields of the events that text decodes to, which no command prints as they are. */
-#include "read/read.h"
+#include "formats/read.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

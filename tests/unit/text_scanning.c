@@ -1,6 +1,6 @@
 /* The vector code, and the portable code that stands in for it, against plain loops. */
-#include "read/text/newlines.h"
-#include "read/text/words.h"
+#include "formats/text/newlines.h"
+#include "formats/text/words.h"
 
 #include <glib.h>
 #include <setjmp.h>

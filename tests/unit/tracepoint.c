@@ -1,5 +1,5 @@
 /* Tracepoints of machines and kernels that no fixture comes from. */
-#include "read/tracepoint/tracepoint.h"
+#include "formats/tracepoint/tracepoint.h"
 
 #include "base/intern.h"
 

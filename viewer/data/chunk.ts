@@ -1,4 +1,4 @@
-// A decoded piece of a track, as src/write/timeline/chunks.c wrote it.
+// A decoded piece of a track, as src/present/timeline/chunks.c wrote it.
 
 import type { Span } from "./manifest";
 import { countUpTo, countUpToNear } from "./search";

@@ -1,4 +1,4 @@
-/** Reads the columns that src/write/timeline/columns.c describes. */
+/** Reads the columns that src/present/timeline/columns.c describes. */
 export function readColumns(bytes: Uint8Array): Float64Array[] {
   const header = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const columns = [];

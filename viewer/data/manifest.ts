@@ -1,4 +1,4 @@
-// What src/write/timeline/manifest.c writes. Times are nanoseconds from the trace's start.
+// What src/present/timeline/manifest.c writes. Times are nanoseconds from the trace's start.
 
 export interface Span {
   start: number;

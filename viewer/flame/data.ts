@@ -1,4 +1,4 @@
-/** What src/write/flame/graph_data.c puts in the SVG. */
+/** What src/present/flame/graph_data.c puts in the SVG. */
 
 /** In the order of NodeKind. */
 export const KINDS = ["thread", "user", "kernel", "remark", "waker"] as const;

@@ -1,0 +1,8 @@
+sources += files(
+  'interval_csv.c',
+  'perfetto.c',
+  'perfetto_bundle.c',
+  'perfetto_packet.c',
+  'perfetto_sched.c',
+  'pprof.c',
+)

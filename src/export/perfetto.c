@@ -1,0 +1,176 @@
+#include "export/perfetto.h"
+
+#include "export/perfetto_sched.h"
+#include "present/escape.h"
+
+#include <string.h>
+
+enum { PERFETTO_MAX_CPUS = 1024 };
+enum { INFO_UTSNAME = 1, UTSNAME_SYSNAME = 1, UTSNAME_VERSION = 2, UTSNAME_RELEASE = 3 };
+enum { SNAPSHOT_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIMESTAMP = 2, WALL_CLOCK = 1, TRACE_CLOCK = 6 };
+enum { INTERNED_KERNEL_SYMBOL = 26, INTERNED_ID = 1, INTERNED_TEXT = 2 };
+enum { TREE_PROCESS = 1, PROCESS_PID = 1, PROCESS_PARENT = 2, PROCESS_COMMAND = 3 };
+enum { TREE_THREAD = 2, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
+enum { TRACK_UUID = 1, TRACK_NAME = 2 };
+enum { SLICE_ARGUMENT = 4, SLICE_TYPE = 9, SLICE_TRACK = 11, SLICE_NAME = 23 };
+enum { ARGUMENT_INT = 4, ARGUMENT_NAME = 10, SLICE_BEGIN = 1, SLICE_END = 2 };
+enum { CAUSES_TRACK = 1, FIRST_LOSS_TRACK = 2 };
+
+/* Perfetto reads prev_state by the kernel's release, and we write it as Linux does since 4.14. */
+static void write_system_info(Packets *packets, const Trace *trace)
+{
+    const char *kernel = trace->kernel ? printable(trace->kernel) : "";
+    bool is_recent = g_ascii_isdigit(*kernel) && strverscmp(kernel, "4.15") >= 0;
+    GString *out = packet_begin(packets, PACKET_SYSTEM_INFO, -1);
+    size_t utsname = proto_begin(out, INFO_UTSNAME);
+    proto_string(out, UTSNAME_SYSNAME, "Linux");
+    proto_string(out, UTSNAME_VERSION, "exported by whywait " WHYWAIT_VERSION);
+    proto_string(out, UTSNAME_RELEASE, is_recent ? kernel : "4.14.0-nominal");
+    proto_end(out, utsname);
+    packet_end(packets);
+}
+
+static void write_nameless_symbol(Packets *packets)
+{
+    GString *out = packet_begin(packets, PACKET_INTERNED_DATA, -1);
+    size_t symbol = proto_begin(out, INTERNED_KERNEL_SYMBOL);
+    proto_varint(out, INTERNED_ID, NAMELESS_SYMBOL);
+    proto_string(out, INTERNED_TEXT, "");
+    proto_end(out, symbol);
+    packet_end(packets);
+}
+
+static void put_clock(GString *out, int id, uint64_t time)
+{
+    size_t clock = proto_begin(out, SNAPSHOT_CLOCK);
+    proto_varint(out, CLOCK_ID, (uint64_t)id);
+    proto_varint(out, CLOCK_TIMESTAMP, time);
+    proto_end(out, clock);
+}
+
+static void write_wall_clock(Packets *packets, const Trace *trace, int64_t time)
+{
+    GString *out = packet_begin(packets, PACKET_CLOCK_SNAPSHOT, -1);
+    put_clock(out, TRACE_CLOCK, (uint64_t)time);
+    put_clock(out, WALL_CLOCK, (uint64_t)time + (uint64_t)trace->wall_clock_offset);
+    packet_end(packets);
+}
+
+static void write_membership(Packets *packets, const Model *model, const Thread *thread,
+                             int32_t tid)
+{
+    const char *name = printable(thread->name);
+    GString *out = packet_begin(packets, PACKET_PROCESS_TREE, thread->start);
+    if (tid == thread->pid) {
+        int32_t parent = thread->parent == NO_THREAD ? 0 : model_thread(model, thread->parent)->pid;
+        size_t process = proto_begin(out, TREE_PROCESS);
+        proto_varint(out, PROCESS_PID, (uint64_t)thread->pid);
+        proto_varint(out, PROCESS_PARENT, (uint64_t)MAX(parent, 0));
+        proto_string(out, PROCESS_COMMAND, name);
+        proto_end(out, process);
+    }
+    size_t member = proto_begin(out, TREE_THREAD);
+    proto_varint(out, THREAD_TID, (uint64_t)tid);
+    proto_string(out, THREAD_NAME, name);
+    proto_varint(out, THREAD_PID, (uint64_t)thread->pid);
+    proto_end(out, member);
+    packet_end(packets);
+}
+
+static void write_track(Packets *packets, uint64_t track, const char *name)
+{
+    GString *out = packet_begin(packets, PACKET_TRACK_DESCRIPTOR, -1);
+    proto_varint(out, TRACK_UUID, track);
+    proto_string(out, TRACK_NAME, name);
+    packet_end(packets);
+}
+
+static GString *begin_track_event(Packets *packets, uint64_t track, int64_t time, int type)
+{
+    GString *out = packet_begin(packets, PACKET_TRACK_EVENT, time);
+    proto_varint(out, SLICE_TYPE, (uint64_t)type);
+    proto_varint(out, SLICE_TRACK, track);
+    return out;
+}
+
+static void write_slice(Packets *packets, uint64_t track, Span span, const char *name, int32_t tid)
+{
+    GString *out = begin_track_event(packets, track, span.start, SLICE_BEGIN);
+    proto_string(out, SLICE_NAME, name);
+    if (tid != NO_TID) {
+        size_t argument = proto_begin(out, SLICE_ARGUMENT);
+        proto_string(out, ARGUMENT_NAME, "tid");
+        proto_varint(out, ARGUMENT_INT, (uint64_t)tid);
+        proto_end(out, argument);
+    }
+    packet_end(packets);
+    begin_track_event(packets, track, span.end, SLICE_END);
+    packet_end(packets);
+}
+
+static void write_causes(Packets *packets, const Model *model, const CauseTrack *track)
+{
+    g_autofree char *title = g_strdup_printf("whywait: causes of %s", printable(track->focus));
+    write_track(packets, CAUSES_TRACK, title);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (guint id = 0; id < track->causes->len; id++) {
+        const Cause *cause = track->causes->pdata[id];
+        g_ptr_array_add(
+            names, g_strdup_printf("%s: %s", cause_kind_name(cause->kind), printable(cause->name)));
+    }
+    for (guint i = 0; i < track->steps->len && !packets->failed; i++) {
+        const PathStep *step = &g_array_index(track->steps, PathStep, i);
+        write_slice(packets, CAUSES_TRACK, (Span){step->start, step->end},
+                    names->pdata[step->cause],
+                    step->thread == NO_THREAD ? NO_TID : model_thread(model, step->thread)->tid);
+    }
+}
+
+/* Perfetto draws a thread's last state on through a loss, so the losses get tracks of their own. */
+static void write_losses(Packets *packets, const Study *study)
+{
+    g_autoptr(GHashTable) cpus = g_hash_table_new(NULL, NULL);
+    const GArray *gaps = history_gaps(study->history);
+    Span span = model_span(study->model);
+    for (guint i = 0; i < gaps->len; i++) {
+        const Gap *gap = &g_array_index(gaps, Gap, i);
+        uint64_t track = FIRST_LOSS_TRACK + gap->cpu;
+        if (g_hash_table_add(cpus, GUINT_TO_POINTER(track))) {
+            g_autofree char *name = g_strdup_printf("whywait: lost events on CPU %u", gap->cpu);
+            write_track(packets, track, gap->cpu == NO_CPU ? "whywait: lost events" : name);
+        }
+        write_slice(packets, track, (Span){CLAMP(gap->start, span.start, gap->end), gap->end},
+                    "lost events", NO_TID);
+    }
+}
+
+bool write_perfetto(FILE *out, const Study *study, const TaskFacts *facts, const CauseTrack *causes,
+                    GError **error)
+{
+    const Model *model = study->model;
+    const Trace *trace = model_trace(model);
+    if (trace->cpus == 0)
+        return fail(error, "the trace does not say on which CPU anything ran, and Perfetto needs "
+                           "that: record with 'perf record --sample-cpu', or export csv");
+    if (trace->cpus > PERFETTO_MAX_CPUS)
+        return fail(error, "the trace has %u CPUs, and Perfetto takes at most %d", trace->cpus,
+                    PERFETTO_MAX_CPUS);
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    Packets packets = {out, buffer};
+    write_system_info(&packets, trace);
+    write_nameless_symbol(&packets);
+    if (trace->has_wall_clock)
+        write_wall_clock(&packets, trace, model_span(model).start);
+    for (ThreadId id = 0; id < model_thread_count(model); id++) {
+        const Thread *thread = model_thread(model, id);
+        if (history_count(study->history, id) && thread->pid > 0)
+            write_membership(&packets, model, thread,
+                             task_fact_at(facts, thread, thread->start).tid);
+    }
+    write_perfetto_sched(&packets, study, facts);
+    if (causes)
+        write_causes(&packets, model, causes);
+    write_losses(&packets, study);
+    packets_flush(&packets);
+    return true;
+}

@@ -1,0 +1,43 @@
+/* The perf.data of perf and of simpleperf, in file or pipe mode. */
+#include "formats/perf_data/translate.h"
+#include "formats/read.h"
+
+static void perf_file_clear(PerfFile *file)
+{
+    attrs_clear(&file->attrs);
+    g_hash_table_unref(file->last_switches);
+    g_hash_table_unref(file->kernel_tids);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PerfFile, perf_file_clear)
+
+static bool read_perf_data(Input *input, const ReadOptions *options, Trace *trace, EventSink sink,
+                           GError **error)
+{
+    if (!input_make_seekable(input, error))
+        return false;
+    g_autoptr(Symbols) symbols = symbols_new(trace, options->kallsyms, options->symfs, error);
+    if (!symbols)
+        return false;
+    g_autoptr(Tracepoints) tracepoints = tracepoints_new(trace, symbols);
+    g_auto(PerfFile) file = {
+        .input = input,
+        .trace = trace,
+        .symbols = symbols,
+        .tracepoints = tracepoints,
+        .stacks = options->stacks,
+        .target = NO_TID,
+        .launched = NO_TID,
+        .last_switches = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .kernel_tids = g_hash_table_new(NULL, NULL),
+    };
+    attrs_init(&file.attrs);
+    if (!read_header(&file, error))
+        return false;
+    g_autoptr(Segments) segments = segments_new(input, file.swapped);
+    if (!scan_records(&file, segments, error))
+        return false;
+    survey_conclude(&file);
+    return translate_records(&file, segments, sink, error);
+}
+
+const Format perf_data_format = {"perf.data", has_perf_magic, read_perf_data};

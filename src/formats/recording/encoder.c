@@ -1,0 +1,234 @@
+#include "formats/recording/encoder.h"
+
+#include "base/intern.h"
+#include "formats/recording/chunk.h"
+#include "formats/recording/schema.h"
+
+enum {
+    FULL_CHUNK = 1 << 20,
+    MAX_STRING = 1 << 16, /* longer ones are cut */
+    MAX_VARINT = 10,
+    MAX_FIELDS_SIZE = 256,
+};
+
+struct Encoder {
+    const Trace *trace;
+    ChunkPacker *packer;
+    GByteArray *records;
+    int64_t time;
+    GHashTable *strings;   /* interned -> its number in this chunk */
+    GArray *stack_numbers; /* StackId -> its number in this chunk, or 0 */
+    GArray *stacks;        /* the StackIds that have one */
+};
+
+Encoder *encoder_new(const Trace *trace)
+{
+    Encoder *encoder = g_new(Encoder, 1);
+    *encoder = (Encoder){.trace = trace,
+                         .packer = chunk_packer_new(),
+                         .records = g_byte_array_new(),
+                         .strings = g_hash_table_new(NULL, NULL),
+                         .stack_numbers = g_array_new(false, true, sizeof(uint32_t)),
+                         .stacks = g_array_new(false, false, sizeof(StackId))};
+    return encoder;
+}
+
+void encoder_free(Encoder *encoder)
+{
+    chunk_packer_free(encoder->packer);
+    g_byte_array_unref(encoder->records);
+    g_hash_table_unref(encoder->strings);
+    g_array_unref(encoder->stack_numbers);
+    g_array_unref(encoder->stacks);
+    g_free(encoder);
+}
+
+static inline uint8_t *put_varint(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+static void add_record(Encoder *encoder, unsigned type, const void *body, size_t size)
+{
+    uint8_t head[2 * MAX_VARINT];
+    uint8_t *end = put_varint(put_varint(head, type), size);
+    g_byte_array_append(encoder->records, head, (guint)(end - head));
+    g_byte_array_append(encoder->records, body, (guint)size);
+}
+
+static void add_numbers(Encoder *encoder, RecordType type, const uint64_t *numbers, size_t count)
+{
+    uint8_t body[MAX_FIELDS_SIZE];
+    uint8_t *end = body;
+    for (size_t i = 0; i < count; i++)
+        end = put_varint(end, numbers[i]);
+    add_record(encoder, type, body, (size_t)(end - body));
+}
+
+#define ADD_NUMBERS(encoder, type, ...)                                                            \
+    do {                                                                                           \
+        const uint64_t numbers[] = {__VA_ARGS__};                                                  \
+        add_numbers(encoder, type, numbers, G_N_ELEMENTS(numbers));                                \
+    } while (0)
+
+static uint32_t string_number(Encoder *encoder, const char *interned)
+{
+    if (!interned)
+        return 0;
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->strings, interned));
+    if (!number) {
+        number = g_hash_table_size(encoder->strings) + 1;
+        g_hash_table_insert(encoder->strings, (char *)interned, GUINT_TO_POINTER(number));
+        add_record(encoder, RECORD_STRING, interned, strnlen(interned, MAX_STRING));
+    }
+    return number;
+}
+
+static uint32_t *number_of_stack(const Encoder *encoder, StackId stack)
+{
+    return &g_array_index(encoder->stack_numbers, uint32_t, stack);
+}
+
+/* Defines the stack, after those of its callers that this chunk lacks. */
+static void define_stack(Encoder *encoder, StackId stack)
+{
+    const StackTable *table = encoder->trace->stacks;
+    g_autoptr(GArray) missing = g_array_new(false, false, sizeof(StackId));
+    for (; stack && !*number_of_stack(encoder, stack); stack = stack_caller(table, stack))
+        g_array_append_val(missing, stack);
+    for (guint i = missing->len; i-- > 0;) {
+        StackId callee = g_array_index(missing, StackId, i);
+        Frame frame = stack_frame(table, callee);
+        uint32_t function = string_number(encoder, frame.function);
+        uint32_t module = string_number(encoder, frame.module);
+        g_array_append_val(encoder->stacks, callee);
+        uint32_t number = *number_of_stack(encoder, callee) = encoder->stacks->len;
+        ADD_NUMBERS(encoder, RECORD_STACK, number - *number_of_stack(encoder, stack), function,
+                    module, frame.kernel, frame.offset);
+        stack = callee;
+    }
+}
+
+static uint32_t stack_number(Encoder *encoder, StackId stack)
+{
+    if (!stack)
+        return 0;
+    if (stack >= encoder->stack_numbers->len)
+        g_array_set_size(encoder->stack_numbers, stack_count(encoder->trace->stacks));
+    if (!*number_of_stack(encoder, stack))
+        define_stack(encoder, stack);
+    return *number_of_stack(encoder, stack);
+}
+
+static inline int64_t load_signed(const void *member, size_t size)
+{
+    switch (size) {
+    case sizeof(int8_t):
+        return *(const int8_t *)member;
+    case sizeof(int16_t):
+        return *(const int16_t *)member;
+    case sizeof(int32_t):
+        return *(const int32_t *)member;
+    default:
+        return *(const int64_t *)member;
+    }
+}
+
+static inline uint8_t *put_field(Encoder *encoder, uint8_t *at, const Event *event,
+                                 const Field *field)
+{
+    const void *member = (const uint8_t *)event + field->offset;
+    switch (field->type) {
+    case FIELD_UNSIGNED: {
+        uint64_t mask = UINT64_MAX >> (64 - 8 * field->size);
+        return put_varint(at, (uint64_t)load_signed(member, field->size) & mask);
+    }
+    case FIELD_SIGNED:
+        return put_varint(at, zigzag(load_signed(member, field->size)));
+    case FIELD_EARLIER:
+        return put_varint(at, (uint64_t)(event->time - *(const int64_t *)member));
+    case FIELD_STRING:
+        return put_varint(at, string_number(encoder, *(const char *const *)member));
+    case FIELD_STACK:
+        return put_varint(at, stack_number(encoder, *(const StackId *)member));
+    default:
+        return put_varint(at, string_number(encoder, intern(member, sizeof(Comm) - 1)));
+    }
+}
+
+void encode_event(Encoder *encoder, const Event *event)
+{
+    const EventSchema *schema = &event_schemas[event->kind];
+    g_assert(schema->type);
+    uint8_t body[MAX_FIELDS_SIZE];
+    uint8_t *end = put_varint(body, zigzag(event->time - encoder->time));
+    encoder->time = event->time;
+    for (unsigned i = 0; i < schema->field_count; i++)
+        end = put_field(encoder, end, event, &schema->fields[i]);
+    while (end > body && end[-1] == 0) /* fields that are left out read as 0 */
+        end--;
+    add_record(encoder, schema->type, body, (size_t)(end - body));
+}
+
+static void encode_session(Encoder *encoder)
+{
+    const Trace *trace = encoder->trace;
+    uint32_t host = string_number(encoder, trace->host);
+    uint32_t kernel = string_number(encoder, trace->kernel);
+    uint32_t command = string_number(encoder, trace->command);
+    uint32_t cgroup = string_number(encoder, trace->cgroup);
+    unsigned flags = (trace->scoped ? SESSION_SCOPED : 0) | (trace->summary ? SESSION_SUMMARY : 0);
+    ADD_NUMBERS(encoder, RECORD_SESSION, flags, trace->cpus, zigzag(trace->root_tid),
+                zigzag(trace->wall_clock_offset), host, kernel, command, cgroup);
+}
+
+void encode_description(Encoder *encoder)
+{
+    const Trace *trace = encoder->trace;
+    encode_session(encoder);
+    GHashTableIter entries;
+    void *key, *value;
+    for (g_hash_table_iter_init(&entries, trace->facts);
+         g_hash_table_iter_next(&entries, &key, &value);) {
+        uint32_t name = string_number(encoder, key);
+        ADD_NUMBERS(encoder, RECORD_FACT, name, string_number(encoder, value));
+    }
+    for (g_hash_table_iter_init(&entries, trace->device_names);
+         g_hash_table_iter_next(&entries, &key, &value);)
+        ADD_NUMBERS(encoder, RECORD_DEVICE, GPOINTER_TO_UINT(key), string_number(encoder, value));
+    for (guint i = 0; i < trace->warnings->len; i++)
+        ADD_NUMBERS(encoder, RECORD_WARNING,
+                    string_number(encoder, intern_string(trace->warnings->pdata[i])));
+    for (guint i = 0; i < trace->sample_sources->len; i++) {
+        const SampleSource *source = &g_array_index(trace->sample_sources, SampleSource, i);
+        ADD_NUMBERS(encoder, RECORD_SAMPLE_SOURCE, string_number(encoder, source->name),
+                    source->period_is_ns, source->frequency);
+    }
+}
+
+void encode_end(Encoder *encoder)
+{
+    add_record(encoder, RECORD_END, "", 0);
+}
+
+bool encoder_is_full(const Encoder *encoder)
+{
+    return encoder->records->len >= FULL_CHUNK;
+}
+
+GBytes *encoder_take_chunk(Encoder *encoder)
+{
+    if (encoder->records->len == 0)
+        return NULL;
+    GBytes *chunk = chunk_pack(encoder->packer, encoder->records->data, encoder->records->len);
+    for (guint i = 0; i < encoder->stacks->len; i++)
+        *number_of_stack(encoder, g_array_index(encoder->stacks, StackId, i)) = 0;
+    g_array_set_size(encoder->stacks, 0);
+    g_hash_table_remove_all(encoder->strings);
+    g_byte_array_set_size(encoder->records, 0);
+    encoder->time = 0;
+    return chunk;
+}

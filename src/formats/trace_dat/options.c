@@ -1,0 +1,125 @@
+#include "formats/trace_dat/options.h"
+
+#include "base/intern.h"
+#include "base/units.h"
+
+static char *text_of(Cursor cursor)
+{
+    return cursor_left(&cursor) ? g_strndup((const char *)cursor.at, cursor_left(&cursor))
+                                : g_strdup("");
+}
+
+static uint64_t number_in_text(Cursor cursor)
+{
+    g_autofree char *text = text_of(cursor);
+    return g_ascii_strtoull(text, NULL, 0); /* a minus sign wraps, and adding unwraps it */
+}
+
+const char *selected_clock(Cursor trace_clock, const char *otherwise)
+{
+    g_autofree char *text = text_of(trace_clock);
+    const char *open = strchr(text, '[');
+    return open ? intern(open + 1, strcspn(open + 1, "]")) : otherwise;
+}
+
+/* "Linux HOST RELEASE MACHINE" */
+static void read_uname(Trace *trace, Cursor option)
+{
+    g_autofree char *text = text_of(option);
+    g_auto(GStrv) words = g_strsplit(text, " ", 4);
+    if (g_strv_length(words) < 3)
+        return;
+    trace->host = intern_string(words[1]);
+    trace->kernel = intern_string(words[2]);
+}
+
+/* `record --proc-map` writes "PID COUNT NAME", then COUNT lines of "START END PATH", in hex. It
+ * joins the mappings of a file, so each starts at the file's beginning. */
+static void read_process_maps(Symbols *symbols, Cursor option)
+{
+    g_autofree char *text = text_of(option);
+    uint64_t pid = 0;
+    uint64_t mappings_left = 0;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        uint64_t first = g_ascii_strtoull(line, &line, 16);
+        uint64_t second = g_ascii_strtoull(line, &line, 16);
+        if (mappings_left == 0) {
+            pid = first;
+            mappings_left = second;
+            continue;
+        }
+        mappings_left--;
+        if (pid < MAX_TID && second > first)
+            symbols_map(
+                symbols, (int32_t)pid,
+                &(Mapping){.start = first, .size = second - first, .path = g_strchug(line)});
+    }
+}
+
+/* With the option nooverwrite a full buffer turns new events away, and no page marks where. */
+static void read_cpu_stats(Trace *trace, Cursor option)
+{
+    g_autofree char *text = text_of(option);
+    const char *label = "dropped events: ";
+    const char *line = strstr(text, label);
+    uint64_t dropped = line ? g_ascii_strtoull(line + strlen(label), NULL, 10) : 0;
+    if (!dropped)
+        return;
+    trace->quality.gaps++;
+    trace->quality.lost_events += MIN(dropped, UINT32_MAX);
+    trace_warn(trace, "a full buffer dropped events at unknown times, so any wait may hide a run");
+}
+
+void apply_option(Container *container, OptionId id, Cursor option)
+{
+    Trace *trace = container->tracepoints->trace;
+    Clock *clock = &container->clock;
+    switch (id) {
+    case OPTION_DATE:
+        clock->offset += number_in_text(option) * MICROSECOND;
+        trace->has_wall_clock = true;
+        break;
+    case OPTION_OFFSET:
+        clock->offset += number_in_text(option);
+        break;
+    case OPTION_TSC2NSEC:
+        clock->multiplier = cursor_u32(&option);
+        clock->shift = cursor_u32(&option);
+        break;
+    case OPTION_TIME_SHIFT:
+        clock_read_corrections(clock, option);
+        break;
+    case OPTION_TRACE_CLOCK:
+        container->clock_name = selected_clock(option, container->clock_name);
+        break;
+    case OPTION_CPU_STATS:
+        read_cpu_stats(trace, option);
+        break;
+    case OPTION_UNAME:
+        read_uname(trace, option);
+        break;
+    case OPTION_CPU_COUNT:
+        trace->cpus = cursor_u32(&option);
+        trace->cpus = MIN(trace->cpus, MAX_CPUS);
+        break;
+    case OPTION_PROCESS_MAPS:
+        read_process_maps(container->tracepoints->symbols, option);
+        break;
+    default:
+        break;
+    }
+}
+
+void read_command_lines(Container *container, Cursor *cursor)
+{
+    g_autofree char *text = text_of(cursor_slice(cursor, cursor_u64(cursor)));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        char *name;
+        uint64_t tid = g_ascii_strtoull(line, &name, 10);
+        if (tid == 0 || tid >= MAX_TID || *name++ != ' ' || strcmp(name, "<...>") == 0)
+            continue;
+        Event hint = {.kind = EVENT_THREAD_INFO, .tid = (int32_t)tid, .cpu = NO_CPU};
+        hint.info.name = intern_string(name);
+        g_array_append_val(container->hints, hint);
+    }
+}

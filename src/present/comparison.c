@@ -1,0 +1,147 @@
+#include "present/comparison.h"
+
+#include "base/units.h"
+#include "present/json.h"
+#include "present/table.h"
+
+enum { MAX_ROWS = 12, SOLE_CAUSE_WITHIN_PERCENT = 25 };
+#define SMALLEST_SHOWN_PERCENT 0.5
+
+static const struct {
+    const char *whole_kind, *before_name, *after_name;
+} phrases[CAUSE_KIND_COUNT] = {
+    [CAUSE_CPU] = {"computing", "", " computing"},
+    [CAUSE_RUNQUEUE] = {"waiting for a CPU", "waiting for a CPU held by ", ""},
+    [CAUSE_DISK] = {"waiting for disks", "waiting for disk ", ""},
+    [CAUSE_NETWORK] = {"waiting for the network", "", " waiting for the network"},
+    [CAUSE_TIMER] = {"waiting for timers", "", " waiting for a timer"},
+    [CAUSE_INTERRUPT] = {"waiting for interrupts", "waiting for interrupt ", ""},
+    [CAUSE_DEVICE] = {"waiting for device threads", "waiting for device thread ", ""},
+    [CAUSE_UNKNOWN] = {"of unknown cause", "of unknown cause, ", ""},
+};
+
+static void describe_lead(GString *text, const Comparison *comparison, const char *direction)
+{
+    const CauseChange *lead = comparison->lead;
+    int64_t own = ABS(change_of(lead->ns));
+    int64_t of_kind = ABS(comparison->lead_kind_change);
+    if (percent_of(ABS(own - of_kind), of_kind) <= SOLE_CAUSE_WITHIN_PERCENT)
+        g_string_append_printf(
+            text, " The largest part is %s%s%s: %s %s.", phrases[lead->kind].before_name,
+            lead->name, phrases[lead->kind].after_name, format_duration(own).text, direction);
+    else
+        g_string_append_printf(text, " The largest part is %s: %s %s in all, led by %s.",
+                               phrases[lead->kind].whole_kind, format_duration(of_kind).text,
+                               direction, lead->name);
+}
+
+static char *verdict_of(const Comparison *comparison)
+{
+    const int64_t *elapsed = comparison->elapsed;
+    int64_t change = change_of(elapsed);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s went from %s to %s", comparison->runs[AFTER].focus,
+                    format_duration(elapsed[BEFORE]).text, format_duration(elapsed[AFTER]).text);
+    if (!comparison->lead)
+        return g_string_free(g_string_append(text, ": no change."), false);
+    g_string_append_printf(text, ": %s", format_duration(ABS(change)).text);
+    double percent = percent_of(ABS(change), elapsed[BEFORE]);
+    if (elapsed[BEFORE])
+        g_string_append_printf(text, " (%.*f%%)", percent < 10, percent);
+    const char *direction = change > 0 ? "more" : "less";
+    g_string_append_printf(text, " %s.", direction);
+    describe_lead(text, comparison, direction);
+    return g_string_free(text, false);
+}
+
+static void add_row(Table *table, const int64_t ns[SIDE_COUNT], const char *kind, const char *name)
+{
+    int64_t change = change_of(ns);
+    if (change)
+        table_cell(table, change > 0 ? STYLE_RED : STYLE_GREEN, "%c%s", change > 0 ? '+' : '-',
+                   format_duration(ABS(change)).text);
+    else
+        table_cell(table, STYLE_DIM, "0");
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        table_cell(table, STYLE_PLAIN, "%s", ns[side] ? format_duration(ns[side]).text : "0");
+    table_cell(table, STYLE_PLAIN, "%s", kind);
+    table_cell(table, STYLE_BOLD, "%s", name);
+}
+
+static void write_changes(FILE *out, const Comparison *comparison)
+{
+    static const char *const headings[] = {"change", "before", "after", "kind", "name"};
+    g_autoptr(Table) table = table_new("rrrll");
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        table_cell(table, STYLE_DIM, "%s", headings[i]);
+    const int64_t *elapsed = comparison->elapsed;
+    int64_t rest[SIDE_COUNT] = {0};
+    guint shown = 0;
+    for (guint i = 0; i < comparison->causes->len; i++) {
+        const CauseChange *change = &g_array_index(comparison->causes, CauseChange, i);
+        /* A large cause that did not change is worth seeing too. */
+        double share = percent_of(MAX(change->ns[BEFORE], change->ns[AFTER]),
+                                  MAX(elapsed[BEFORE], elapsed[AFTER]));
+        if (shown < MAX_ROWS && (share >= SMALLEST_SHOWN_PERCENT || change == comparison->lead)) {
+            add_row(table, change->ns, cause_kind_name(change->kind), change->name);
+            shown++;
+        } else {
+            rest[BEFORE] += change->ns[BEFORE];
+            rest[AFTER] += change->ns[AFTER];
+        }
+    }
+    g_autofree char *others = g_strdup_printf("%u more", comparison->causes->len - shown);
+    if (shown < comparison->causes->len)
+        add_row(table, rest, "other", others);
+    add_row(table, elapsed, "total", "");
+    table_print(table, out, 2);
+}
+
+void write_comparison_text(FILE *out, const Comparison *comparison)
+{
+    g_autofree char *verdict = verdict_of(comparison);
+    fprintf(out, "%s%s%s\n\n", style_code(out, STYLE_BOLD), printable(verdict),
+            style_code(out, STYLE_PLAIN));
+    write_changes(out, comparison);
+    for (guint i = 0; i < comparison->notes->len; i++)
+        fprintf(out, "%s%s\n", i ? "" : "\n", printable(comparison->notes->pdata[i]));
+}
+
+static json_t *run_json(const Run *run)
+{
+    return json_pack("{so so sI sb}", "trace", json_text(run->path), "name", json_text(run->focus),
+                     "elapsed_ns", (json_int_t)run->diagnosis->elapsed, "whole", run->whole);
+}
+
+static json_t *changes_json(const GArray *changes)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < changes->len; i++) {
+        const CauseChange *change = &g_array_index(changes, CauseChange, i);
+        json_array_append_new(
+            list, json_pack("{ss so sI sI sI}", "kind", cause_kind_name(change->kind), "name",
+                            json_text(change->name), "before_ns", (json_int_t)change->ns[BEFORE],
+                            "after_ns", (json_int_t)change->ns[AFTER], "change_ns",
+                            (json_int_t)change_of(change->ns)));
+    }
+    return list;
+}
+
+void write_comparison_json(FILE *out, const Comparison *comparison, const double *limit)
+{
+    const int64_t *elapsed = comparison->elapsed;
+    g_autofree char *verdict = verdict_of(comparison);
+    json_t *document = json_document();
+    json_object_set_new(document, "verdict", json_text(verdict));
+    json_object_set_new(document, "before", run_json(&comparison->runs[BEFORE]));
+    json_object_set_new(document, "after", run_json(&comparison->runs[AFTER]));
+    json_object_set_new(document, "change_ns", json_integer(change_of(elapsed)));
+    json_object_set_new(document, "change_percent",
+                        elapsed[BEFORE] ? json_real(percent_of(change_of(elapsed), elapsed[BEFORE]))
+                                        : json_null());
+    json_object_set_new(document, "exceeded",
+                        limit ? json_boolean(comparison_exceeds(comparison, *limit)) : json_null());
+    json_object_set_new(document, "causes", changes_json(comparison->causes));
+    json_object_set_new(document, "notes", json_texts(comparison->notes));
+    json_print(out, document);
+}

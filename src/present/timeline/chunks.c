@@ -1,0 +1,206 @@
+#include "present/timeline/chunks.h"
+
+#include "base/record_set.h"
+#include "present/timeline/columns.h"
+#include "present/timeline/manifest.h"
+
+enum { ITEMS_PER_CHUNK = 8192, BOXES_PER_CHUNK = 2048, LOOK_FIELDS = 9 };
+
+/* A run of a track's items, or of one level's boxes. */
+typedef struct {
+    const Track *track;
+    const Level *level; /* NULL for items */
+    uint32_t first, count;
+    bool coarsest;
+} Slice;
+
+struct Chunks {
+    const Timeline *timeline;
+    int64_t origin;
+    GArray *slices; /* from FIRST_TRACK_CHUNK on */
+    GBytes *manifest;
+};
+
+static Span element_span(const Track *track, const Level *level, uint32_t index)
+{
+    if (level) {
+        const Box *box = &g_array_index(level->boxes, Box, index);
+        return (Span){box->start, box->end};
+    }
+    Item item = track->item(track, index);
+    return (Span){item.start, item.end};
+}
+
+/* Gives the level's entry in the manifest: its first chunk, where each starts, and where all end.
+ */
+static json_t *slice_level(Chunks *chunks, const Track *track, const Level *level, bool coarsest)
+{
+    uint32_t total = level ? level->boxes->len : track->item_count;
+    uint32_t step = level ? BOXES_PER_CHUNK : ITEMS_PER_CHUNK;
+    json_int_t first_chunk = chunks_count(chunks);
+    json_t *bounds = json_array();
+    for (uint32_t first = 0; first < total; first += step) {
+        Slice slice = {track, level, first, MIN(step, total - first), coarsest};
+        g_array_append_val(chunks->slices, slice);
+        json_array_append_new(
+            bounds, json_integer(element_span(track, level, first).start - chunks->origin));
+    }
+    if (total)
+        json_array_append_new(
+            bounds, json_integer(element_span(track, level, total - 1).end - chunks->origin));
+    return json_pack("{sI sI sI sI so}", "resolution", (json_int_t)(level ? level->resolution : 0),
+                     "chunk", first_chunk, "perChunk", (json_int_t)step, "count", (json_int_t)total,
+                     "bounds", bounds);
+}
+
+static json_t *slice_track(Chunks *chunks, const Track *track)
+{
+    json_t *levels = json_array();
+    if (track->item)
+        json_array_append_new(levels, slice_level(chunks, track, NULL, !track->levels->len));
+    for (guint i = 0; i < track->levels->len; i++)
+        json_array_append_new(levels,
+                              slice_level(chunks, track, &g_array_index(track->levels, Level, i),
+                                          i + 1 == track->levels->len));
+    return levels;
+}
+
+static GBytes *compress_json(json_t *document)
+{
+    char *text = json_dumps(document, JSON_COMPACT);
+    GBytes *bytes = compress_text(text);
+    free(text);
+    json_decref(document);
+    return bytes;
+}
+
+Chunks *chunks_new(const Timeline *timeline, const char *title)
+{
+    Chunks *chunks = g_new(Chunks, 1);
+    *chunks = (Chunks){timeline, model_trace_span(timeline->model).start,
+                       g_array_new(false, false, sizeof(Slice))};
+    json_t *tracks = json_array();
+    for (guint i = 0; i < timeline->tracks->len; i++)
+        json_array_append_new(tracks, slice_track(chunks, timeline->tracks->pdata[i]));
+    json_t *manifest = manifest_json(timeline, title);
+    json_object_set_new(manifest, "tracks", tracks);
+    chunks->manifest = compress_json(manifest);
+    return chunks;
+}
+
+void chunks_free(Chunks *chunks)
+{
+    g_array_unref(chunks->slices);
+    g_bytes_unref(chunks->manifest);
+    g_free(chunks);
+}
+
+uint32_t chunks_count(const Chunks *chunks)
+{
+    return FIRST_TRACK_CHUNK + chunks->slices->len;
+}
+
+static const Slice *slice_of(const Chunks *chunks, uint32_t id)
+{
+    return &g_array_index(chunks->slices, Slice, id - FIRST_TRACK_CHUNK);
+}
+
+bool chunk_is_overview(const Chunks *chunks, uint32_t id)
+{
+    return id == CHUNK_MANIFEST || (id >= FIRST_TRACK_CHUNK && slice_of(chunks, id)->coarsest);
+}
+
+/* Three columns: the first start, the time between each span and the one before, and its length. */
+static void add_spans(Columns *columns, const Span *spans, uint32_t count, int64_t origin)
+{
+    g_autofree uint64_t *values = g_new(uint64_t, count);
+    columns_add(columns, &(uint64_t){(uint64_t)(spans[0].start - origin)}, 1);
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = i ? (uint64_t)MAX(spans[i].start - spans[i - 1].end, 0) : 0;
+    columns_add(columns, values, count);
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = (uint64_t)(spans[i].end - spans[i].start);
+    columns_add(columns, values, count);
+}
+
+/* A column for each field. Threads, CPUs and sources count from 1, with 0 for none. */
+static void add_looks(Columns *columns, const RecordSet *looks, GHashTable *source_places)
+{
+    g_autofree uint64_t *values = g_new(uint64_t, (size_t)looks->count * LOOK_FIELDS);
+    for (uint32_t i = 0; i < looks->count; i++) {
+        const Look *look = record_set_at(looks, i);
+        const uint64_t fields[LOOK_FIELDS] = {
+            look->key,
+            (ThreadId)(look->other + 1),
+            (uint16_t)(look->cpu + 1),
+            GPOINTER_TO_UINT(g_hash_table_lookup(source_places, look->source)),
+            look->stack,
+            look->waker_stack,
+            look->number,
+            look->wake,
+            look->flags,
+        };
+        for (size_t field = 0; field < LOOK_FIELDS; field++)
+            values[field * looks->count + i] = fields[field];
+    }
+    for (size_t field = 0; field < LOOK_FIELDS; field++)
+        columns_add(columns, values + field * looks->count, looks->count);
+}
+
+static void add_items(Columns *columns, const Chunks *chunks, const Slice *slice)
+{
+    g_autofree Span *spans = g_new(Span, slice->count);
+    g_autofree uint64_t *extras = g_new(uint64_t, slice->count);
+    g_autofree uint64_t *places = g_new(uint64_t, slice->count);
+    g_auto(RecordSet) looks;
+    record_set_init(&looks, sizeof(Look));
+    for (uint32_t i = 0; i < slice->count; i++) {
+        Item item = slice->track->item(slice->track, slice->first + i);
+        spans[i] = (Span){item.start, item.end};
+        extras[i] = (uint64_t)item.extra;
+        places[i] = record_set_add(&looks, &item.look);
+    }
+    add_spans(columns, spans, slice->count, chunks->origin);
+    columns_add(columns, extras, slice->count);
+    columns_add(columns, places, slice->count);
+    add_looks(columns, &looks, chunks->timeline->wakeups->source_places);
+}
+
+static void add_boxes(Columns *columns, const Chunks *chunks, const Slice *slice)
+{
+    const Box *boxes = &g_array_index(slice->level->boxes, Box, slice->first);
+    g_autofree Span *spans = g_new(Span, slice->count);
+    g_autofree uint64_t *counts = g_new(uint64_t, slice->count);
+    uint32_t total = 0;
+    for (uint32_t i = 0; i < slice->count; i++) {
+        spans[i] = (Span){boxes[i].start, boxes[i].end};
+        counts[i] = boxes[i].share_count;
+        total += boxes[i].share_count;
+    }
+    add_spans(columns, spans, slice->count, chunks->origin);
+    columns_add(columns, counts, slice->count);
+
+    const Share *shares = &g_array_index(slice->level->shares, Share, boxes[0].first_share);
+    g_autofree uint64_t *values = g_new(uint64_t, total);
+    for (uint32_t i = 0; i < total; i++)
+        values[i] = shares[i].key;
+    columns_add(columns, values, total);
+    for (uint32_t i = 0; i < total; i++)
+        values[i] = (uint64_t)shares[i].amount;
+    columns_add(columns, values, total);
+}
+
+GBytes *chunk_encode(const Chunks *chunks, uint32_t id)
+{
+    if (id == CHUNK_MANIFEST)
+        return g_bytes_ref(chunks->manifest);
+    if (id == CHUNK_STACKS)
+        return compress_json(stacks_json(model_trace(chunks->timeline->model)->stacks));
+    const Slice *slice = slice_of(chunks, id);
+    Columns *columns = columns_new();
+    if (slice->level)
+        add_boxes(columns, chunks, slice);
+    else
+        add_items(columns, chunks, slice);
+    return columns_finish(columns);
+}

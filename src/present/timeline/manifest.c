@@ -1,0 +1,219 @@
+#include "present/timeline/manifest.h"
+
+#include "present/json.h"
+#include "present/report_text.h"
+#include "query/profile/frame_name.h"
+
+enum { MAX_TRACER_FRAMES = 8 };
+
+static json_t *text_or_null(const char *text)
+{
+    return text ? json_string(printable(text)) : json_null();
+}
+
+static json_t *texts_json(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; texts && i < texts->len; i++)
+        json_array_append_new(array, text_or_null(texts->pdata[i]));
+    return array;
+}
+
+static json_t *track_json(const Track *track)
+{
+    return track ? json_integer(track->id) : json_null();
+}
+
+static json_t *time_json(const Timeline *timeline, int64_t time)
+{
+    return json_integer(time - model_trace_span(timeline->model).start);
+}
+
+static json_t *span_json(const Timeline *timeline, int64_t start, int64_t end)
+{
+    return json_pack("{so so}", "start", time_json(timeline, start), "end",
+                     time_json(timeline, end));
+}
+
+static json_t *names_json(const Timeline *timeline, const Thread *thread)
+{
+    json_t *names = json_array();
+    for (guint i = 0; i < thread->names->len; i++) {
+        const Naming *naming = &g_array_index(thread->names, Naming, i);
+        json_array_append_new(names,
+                              json_pack("{so so}", "since",
+                                        time_json(timeline, MAX(naming->since, thread->start)),
+                                        "name", text_or_null(naming->name)));
+    }
+    return names;
+}
+
+static json_t *thread_json(const Timeline *timeline, const ThreadRow *row)
+{
+    static const char *const roles[] = {[ROLE_VCPU] = "vCPU", [ROLE_DEVICE] = "device"};
+    const Thread *thread = row->thread;
+    json_t *ns = json_array();
+    for (State state = 0; state < STATE_COUNT; state++)
+        json_array_append_new(ns, json_integer(thread->ns[state]));
+    json_array_append_new(ns, json_integer(thread->iowait_ns));
+    json_t *object =
+        json_pack("{si si so so so so so sb sb}", "id", (int)thread->id, "tid", thread->tid,
+                  "parent", json_integer_or_null(thread->parent != NO_THREAD, thread->parent),
+                  "name", text_or_null(thread->name), "names", names_json(timeline, thread), "span",
+                  span_json(timeline, thread->start, thread->end), "ns", ns, "born", thread->born,
+                  "idle", row->idle);
+    json_object_update_new(object,
+                           json_pack("{sb so so so so so so}", "inFocus", row->in_focus, "role",
+                                     text_or_null(roles[row->role]), "vcpu",
+                                     json_integer_or_null(row->vcpu >= 0, row->vcpu), "states",
+                                     track_json(row->states), "flushes", track_json(row->flushes),
+                                     "flushWaits", track_json(row->flush_waits), "samples",
+                                     track_json(row->samples)));
+    return object;
+}
+
+static json_t *threads_json(const Timeline *timeline)
+{
+    json_t *threads = json_array();
+    for (ThreadId id = 0; id < model_thread_count(timeline->model); id++)
+        json_array_append_new(threads, thread_json(timeline, &timeline->threads[id]));
+    return threads;
+}
+
+static json_t *processes_json(const Timeline *timeline)
+{
+    json_t *processes = json_array();
+    for (guint i = 0; i < timeline->processes->len; i++) {
+        const Process *process = timeline->processes->pdata[i];
+        json_t *threads = json_array();
+        for (guint t = 0; t < process->threads->len; t++)
+            json_array_append_new(
+                threads, json_integer(((ThreadRow *)process->threads->pdata[t])->thread->id));
+        json_array_append_new(
+            processes, json_pack("{si si so so so si sb sb so}", "id", (int)i, "pid", process->pid,
+                                 "vm", text_or_null(process->vm), "threads", threads, "span",
+                                 span_json(timeline, process->span.start, process->span.end),
+                                 "depth", (int)process->depth, "idle", process->idle, "open",
+                                 process->open, "sum", track_json(process->sum)));
+    }
+    return processes;
+}
+
+static json_t *causes_json(const Diagnosis *diagnosis)
+{
+    json_t *causes = json_array();
+    for (guint i = 0; i < diagnosis->causes->len; i++) {
+        const Cause *cause = diagnosis->causes->pdata[i];
+        json_array_append_new(
+            causes, json_pack("{si ss so sI so so}", "id", (int)cause->id, "kind",
+                              cause_kind_name(cause->kind), "name", text_or_null(cause->name), "ns",
+                              (json_int_t)cause->ns, "chain", texts_json(cause->chain), "function",
+                              text_or_null(cause->function)));
+    }
+    return causes;
+}
+
+static json_t *report_json(const Timeline *timeline)
+{
+    if (!timeline->report)
+        return json_null();
+    json_t *keys = json_array();
+    for (uint32_t i = 0; i < timeline->path_track->key_count; i++) {
+        PathKey key = cause_path_key(timeline->path, i);
+        json_array_append_new(
+            keys, json_pack("{si si}", "cause", (int)key.cause, "thread", (int)key.thread));
+    }
+    const Focus *focus = timeline->focus;
+    const Diagnosis *diagnosis = timeline->report->diagnosis;
+    g_autofree char *verdict = verdict_sentence(timeline->report);
+    g_autoptr(GPtrArray) notes = trust_sentences(timeline->report);
+    return json_pack("{so so so sI so so so so}", "verdict", text_or_null(verdict), "focus",
+                     text_or_null(focus->name), "span",
+                     span_json(timeline, focus->start, focus->end), "elapsed",
+                     (json_int_t)diagnosis->elapsed, "causes", causes_json(diagnosis), "notes",
+                     texts_json(notes), "path", track_json(timeline->path_track), "pathKeys", keys);
+}
+
+static json_t *cpus_json(const Timeline *timeline)
+{
+    json_t *cpus = json_array();
+    for (guint cpu = 0; cpu < timeline->cpus->len; cpu++)
+        json_array_append_new(cpus,
+                              json_pack("{so so}", "turns", track_json(timeline->cpus->pdata[cpu]),
+                                        "gaps", track_json(timeline->cpu_gaps->pdata[cpu])));
+    return cpus;
+}
+
+static json_t *disks_json(const Timeline *timeline)
+{
+    json_t *disks = json_array();
+    for (guint i = 0; i < timeline->disks->len; i++) {
+        const DiskLane *disk = &g_array_index(timeline->disks, DiskLane, i);
+        json_array_append_new(disks,
+                              json_pack("{so so sI sI}", "name", text_or_null(disk->name), "bytes",
+                                        track_json(disk->bytes), "read",
+                                        (json_int_t)disk->traffic->bytes[KEY_READ], "written",
+                                        (json_int_t)disk->traffic->bytes[KEY_WRITE]));
+    }
+    return disks;
+}
+
+static json_t *interrupts_json(const Timeline *timeline)
+{
+    json_t *tracks = json_array();
+    for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
+        json_array_append_new(tracks, track_json(timeline->interrupts[kind]));
+    return tracks;
+}
+
+json_t *manifest_json(const Timeline *timeline, const char *title)
+{
+    const Trace *trace = model_trace(timeline->model);
+    Capabilities can = model_capabilities(timeline->model);
+    json_t *has =
+        json_pack("{sb sb sb sb}", "blockEvents", timeline->traces_disks, "stacks",
+                  stack_count(trace->stacks) > 1, "iowait", can.iowait, "allTasks", !trace->scoped);
+    json_t *manifest = json_object();
+    json_object_set_new(manifest, "title", text_or_null(title));
+    json_object_set_new(manifest, "span",
+                        span_json(timeline, timeline->span.start, timeline->span.end));
+    json_object_set_new(manifest, "has", has);
+    json_object_set_new(manifest, "warnings", texts_json(trace->warnings));
+    json_object_set_new(manifest, "report", report_json(timeline));
+    json_object_set_new(manifest, "threads", threads_json(timeline));
+    json_object_set_new(manifest, "processes", processes_json(timeline));
+    json_object_set_new(manifest, "overview", track_json(timeline->overview));
+    json_object_set_new(manifest, "cpus", cpus_json(timeline));
+    json_object_set_new(manifest, "allCpus", track_json(timeline->all_cpus));
+    json_object_set_new(manifest, "gapsAnywhere", track_json(timeline->gaps_anywhere));
+    json_object_set_new(manifest, "disks", disks_json(timeline));
+    json_object_set_new(manifest, "interrupts", interrupts_json(timeline));
+    json_object_set_new(manifest, "sources", texts_json(timeline->wakeups->sources));
+    return manifest;
+}
+
+static StackId without_tracer(const StackTable *stacks, StackId stack)
+{
+    for (int skipped = 0; skipped < MAX_TRACER_FRAMES && stack_caller(stacks, stack); skipped++) {
+        Frame frame = stack_frame(stacks, stack);
+        if (!frame_is_tracer(&frame))
+            break;
+        stack = stack_caller(stacks, stack);
+    }
+    return stack;
+}
+
+json_t *stacks_json(const StackTable *stacks)
+{
+    json_t *names = json_pack("[s]", "");
+    json_t *callers = json_pack("[i]", 0);
+    json_t *kernel = json_pack("[i]", 0);
+    for (StackId id = 1; id < stack_count(stacks); id++) {
+        StackId shown = without_tracer(stacks, id);
+        Frame frame = stack_frame(stacks, shown);
+        json_array_append_new(names, text_or_null(frame_name(&frame, false)));
+        json_array_append_new(callers, json_integer(stack_caller(stacks, shown)));
+        json_array_append_new(kernel, json_integer(frame.kernel));
+    }
+    return json_pack("{so so so}", "names", names, "callers", callers, "kernel", kernel);
+}

@@ -1,0 +1,36 @@
+/* What the timeline draws that a History does not keep: disk requests, TLB flushes and samples. */
+#pragma once
+
+#include "present/timeline/track.h"
+
+typedef struct {
+    Span span; /* from its issue to its completion; an instant if only one was seen */
+    Share bytes;
+} Request;
+
+typedef struct {
+    uint32_t device;
+    const GArray *requests; /* Request */
+    int64_t bytes[DISK_KEY_COUNT];
+} DiskRequests;
+
+enum { FLUSH_STARTUP = 4, FLUSH_UNMATCHED = 8 }; /* in Look.flags, above the flush's shape */
+
+typedef struct SideEvents SideEvents;
+
+/* Observes `model`. */
+SideEvents *side_events_new(Model *model);
+void side_events_free(SideEvents *events);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SideEvents, side_events_free)
+/* Once the model is finished, and before the queries below. */
+void side_events_finish(SideEvents *events);
+
+/* DiskRequests, by device number. */
+const GPtrArray *side_events_disks(const SideEvents *events);
+/* Item, or NULL: the work of each flush that the thread did, keyed by TlbKind. `extra` is its wait,
+ * `other` its requester, and `number` its vCPU. */
+const GArray *side_events_flushes(const SideEvents *events, ThreadId thread);
+/* Item, or NULL: the times at which any of those flushes was waiting. */
+const GArray *side_events_flush_waits(const SideEvents *events, ThreadId thread);
+/* Item, or NULL: an instant with a stack for each of the thread's CPU samples. */
+const GArray *side_events_samples(const SideEvents *events, ThreadId thread);

@@ -1,0 +1,267 @@
+#include "present/timeline/timeline.h"
+
+#include "present/timeline/grid.h"
+#include "query/vm/vm_study.h"
+#include "query/wait_cause.h"
+
+enum {
+    FEW_TRACKS = 8, /* the viewer adds up this many as it draws */
+    MIN_SUM_BOXES = 2048,
+    MAX_SUM_BOXES = 1 << 18,
+    ITEMS_PER_SUM_BOX = 64,
+    SMALL_SUM_BUDGET = 1 << 17, /* boxes, shared by the sums that have few items */
+    BOXES_PER_REQUEST = 64,
+};
+
+static const Track *add_track(Timeline *timeline, Track *track)
+{
+    track->id = timeline->tracks->len;
+    g_ptr_array_add(timeline->tracks, track);
+    track_summarise(track);
+    return track;
+}
+
+static const Track *add_items(Timeline *timeline, uint32_t key_count, const GArray *items)
+{
+    return items && items->len ? add_track(timeline, track_of_items(key_count, items)) : NULL;
+}
+
+static uint32_t state_key(const Interval *interval)
+{
+    if (interval->state == STATE_BLOCKED && interval->flags & INTERVAL_IOWAIT)
+        return KEY_IOWAIT;
+    if (interval->state == STATE_UNKNOWN && interval->flags & INTERVAL_GAP)
+        return KEY_GAP;
+    return interval->state;
+}
+
+/* A running interval's `other` is the first thread that it woke. */
+static Item interval_item(const Track *track, uint32_t index)
+{
+    const Timeline *timeline = track->data;
+    Interval interval = reviewed_interval(timeline->study->history, track->subject, index);
+    if (interval.state == STATE_RUNNING)
+        interval.other = wakeups_first_woken(timeline->wakeups, track->subject, index);
+    return (Item){interval.start, interval.end,
+                  .look = {.source = interval.source,
+                           .key = state_key(&interval),
+                           .other = interval.other,
+                           .stack = interval.stack,
+                           .waker_stack = interval.waker_stack,
+                           .cpu = interval.cpu,
+                           .wake = interval.wake,
+                           .flags = interval.flags}};
+}
+
+static Item turn_item(const Track *track, uint32_t index)
+{
+    const Timeline *timeline = track->data;
+    const History *history = timeline->study->history;
+    Turn turn = history_turn(history, track->subject, index);
+    return (Item){turn.start, turn.end,
+                  .look = {.key = STATE_RUNNING, .other = turn.thread, .cpu = NO_CPU}};
+}
+
+static const Track *add_history(Timeline *timeline, uint32_t subject, uint32_t count,
+                                Item (*item)(const Track *, uint32_t))
+{
+    Track *track = track_new(STATE_KEY_COUNT);
+    track->item_count = count;
+    track->item = item;
+    track->data = timeline;
+    track->subject = subject;
+    return add_track(timeline, track);
+}
+
+static int32_t sole_vcpu(const GArray *flushes)
+{
+    int32_t vcpu = -1;
+    for (guint i = 0; flushes && i < flushes->len; i++) {
+        const Look *look = &g_array_index(flushes, Item, i).look;
+        if (look->flags & FLUSH_STARTUP)
+            continue;
+        if (vcpu >= 0 && vcpu != (int32_t)look->number)
+            return -1;
+        vcpu = (int32_t)look->number;
+    }
+    return vcpu;
+}
+
+static void add_threads(Timeline *timeline, const SideEvents *events)
+{
+    timeline->threads = g_new0(ThreadRow, model_thread_count(timeline->model));
+    for (ThreadId id = 0; id < model_thread_count(timeline->model); id++) {
+        ThreadRow *row = &timeline->threads[id];
+        row->thread = model_thread(timeline->model, id);
+        row->vcpu = -1;
+        if (!row->thread->observed)
+            continue;
+        row->in_focus = timeline->focus && focus_contains(timeline->focus, id);
+        row->states =
+            add_history(timeline, id, history_count(timeline->study->history, id), interval_item);
+        row->flushes = add_items(timeline, TLB_KIND_COUNT, side_events_flushes(events, id));
+        row->flush_waits = add_items(timeline, 1, side_events_flush_waits(events, id));
+        row->vcpu = sole_vcpu(side_events_flushes(events, id));
+        row->samples = add_items(timeline, 1, side_events_samples(events, id));
+    }
+}
+
+static void credit_thread(void *data, Span span, Share share)
+{
+    (void)span;
+    Timeline *timeline = data;
+    ThreadId thread = cause_path_key(timeline->path, share.key).thread;
+    if (thread != NO_THREAD)
+        timeline->threads[thread].path_ns += share.amount;
+}
+
+static void add_path(Timeline *timeline)
+{
+    timeline->path = cause_path_new();
+    PathVisitor visitor = cause_path_visitor(timeline->path);
+    timeline->report = report_new(timeline->study, timeline->focus, &visitor);
+    timeline->path_track = add_track(timeline, cause_path_track(timeline->path));
+    track_visit(timeline->path_track, MAX_TIME, credit_thread, timeline);
+}
+
+static const Track *add_sum(Timeline *timeline, const GPtrArray *tracks, Span span,
+                            uint32_t box_count)
+{
+    g_autoptr(Grid) grid = grid_new(span, box_count, STATE_KEY_COUNT);
+    for (guint i = 0; i < tracks->len; i++)
+        grid_add_track(grid, tracks->pdata[i], DRAWN_STATE_KEYS);
+    grid_finish(grid);
+    return add_track(timeline, grid_track(grid));
+}
+
+/* Its size follows that of its parts. */
+static const Track *add_sum_if_many(Timeline *timeline, const GPtrArray *tracks, Span span)
+{
+    if (tracks->len <= FEW_TRACKS)
+        return NULL;
+    uint64_t items = 0;
+    for (guint i = 0; i < tracks->len; i++)
+        items += ((const Track *)tracks->pdata[i])->item_count;
+    uint64_t share = (uint64_t)SMALL_SUM_BUDGET * tracks->len /
+                     MAX(model_thread_count(timeline->model), tracks->len);
+    uint64_t boxes = MAX(items / ITEMS_PER_SUM_BOX, share);
+    return add_sum(timeline, tracks, span, (uint32_t)CLAMP(boxes, MIN_SUM_BOXES, MAX_SUM_BOXES));
+}
+
+static void add_processes(Timeline *timeline)
+{
+    timeline->processes =
+        process_tree(timeline->model, timeline->threads, vm_study_vms(timeline->study->vms));
+    g_autoptr(GPtrArray) everything = g_ptr_array_new();
+    for (guint i = 0; i < timeline->processes->len; i++) {
+        Process *process = timeline->processes->pdata[i];
+        g_autoptr(GPtrArray) tracks = g_ptr_array_new();
+        for (guint t = 0; t < process->threads->len; t++)
+            g_ptr_array_add(tracks, (void *)((ThreadRow *)process->threads->pdata[t])->states);
+        process->sum = add_sum_if_many(timeline, tracks, process->span);
+        g_ptr_array_extend(everything, tracks, NULL, NULL);
+    }
+    timeline->overview = add_sum(timeline, everything, timeline->span, MIN_SUM_BOXES);
+}
+
+static void add_cpus(Timeline *timeline)
+{
+    timeline->cpus = g_ptr_array_new();
+    for (uint32_t cpu = 0; cpu < model_trace(timeline->model)->cpus; cpu++) {
+        uint32_t turns = history_turn_count(timeline->study->history, cpu);
+        g_ptr_array_add(timeline->cpus, (void *)add_history(timeline, cpu, turns, turn_item));
+    }
+    timeline->all_cpus = add_sum_if_many(timeline, timeline->cpus, timeline->span);
+}
+
+static void append_gap(GArray *items, const Gap *gap, Span window)
+{
+    int64_t earliest = items->len ? g_array_index(items, Item, items->len - 1).end : window.start;
+    Item item = {MAX(gap->start, earliest), MIN(gap->end, window.end),
+                 .look = {.key = KEY_GAP, .other = NO_THREAD, .cpu = NO_CPU}};
+    if (item.start < item.end)
+        g_array_append_val(items, item);
+}
+
+static void add_gaps(Timeline *timeline)
+{
+    guint cpus = timeline->cpus->len;
+    GPtrArray *items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (guint cpu = 0; cpu <= cpus; cpu++)
+        g_ptr_array_add(items, g_array_new(false, false, sizeof(Item)));
+    const GArray *gaps = history_gaps(timeline->study->history);
+    for (guint i = 0; i < gaps->len; i++) {
+        const Gap *gap = &g_array_index(gaps, Gap, i);
+        append_gap(items->pdata[MIN(gap->cpu, cpus)], gap, timeline->span);
+    }
+    timeline->gap_items = items;
+    timeline->cpu_gaps = g_ptr_array_new();
+    for (guint cpu = 0; cpu < cpus; cpu++)
+        g_ptr_array_add(timeline->cpu_gaps,
+                        (void *)add_items(timeline, STATE_KEY_COUNT, items->pdata[cpu]));
+    timeline->gaps_anywhere = add_items(timeline, STATE_KEY_COUNT, items->pdata[cpus]);
+}
+
+static void add_disks(Timeline *timeline, const GPtrArray *disks)
+{
+    timeline->traces_disks = model_capabilities(timeline->model).block_io ||
+                             model_trace(timeline->model)->self_explaining;
+    timeline->disks = g_array_new(false, false, sizeof(DiskLane));
+    for (guint i = 0; i < disks->len; i++) {
+        const DiskRequests *disk = disks->pdata[i];
+        if (!disk->requests->len)
+            continue;
+        uint64_t boxes = MAX((uint64_t)disk->requests->len * BOXES_PER_REQUEST,
+                             SMALL_SUM_BUDGET / 4 / disks->len);
+        g_autoptr(Grid) grid =
+            grid_new(timeline->span, (uint32_t)MIN(boxes, MAX_SUM_BOXES), DISK_KEY_COUNT);
+        for (guint r = 0; r < disk->requests->len; r++) {
+            const Request *request = &g_array_index(disk->requests, Request, r);
+            grid_add(grid, request->span,
+                     (Share){request->bytes.amount * PARTS_PER_BYTE, request->bytes.key});
+        }
+        grid_finish(grid);
+        DiskLane lane = {trace_device_name(model_trace(timeline->model), disk->device), disk,
+                         add_track(timeline, grid_track(grid))};
+        g_array_append_val(timeline->disks, lane);
+    }
+}
+
+Timeline *timeline_new(const Study *study, SideEvents *events, const Focus *focus)
+{
+    Timeline *timeline = g_new(Timeline, 1);
+    *timeline = (Timeline){
+        .study = study,
+        .model = study->model,
+        .span = model_span(study->model),
+        .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_free),
+        .focus = focus,
+        .wakeups = wakeups_new(study->model, study->history),
+    };
+    side_events_finish(events);
+    add_threads(timeline, events);
+    if (focus)
+        add_path(timeline);
+    add_processes(timeline);
+    add_cpus(timeline);
+    add_gaps(timeline);
+    add_disks(timeline, side_events_disks(events));
+    for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
+        timeline->interrupts[kind] = add_items(timeline, 1, timeline->wakeups->by_interrupt[kind]);
+    return timeline;
+}
+
+void timeline_free(Timeline *timeline)
+{
+    g_ptr_array_unref(timeline->tracks);
+    g_clear_pointer(&timeline->report, report_free);
+    g_clear_pointer(&timeline->path, cause_path_free);
+    g_free(timeline->threads);
+    g_ptr_array_unref(timeline->processes);
+    g_ptr_array_unref(timeline->cpus);
+    g_ptr_array_unref(timeline->cpu_gaps);
+    g_ptr_array_unref(timeline->gap_items);
+    g_array_unref(timeline->disks);
+    wakeups_free(timeline->wakeups);
+    g_free(timeline);
+}

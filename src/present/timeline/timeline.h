@@ -1,0 +1,51 @@
+/* Everything that the timeline shows, as tracks. The page, the server and the chart all read it. */
+#pragma once
+
+#include "present/timeline/cause_path.h"
+#include "present/timeline/process_tree.h"
+#include "present/timeline/side_events.h"
+#include "present/timeline/wakeups.h"
+#include "query/report.h"
+
+/* The keys of a thread's track that a sum of threads keeps. */
+#define DRAWN_STATE_KEYS (~(1U << STATE_SLEEP | 1U << STATE_UNKNOWN))
+
+/* A slow request puts only a few bytes into each box, so a disk's track counts parts of bytes. */
+enum { PARTS_PER_BYTE = 256 };
+
+typedef struct {
+    const char *name;
+    const DiskRequests *traffic;
+    const Track *bytes;
+} DiskLane;
+
+typedef struct {
+    const Study *study;
+    const Model *model;
+    Span span;
+    GPtrArray *tracks; /* Track, by id: all those below */
+
+    /* These are NULL where there is no focus. */
+    const Focus *focus;
+    Report *report;
+    CausePath *path;
+    const Track *path_track;
+
+    ThreadRow *threads;         /* by ThreadId; one that was not observed has no tracks */
+    GPtrArray *processes;       /* Process */
+    const Track *overview;      /* the sum of all threads */
+    GPtrArray *cpus;            /* Track: turns, with the thread as `other` */
+    const Track *all_cpus;      /* their sum; NULL where they are few */
+    GPtrArray *cpu_gaps;        /* Track, or NULL: where that CPU's events were lost */
+    const Track *gaps_anywhere; /* likewise, of no known CPU */
+    GPtrArray *gap_items;       /* what those tracks read */
+    GArray *disks;              /* DiskLane */
+    bool traces_disks;          /* so that no lane means no traffic */
+    Wakeups *wakeups;
+    const Track *interrupts[WAKE_KIND_COUNT]; /* NULL for a kind that woke nobody */
+} Timeline;
+
+/* The model is finished. `focus` may be NULL. The arguments outlive the timeline. */
+Timeline *timeline_new(const Study *study, SideEvents *events, const Focus *focus);
+void timeline_free(Timeline *timeline);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)

@@ -1,0 +1,106 @@
+#include "present/timeline/wakeups.h"
+
+#include "query/wait_cause.h"
+
+enum { NEARBY = 8 };
+
+typedef struct {
+    Wakeups *wakeups;
+    const History *history;
+    uint32_t *hints; /* by waker: its interval at the wake-up looked up last */
+} Search;
+
+/* The interval in which the waker ran at `time`. The next one asked for is mostly close by. */
+static uint32_t find_running(Search *search, ThreadId waker, int64_t time)
+{
+    uint32_t count = history_count(search->history, waker);
+    uint32_t *hint = &search->hints[waker];
+    for (uint32_t index = *hint; index < MIN(count, *hint + NEARBY); index++) {
+        Interval interval = history_interval(search->history, waker, index);
+        if (interval.start > time)
+            break;
+        if (time < interval.end)
+            return *hint = index;
+    }
+    return *hint = history_find(search->history, waker, time);
+}
+
+static void note_thread_wakeup(Search *search, const Interval *wait)
+{
+    const History *history = search->history;
+    ThreadId waker = wait->other;
+    if (waker == NO_THREAD || !history_count(history, waker))
+        return;
+    ThreadId **column = &search->wakeups->first_woken[waker];
+    if (!*column)
+        *column = g_new0(ThreadId, history_count(history, waker));
+    uint32_t index = find_running(search, waker, wait->end);
+    ThreadId rival = (*column)[index] - 1;
+    if (rival != NO_THREAD) {
+        /* The rival was woken earlier unless it still waits. */
+        Interval then = history_interval(history, rival, history_find(history, rival, wait->end));
+        if (then.wake != WAKE_THREAD || then.other != waker)
+            return;
+    }
+    (*column)[index] = wait->thread + 1;
+}
+
+static void note_wakeup(Search *search, const Interval *wait)
+{
+    Wakeups *wakeups = search->wakeups;
+    if (wait->source && !g_hash_table_contains(wakeups->source_places, wait->source)) {
+        g_ptr_array_add(wakeups->sources, (void *)wait->source);
+        g_hash_table_insert(wakeups->source_places, (void *)wait->source,
+                            GUINT_TO_POINTER(wakeups->sources->len));
+    }
+    if (wait->wake == WAKE_THREAD) {
+        note_thread_wakeup(search, wait);
+    } else if (wait->wake != WAKE_UNKNOWN) {
+        Item item = {wait->end, wait->end, 1,
+                     .look = {.source = wait->source, .other = wait->thread, .cpu = wait->cpu}};
+        g_array_append_val(wakeups->by_interrupt[wait->wake], item);
+    }
+}
+
+static int by_start(const void *a, const void *b)
+{
+    int64_t left = ((const Item *)a)->start;
+    int64_t right = ((const Item *)b)->start;
+    return (left > right) - (left < right);
+}
+
+Wakeups *wakeups_new(const Model *model, const History *history)
+{
+    Wakeups *wakeups = g_new(Wakeups, 1);
+    wakeups->thread_count = model_thread_count(model);
+    wakeups->first_woken = g_new0(ThreadId *, wakeups->thread_count);
+    wakeups->sources = g_ptr_array_new();
+    wakeups->source_places = g_hash_table_new(NULL, NULL);
+    for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
+        wakeups->by_interrupt[kind] = g_array_new(false, false, sizeof(Item));
+
+    g_autofree uint32_t *hints = g_new0(uint32_t, wakeups->thread_count);
+    Search search = {wakeups, history, hints};
+    for (ThreadId thread = 0; thread < wakeups->thread_count; thread++) {
+        for (uint32_t i = 0, count = history_count(history, thread); i < count; i++) {
+            Interval interval = reviewed_interval(history, thread, i);
+            if (!(interval.flags & INTERVAL_CUT && interval.end == model_span(model).end))
+                note_wakeup(&search, &interval);
+        }
+    }
+    for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
+        g_array_sort(wakeups->by_interrupt[kind], by_start);
+    return wakeups;
+}
+
+void wakeups_free(Wakeups *wakeups)
+{
+    for (ThreadId thread = 0; thread < wakeups->thread_count; thread++)
+        g_free(wakeups->first_woken[thread]);
+    for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
+        g_array_unref(wakeups->by_interrupt[kind]);
+    g_free(wakeups->first_woken);
+    g_ptr_array_unref(wakeups->sources);
+    g_hash_table_unref(wakeups->source_places);
+    g_free(wakeups);
+}

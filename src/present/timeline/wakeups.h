@@ -1,0 +1,23 @@
+/* The wake-ups seen from the waker's side; a History holds them on the sleeper's. */
+#pragma once
+
+#include "model/history.h"
+#include "present/timeline/track.h"
+
+enum { WAKE_KIND_COUNT = WAKE_INTERRUPT + 1 };
+
+typedef struct {
+    ThreadId **first_woken; /* by thread and interval: 1 + whom it woke first; NULL if nobody */
+    uint32_t thread_count;
+    GArray *by_interrupt[WAKE_KIND_COUNT]; /* Item: an instant, with the woken thread as `other` */
+    GPtrArray *sources;                    /* every Interval.source */
+    GHashTable *source_places;             /* source -> 1 + its index there */
+} Wakeups;
+
+Wakeups *wakeups_new(const Model *model, const History *history);
+void wakeups_free(Wakeups *wakeups);
+
+static inline ThreadId wakeups_first_woken(const Wakeups *wakeups, ThreadId waker, uint32_t index)
+{
+    return wakeups->first_woken[waker] ? wakeups->first_woken[waker][index] - 1 : NO_THREAD;
+}

@@ -1,0 +1,82 @@
+#include "query/profile/critical.h"
+
+#include "base/intern.h"
+
+static void keep_step(void *data, const PathStep *step)
+{
+    if (step->thread != NO_THREAD && step->end > step->start)
+        g_array_append_vals(data, step, 1);
+}
+
+static int compare_moments(ThreadId a, int64_t a_time, ThreadId b, int64_t b_time)
+{
+    return a != b ? (a > b) - (a < b) : (a_time > b_time) - (a_time < b_time);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const PathStep *a = left;
+    const PathStep *b = right;
+    return compare_moments(a->thread, a->start, b->thread, b->start);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const KeptSample *a = left;
+    const KeptSample *b = right;
+    return compare_moments(a->thread, a->time, b->thread, b->time);
+}
+
+/* By Cause.id; NULL for a thread's own computing. */
+static GPtrArray *cause_remarks(const Diagnosis *diagnosis)
+{
+    GPtrArray *remarks = g_ptr_array_new();
+    for (guint i = 0; i < diagnosis->causes->len; i++) {
+        const Cause *cause = diagnosis->causes->pdata[i];
+        g_ptr_array_set_size(remarks, (int)MAX(remarks->len, cause->id + 1));
+        if (cause->kind != CAUSE_CPU)
+            remarks->pdata[cause->id] =
+                (void *)intern_printf("[%s: %s]", cause_kind_name(cause->kind), cause->name);
+    }
+    return remarks;
+}
+
+/* What of the step lies outside its thread's intervals is counted as unknown. */
+static void tally_step(Tally *tally, const History *history, const PathStep *step,
+                       const char *cause)
+{
+    Span span = {step->start, step->end};
+    Interval unseen = {step->start, step->end, .thread = step->thread, .state = STATE_UNKNOWN};
+    uint32_t count = history_count(history, step->thread);
+    for (uint32_t i = count ? history_find(history, step->thread, span.start) : 0; i < count; i++) {
+        Interval interval = history_interval(history, step->thread, i);
+        if (interval.start >= span.end)
+            break;
+        tally_interval(tally, &interval, span, cause);
+        unseen.end -= MAX(0, MIN(interval.end, span.end) - MAX(interval.start, span.start));
+    }
+    tally_interval(tally, &unseen, span, cause);
+}
+
+void tally_critical_path(Tally *tally, const Study *study, const Focus *focus, GArray *samples)
+{
+    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(PathStep));
+    g_autoptr(Diagnosis) diagnosis = study_diagnose(study, focus, &(PathVisitor){keep_step, steps});
+    g_autoptr(GPtrArray) remarks = cause_remarks(diagnosis);
+    g_array_sort(steps, compare_steps);
+    g_array_sort(samples, compare_samples);
+    guint next = 0;
+    for (guint i = 0; i < steps->len; i++) {
+        const PathStep *step = &g_array_index(steps, PathStep, i);
+        const char *cause = step->cause < remarks->len ? remarks->pdata[step->cause] : NULL;
+        tally_step(tally, study->history, step, cause);
+        for (; next < samples->len; next++) {
+            const KeptSample *sample = &g_array_index(samples, KeptSample, next);
+            if (compare_moments(sample->thread, sample->time, step->thread, step->end) >= 0)
+                break;
+            if (!cause && sample->thread == step->thread && sample->time >= step->start)
+                tally_sample(tally, sample->thread, NULL, sample->stack, sample->source,
+                             sample->period);
+        }
+    }
+}

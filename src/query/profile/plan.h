@@ -1,0 +1,25 @@
+/* Decides what a profile can show, from what was asked and what the trace holds. */
+#pragma once
+
+#include "query/profile/profiler.h"
+
+#define NO_SOURCE UINT32_MAX
+
+typedef struct {
+    ProfileMode mode; /* never the default */
+    uint32_t source;  /* of the samples to use, or NO_SOURCE */
+    bool source_is_ns;
+    /* The switches say how long each thread ran, and the samples only share that time out. */
+    bool spread;
+    int64_t max_overhang; /* how long before the first event a wait may have begun */
+    const char *unit;     /* as in ProfileSubject */
+} Plan;
+
+/* What was seen of one source of samples. */
+typedef struct {
+    bool any, lacks_period;
+} SourceUse;
+
+/* `uses` has one for each of the trace's sources. Adds to `notes`. */
+bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
+                  const SourceUse *uses, GPtrArray *notes, GError **error);

@@ -1,0 +1,20 @@
+/* Sorts vCPU threads into VMs, also where the trace does not say which process a thread is of. */
+#pragma once
+
+#include "model/model.h"
+#include "query/vm/vcpu_name.h"
+#include "query/vm/vm.h"
+
+typedef struct {
+    const Thread *thread;
+    VcpuName name;
+} FoundVcpu;
+
+/* How often a thread woke a vCPU, outside interrupts. */
+typedef struct {
+    ThreadId waker, vcpu;
+    uint64_t count;
+} WakeCount;
+
+/* Vm, by first tid. Sorts both arrays. */
+GPtrArray *group_vcpus(const Model *model, GArray *found, GArray *wake_counts);

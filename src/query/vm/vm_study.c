@@ -1,0 +1,279 @@
+#include "query/vm/vm_study.h"
+
+#include "base/intern.h"
+#include "query/vm/metrics.h"
+#include "query/vm/root_cause.h"
+#include "query/vm/sweep.h"
+
+#include <math.h>
+
+/* A doubt is worth a note if it concerns this fraction of the time. */
+enum { NOTEWORTHY = 20 };
+/* A VM that gains or loses less than this fraction is not what a change is about. */
+enum { UNTOUCHED = 200 };
+
+enum { MOST_NOTES = 8 };
+
+static const char NO_KICKS[] = "Without sched_waking events a guest's requests cannot be followed, "
+                               "so its halts are unexplained.";
+
+struct VmStudy {
+    const Model *model;
+    const History *history;
+    VmFinder *finder, *own_finder;
+    KvmLog *log;
+    Guests *guests; /* NULL until they are asked for */
+};
+
+VmStudy *vm_study_with_finder(Model *model, const History *history, VmFinder *finder)
+{
+    VmStudy *study = g_new(VmStudy, 1);
+    *study = (VmStudy){model, history, finder, .log = kvm_log_new(model)};
+    return study;
+}
+
+VmStudy *vm_study_new(Model *model, const History *history)
+{
+    VmStudy *study = vm_study_with_finder(model, history, vm_finder_new(model, NULL));
+    study->own_finder = study->finder;
+    return study;
+}
+
+void vm_study_free(VmStudy *study)
+{
+    g_clear_pointer(&study->guests, guests_free);
+    g_clear_pointer(&study->own_finder, vm_finder_free);
+    kvm_log_free(study->log);
+    g_free(study);
+}
+
+static const Guests *guests_of(VmStudy *study)
+{
+    if (!study->guests)
+        study->guests = guests_new(study->model, study->history, study->log, study->finder);
+    return study->guests;
+}
+
+const GPtrArray *vm_study_vms(VmStudy *study)
+{
+    guests_of(study);
+    return vm_finder_vms(study->finder);
+}
+
+static void add_vcpus(GArray *threads, const Vm *vm)
+{
+    for (guint i = 0; i < vm->vcpus->len; i++)
+        g_array_append_val(threads, g_array_index(vm->vcpus, Vcpu, i).thread);
+}
+
+static Span life_of(const Model *model, const Vm *vm)
+{
+    Span life = {MAX_TIME, 0};
+    for (guint i = 0; i < vm->vcpus->len; i++) {
+        const Thread *vcpu = model_thread(model, g_array_index(vm->vcpus, Vcpu, i).thread);
+        life = (Span){MIN(life.start, vcpu->start), MAX(life.end, vcpu->end)};
+    }
+    return life;
+}
+
+Focus *vm_focus(VmStudy *study, const char *who)
+{
+    g_autoptr(GPtrArray) named =
+        who ? vm_finder_match(study->finder, who, MATCH_VCPUS_AND_VMM) : NULL;
+    const GPtrArray *vms = who ? named : vm_finder_vms(study->finder);
+    if (!vms->len)
+        return NULL;
+    GArray *threads = g_array_new(false, false, sizeof(ThreadId));
+    for (guint i = 0; i < vms->len; i++)
+        add_vcpus(threads, vms->pdata[i]);
+    const Vm *first = vms->pdata[0];
+    const char *name = vms->len == 1 ? first->name : intern_printf("%u VMs", vms->len);
+    Focus *focus = focus_of_threads(study->model, name, threads);
+    focus->is_vm = true;
+    return focus;
+}
+
+static GPtrArray *vms_in(VmStudy *study, const Focus *focus)
+{
+    const GPtrArray *all = vm_finder_vms(study->finder);
+    GPtrArray *vms = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++) {
+        Vm *vm = all->pdata[i];
+        if (focus_contains(focus, g_array_index(vm->vcpus, Vcpu, 0).thread))
+            g_ptr_array_add(vms, vm);
+    }
+    return vms;
+}
+
+void vm_add_notes(VmStudy *study, const Vm *vm, GPtrArray *notes)
+{
+    static const char *const remedy = "Record kvm:kvm_vcpu_wakeup to be sure.";
+    int64_t inferred = 0, unclear = 0;
+    for (guint i = 0; i < vm->vcpus->len; i++) {
+        const GuestCpu *cpu = guest_cpu(guests_of(study), g_array_index(vm->vcpus, Vcpu, i).thread);
+        inferred = add_times(inferred, cpu->inferred_ns);
+        unclear = add_times(unclear, cpu->unclear_ns);
+    }
+    Span life = life_of(study->model, vm);
+    int64_t least = (life.end - life.start) / NOTEWORTHY;
+    if (inferred > least)
+        g_ptr_array_add(notes,
+                        g_strdup_printf("%s ran for %s in step with its requests, which is "
+                                        "taken for halt polling and blamed on the device. %s",
+                                        vm->name, format_duration(inferred).text, remedy));
+    if (unclear > least)
+        g_ptr_array_add(notes, g_strdup_printf("%s ran for %s with requests in flight, which is "
+                                               "taken for computing but may be halt polling. %s",
+                                               vm->name, format_duration(unclear).text, remedy));
+    if (!model_capabilities(study->model).wakers &&
+        !g_ptr_array_find_with_equal_func(notes, NO_KICKS, g_str_equal, NULL))
+        g_ptr_array_add(notes, g_strdup(NO_KICKS));
+}
+
+typedef struct {
+    const Model *model;
+    Diagnosis *diagnosis;
+    Span span; /* of the moments that are alike and not yet charged */
+    ThreadId vcpu;
+    CauseName cause;
+    int64_t contested_ns;
+} Diagnoser;
+
+static void charge(Diagnoser *diagnoser)
+{
+    if (diagnoser->span.end == diagnoser->span.start)
+        return;
+    Cause *cause = diagnosis_charge(diagnoser->diagnosis, diagnoser->cause.kind,
+                                    diagnoser->cause.name, diagnoser->vcpu, diagnoser->span);
+    if (!cause->chain->len)
+        g_ptr_array_add(cause->chain,
+                        (void *)model_thread(diagnoser->model, diagnoser->vcpu)->name);
+}
+
+static void diagnose_moment(void *data, const Moment *moment)
+{
+    Diagnoser *diagnoser = data;
+    CauseName cause = moment->phase->cause;
+    if (moment->vcpu != diagnoser->vcpu || cause.kind != diagnoser->cause.kind ||
+        cause.name != diagnoser->cause.name) {
+        charge(diagnoser);
+        diagnoser->span.start = moment->span.start;
+        diagnoser->vcpu = moment->vcpu;
+        diagnoser->cause = cause;
+    }
+    diagnoser->span.end = moment->span.end;
+    if (moment->others_work)
+        diagnoser->contested_ns += moment->span.end - moment->span.start;
+}
+
+Diagnosis *vm_diagnose(VmStudy *study, const Focus *focus, const PathVisitor *visitor)
+{
+    Diagnoser diagnoser = {study->model, diagnosis_new(visitor), .vcpu = NO_THREAD};
+    sweep_vcpus(guests_of(study), focus->threads, (Span){focus->start, focus->end}, diagnose_moment,
+                &diagnoser);
+    charge(&diagnoser);
+    diagnosis_finish(diagnoser.diagnosis);
+
+    GPtrArray *notes = diagnoser.diagnosis->notes;
+    g_autoptr(GPtrArray) vms = vms_in(study, focus);
+    if (vms->len > 1) {
+        g_autofree char *known = vm_finder_describe(study->finder);
+        g_ptr_array_add(notes, g_strdup_printf("The VMs run side by side, so a fix for one does "
+                                               "not shorten another. --focus picks one of %s.",
+                                               known));
+    } else if (diagnoser.contested_ns > (focus->end - focus->start) / NOTEWORTHY) {
+        g_ptr_array_add(notes, g_strdup_printf("During %s of the wait for devices another vCPU was "
+                                               "busy. If that is the work that matters, faster "
+                                               "devices save that much less.",
+                                               format_duration(diagnoser.contested_ns).text));
+    }
+    for (guint i = 0; i < vms->len && notes->len < MOST_NOTES; i++) {
+        const Vm *vm = vms->pdata[i];
+        vm_add_notes(study, vm, notes);
+        if (vm->guessed)
+            g_ptr_array_add(notes, g_strdup_printf("Which vCPUs make up %s is a guess from the "
+                                                   "order of their tids.",
+                                                   vm->name));
+    }
+    return diagnoser.diagnosis;
+}
+
+typedef struct {
+    const Model *model;
+    const Change *changes;
+    size_t count;
+    double growth, idle;
+    double held_back; /* the saving that is lost if the other vCPUs' work is what matters */
+} Predictor;
+
+static double factor_of(const Predictor *predictor, CauseKind kind, ThreadId thread)
+{
+    return change_factor(predictor->changes, predictor->count, kind,
+                         model_thread(predictor->model, thread)->name);
+}
+
+/* What is left of a request's time in flight once the work that overlaps it is done. */
+static double factor_of_wait(const Predictor *predictor, const DeviceWait *wait, ThreadId vcpu)
+{
+    double own = (1 + wait->head_start) * factor_of(predictor, CAUSE_DEVICE, wait->device) -
+                 wait->head_start * factor_of(predictor, CAUSE_CPU, vcpu);
+    double rival = wait->rival == NO_THREAD
+                       ? 0
+                       : wait->rival_share * factor_of(predictor, CAUSE_DEVICE, wait->rival);
+    return MAX(own, rival);
+}
+
+static void predict_moment(void *data, const Moment *moment)
+{
+    Predictor *predictor = data;
+    const Phase *phase = moment->phase;
+    double ns = (double)(moment->span.end - moment->span.start);
+    double factor = phase->wait ? factor_of_wait(predictor, phase->wait, moment->vcpu)
+                                : change_factor(predictor->changes, predictor->count,
+                                                phase->cause.kind, phase->cause.name);
+    predictor->growth += ns * (factor - 1);
+    if (phase->rank <= RANK_BRIEF)
+        predictor->idle += ns * factor;
+    if (moment->others_work && factor < 1)
+        predictor->held_back += ns * (1 - factor);
+}
+
+static int64_t to_time(double ns)
+{
+    return llround(CLAMP(ns, 0, (double)MAX_TIME));
+}
+
+/* VMs do not wait for each other, so the one that ends last decides. Of one that the changes leave
+ * alone only the work counts: it would be idle for as long as the trace went on. */
+Prediction vm_predict(VmStudy *study, const Focus *focus, const Change *changes, size_t count)
+{
+    int64_t changed = -1, changed_high = 0, untouched = 0;
+    g_autoptr(GPtrArray) vms = vms_in(study, focus);
+    for (guint i = 0; i < vms->len; i++) {
+        g_autoptr(GArray) vcpus = g_array_new(false, false, sizeof(ThreadId));
+        add_vcpus(vcpus, vms->pdata[i]);
+        Span life = life_of(study->model, vms->pdata[i]);
+        Predictor predictor = {study->model, changes, count};
+        sweep_vcpus(guests_of(study), vcpus, life, predict_moment, &predictor);
+        double end = (double)(life.end - focus->start) + predictor.growth;
+        if (vms->len > 1 && fabs(predictor.growth) < (double)(life.end - life.start) / UNTOUCHED) {
+            untouched = MAX(untouched, to_time(end - predictor.idle));
+        } else {
+            changed = MAX(changed, to_time(end));
+            changed_high = MAX(changed_high, to_time(end + predictor.held_back));
+        }
+    }
+    if (changed < 0)
+        changed = changed_high = focus->end - focus->start;
+    return (Prediction){MAX(changed, untouched), changed, MAX(changed_high, untouched)};
+}
+
+RunningSplit *vm_running_split(VmStudy *study, const Focus *focus)
+{
+    return kvm_log_split(study->log, focus->threads);
+}
+
+GHashTable *vm_root_causes(VmStudy *study, const Vm *vm)
+{
+    return tally_root_causes(guests_of(study), vm);
+}

@@ -1,7 +1,0 @@
-/* Merges the buffers of all CPUs and instances into one sequence of events. */
-#pragma once
-
-#include "read/read.h"
-#include "read/trace_dat/container.h"
-
-void merge_buffers(const Container *container, const ReadOptions *options, EventSink sink);

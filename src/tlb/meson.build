@@ -1,0 +1,4 @@
+sources += files(
+  'tlb_report.c',
+  'tlb_stats.c',
+)

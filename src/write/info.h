@@ -1,9 +1,0 @@
-/* What a trace holds. */
-#pragma once
-
-#include "analysis/io_totals.h"
-
-#include <stdio.h>
-
-void write_info_text(FILE *out, const Model *model, IoBytes io);
-void write_info_json(FILE *out, const Model *model, IoBytes io);

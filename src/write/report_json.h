@@ -1,7 +1,0 @@
-#pragma once
-
-#include "analysis/report.h"
-
-#include <stdio.h>
-
-void write_report_json(FILE *out, const Report *report);
