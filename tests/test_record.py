@@ -263,9 +263,9 @@ def test_drops_are_recorded(programs, path):
 @pytest.mark.parametrize("options", [["--max-threads", 1], ["--summary", "--max-stacks", 1]],
                          ids=str)
 def test_a_full_map_is_reported_then_and_later(path, options):
-    advice = f"more than {options[-2]} 1"
+    advice = f"a larger {options[-2]}"
     assert advice in run("record", "-o", path, *options, "sh", "-c", "sleep 0.1; sleep 0.1").err
-    assert advice in run("info", path).err
+    assert advice in run("info", path, "--strict", status=1).err
 
 
 @pytest.mark.parametrize("wrapper, command, reason", [

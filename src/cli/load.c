@@ -32,9 +32,11 @@ static bool check_window(const Model *model, Window window, GError **error)
 
 static bool check_strictly(const Quality *quality, GError **error)
 {
-    if (quality->gaps || quality->malformed || quality->truncated || quality->out_of_order)
-        return fail(error, "events are lost or damaged, and --strict was given");
-    return true;
+    const QualityCounter *loss = quality_first_loss(quality);
+    if (!loss)
+        return true;
+    g_autofree char *statement = quality_statement(quality, loss);
+    return fail(error, "events are lost or damaged, and --strict was given: %s", statement);
 }
 
 bool load_trace(Model *model, const char *path, const TraceOptions *options, GError **error)

@@ -18,6 +18,7 @@ static int run(int argc, char **argv, GError **error)
     RecordOutcome outcome;
     if (!record(&options, trace, &outcome, error))
         return EXIT_FAILURE;
+    trace_warn_of_quality(trace);
     for (guint i = 0; i < trace->warnings->len; i++)
         print_warning("%s", (const char *)trace->warnings->pdata[i]);
     if (trace->quality.lost_events)

@@ -1,4 +1,5 @@
 sources += files(
+  'quality.c',
   'stack.c',
   'task_state.c',
   'trace.c',

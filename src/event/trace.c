@@ -43,6 +43,17 @@ void trace_warn(Trace *trace, const char *format, ...)
         g_ptr_array_add(trace->warnings, g_steal_pointer(&warning));
 }
 
+void trace_warn_of_quality(Trace *trace)
+{
+    for (size_t i = 0; i < QUALITY_COUNTER_COUNT; i++) {
+        const QualityCounter *counter = &quality_counters[i];
+        if (!counter->advice || !quality_count(&trace->quality, counter))
+            continue;
+        g_autofree char *statement = quality_statement(&trace->quality, counter);
+        trace_warn(trace, "%s: %s", statement, counter->advice);
+    }
+}
+
 void trace_count_events(Trace *trace, const char *name, uint64_t count)
 {
     count += GPOINTER_TO_SIZE(g_hash_table_lookup(trace->event_counts, name));

@@ -2,17 +2,7 @@
 #pragma once
 
 #include "event/event.h"
-
-/* A counter for each fault that reading survives. */
-typedef struct {
-    uint64_t lost_events;     /* the sum of EVENT_LOST counts; the model keeps this and `gaps` */
-    uint64_t gaps;            /* places where events were lost, counted or not */
-    uint64_t malformed;       /* lines or records skipped */
-    uint64_t out_of_order;    /* events whose time ran backwards, and was clamped */
-    uint64_t missed_switches; /* a task turned up on a CPU that it was not seen to enter */
-    bool truncated;
-    bool shifted_states; /* see task_state_unshifted() */
-} Quality;
+#include "event/quality.h"
 
 typedef struct {
     const char *name; /* "cpu-clock", "cycles:u" */
@@ -54,6 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 
 /* Keeps each distinct warning once, and no more than a screenful. */
 void trace_warn(Trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Adds the warning of each counter in `quality` that has advice. Call it once, at the end. */
+void trace_warn_of_quality(Trace *trace);
 /* `name` is interned and has no subsystem: "sched_switch". */
 void trace_count_events(Trace *trace, const char *name, uint64_t count);
 uint64_t trace_event_count(const Trace *trace, const char *name);

@@ -161,6 +161,7 @@ static void warn_of_quality(Trace *trace)
     if (quality->shifted_states)
         trace_warn(trace, "this kernel records each task state one too high (a fault of Linux 4.14 "
                           "to 4.19); corrected, but idle cannot be told from preempted");
+    trace_warn_of_quality(trace);
 }
 
 void model_finish(Model *model)

@@ -89,6 +89,19 @@ static void add_count(Table *table, const char *name, uint64_t count)
     add_fact(table, name, count ? text : NULL);
 }
 
+static void add_quality(Table *table, const Quality *quality)
+{
+    for (size_t i = 0; i < QUALITY_COUNTER_COUNT; i++) {
+        const QualityCounter *counter = &quality_counters[i];
+        g_autofree char *name = g_strdelimit(g_strdup(counter->name), "_", ' ');
+        uint64_t count = quality_count(quality, counter);
+        if (quality_is_yes_or_no(counter))
+            add_fact(table, name, count ? "yes" : NULL);
+        else
+            add_count(table, name, count);
+    }
+}
+
 static void add_capabilities(Table *table, const Model *model, const char *name, bool present)
 {
     g_autoptr(GString) list = g_string_new(NULL);
@@ -131,10 +144,7 @@ void write_info_text(FILE *out, const Model *model, IoBytes io)
         add_fact(table, "disk read", format_bytes(io.read_bytes).text);
         add_fact(table, "disk written", format_bytes(io.write_bytes).text);
     }
-    add_count(table, "lost events", trace->quality.lost_events);
-    add_count(table, "gaps", trace->quality.gaps);
-    add_count(table, "malformed", trace->quality.malformed);
-    add_count(table, "missed switches", trace->quality.missed_switches);
+    add_quality(table, &trace->quality);
     add_capabilities(table, model, "shows", true);
     add_capabilities(table, model, "lacks", false);
     g_autoptr(GList) facts = g_list_sort(g_hash_table_get_keys(trace->facts), by_name);

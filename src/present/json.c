@@ -21,18 +21,19 @@ json_t *json_texts(const GPtrArray *texts)
 json_t *json_quality(const Trace *trace)
 {
     const Quality *quality = &trace->quality;
-    bool loss_is_counted = quality->lost_events || !quality->gaps;
     json_t *object = json_object();
-    json_object_set_new(
-        object, "lost_events",
-        json_integer_or_null(loss_is_counted, (int64_t)MIN(quality->lost_events, INT64_MAX)));
-    json_object_set_new(object, "gaps", json_integer((json_int_t)quality->gaps));
-    json_object_set_new(object, "malformed", json_integer((json_int_t)quality->malformed));
-    json_object_set_new(object, "out_of_order", json_integer((json_int_t)quality->out_of_order));
-    json_object_set_new(object, "missed_switches",
-                        json_integer((json_int_t)quality->missed_switches));
-    json_object_set_new(object, "truncated", json_boolean(quality->truncated));
-    json_object_set_new(object, "shifted_states", json_boolean(quality->shifted_states));
+    for (size_t i = 0; i < QUALITY_COUNTER_COUNT; i++) {
+        const QualityCounter *counter = &quality_counters[i];
+        json_int_t count = (json_int_t)quality_count(quality, counter);
+        json_object_set_new(object, counter->name,
+                            quality_is_yes_or_no(counter) ? json_boolean(count)
+                                                          : json_integer(count));
+    }
+    if (quality->gaps && !quality->lost_events)
+        json_object_set_new(object, "lost_events", json_null());
+    g_autoptr(GPtrArray) notes = quality_sentences(quality, NULL);
+    json_object_set_new(object, "complete", json_boolean(!quality_first_loss(quality)));
+    json_object_set_new(object, "notes", json_texts(notes));
     json_object_set_new(object, "warnings", json_texts(trace->warnings));
     return object;
 }

@@ -177,16 +177,8 @@ static void report_full_maps(Session *session, const GArray *losses)
         sum.threads += g_array_index(losses, RawLoss, cpu).threads;
         sum.summed_ns += g_array_index(losses, RawLoss, cpu).summed_ns;
     }
-    if (sum.threads)
-        trace_warn(session->trace,
-                   "the recorder's table of threads was full, so some threads are missing: record "
-                   "with more than --max-threads %" PRIu32,
-                   session->options->max_threads);
-    if (sum.summed_ns)
-        trace_warn(session->trace,
-                   "the recorder's table of stacks was full, so some waits are missing from the "
-                   "totals: record with more than --max-stacks %" PRIu32,
-                   session->options->max_stacks);
+    session->trace->quality.untracked_threads = sum.threads;
+    session->trace->quality.unsummed_ns = sum.summed_ns;
     if (sum.summed_ns)
         g_hash_table_insert(session->trace->facts, (char *)intern_string("unsummed_ns"),
                             (char *)intern_printf("%llu", sum.summed_ns));

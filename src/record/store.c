@@ -142,6 +142,7 @@ bool store_flush(Store *store, GError **error)
         store->described = count_described(store->trace);
         encode_description(store->encoder);
     }
+    encode_quality(store->encoder);
     end_chunk(store);
     if (store->write_error)
         return fail(error, "cannot write %s: %s. What was written before can be read", store->path,
@@ -180,6 +181,7 @@ bool store_save(Store *store, GError **error)
     if (store->flight)
         return store_flush(store, error) && save_flight(store, error);
     encode_description(store->encoder);
+    encode_quality(store->encoder);
     encode_end(store->encoder);
     return store_flush(store, error);
 }

@@ -19,6 +19,7 @@ struct Encoder {
     GHashTable *strings;   /* interned -> its number in this chunk */
     GArray *stack_numbers; /* StackId -> its number in this chunk, or 0 */
     GArray *stacks;        /* the StackIds that have one */
+    Quality counted;       /* as far as it has been encoded */
 };
 
 Encoder *encoder_new(const Trace *trace)
@@ -207,6 +208,20 @@ void encode_description(Encoder *encoder)
         ADD_NUMBERS(encoder, RECORD_SAMPLE_SOURCE, string_number(encoder, source->name),
                     source->period_is_ns, source->frequency);
     }
+}
+
+void encode_quality(Encoder *encoder)
+{
+    const Quality *quality = &encoder->trace->quality;
+    encoder->counted.lost_events = quality->lost_events; /* EVENT_LOST carries these */
+    for (size_t i = 0; i < QUALITY_COUNTER_COUNT; i++) {
+        const QualityCounter *counter = &quality_counters[i];
+        uint64_t gain = quality_count(quality, counter) - quality_count(&encoder->counted, counter);
+        if (gain)
+            ADD_NUMBERS(encoder, RECORD_COUNTER,
+                        string_number(encoder, intern_string(counter->name)), gain);
+    }
+    encoder->counted = *quality;
 }
 
 void encode_end(Encoder *encoder)

@@ -15,6 +15,9 @@ void encode_event(Encoder *encoder, const Event *event);
 /* What the trace says of itself: session, facts, warnings, devices and sample sources. It comes
  * before the first event, and may be repeated. */
 void encode_description(Encoder *encoder);
+/* What trace->quality has gained since the last call. It stands among the events of its time, so a
+ * flight recorder forgets it with them. */
+void encode_quality(Encoder *encoder);
 /* Marks the recording as finished. */
 void encode_end(Encoder *encoder);
 

@@ -190,6 +190,10 @@ static void read_description(Reader *reader, uint64_t type, Cursor *fields)
             g_hash_table_insert(trace->facts, (char *)name, (char *)text);
     } else if (type == RECORD_WARNING) {
         trace_warn(trace, "%s", take_text(reader, fields));
+    } else if (type == RECORD_COUNTER) {
+        const QualityCounter *counter = quality_counter_named(take_text(reader, fields));
+        if (counter)
+            quality_add(&trace->quality, counter, take_number(fields));
     } else if (type == RECORD_DEVICE) {
         void *device = GUINT_TO_POINTER(take_up_to(fields, UINT32_MAX));
         g_hash_table_insert(trace->device_names, device, (char *)take_text(reader, fields));
