@@ -1,5 +1,6 @@
 sources += files(
   'quality.c',
+  'own_frame.c',
   'stack.c',
   'task_state.c',
   'trace.c',

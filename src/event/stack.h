@@ -7,11 +7,25 @@
 
 typedef uint32_t StackId; /* dense; 0 is no stack */
 
+/* Recordings store these numbers. */
+typedef enum {
+    LANGUAGE_NATIVE,
+    LANGUAGE_PYTHON,
+    LANGUAGE_JAVA,
+    LANGUAGE_GO,
+    LANGUAGE_JIT, /* named by a perf map */
+    LANGUAGE_COUNT,
+} Language;
+
 typedef struct {
     const char *function; /* interned; NULL where no symbol is known */
     const char *module;   /* interned path, or a name such as "[kernel.kallsyms]"; may be NULL */
     uint64_t offset;      /* in the module, or the address; only where `function` is NULL */
     bool kernel;
+    bool inlined;     /* into its caller, so that it had no frame on the machine's stack */
+    uint8_t language; /* Language */
+    uint32_t line;    /* that was running, or making the call; 0 if unknown */
+    const char *file; /* of the source, interned; NULL if unknown */
 } Frame;
 
 /* Not thread-safe: only a reader's ordered stage adds to it. */
@@ -27,3 +41,7 @@ Frame stack_frame(const StackTable *table, StackId stack);
 StackId stack_caller(const StackTable *table, StackId stack);
 /* One more than the largest id. A caller's id is less than its callees'. */
 uint32_t stack_count(const StackTable *table);
+
+/* The marked frame that a stack hangs from when its outermost frames could not be had. */
+#define CUT_FRAME "[truncated]"
+StackId stack_cut_root(StackTable *table);

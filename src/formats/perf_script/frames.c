@@ -70,5 +70,6 @@ bool parse_perf_frame(Text line, Frame *frame)
     else
         frame->function = text_intern(line);
     frame->kernel = is_kernel(address, module);
+    frame->inlined = text_is(module, "inlined");
     return true;
 }

@@ -1,0 +1,143 @@
+#include "event/own_frame.h"
+
+#include <string.h>
+
+/* Of a stack's frames, the innermost of the highest rank is chosen. */
+typedef enum { RANK_RUNTIME, RANK_NATIVE, RANK_PACKAGE, RANK_PROGRAM } Rank;
+
+/* Each list ends in NULL. */
+static const char *const runtime_libraries[] = {
+    "libc.so",     "libc-",     "libc.musl", "ld-",     "ld.so",   "libpthread", "libm.so",
+    "libm-",       "librt.",    "librt-",    "libdl.",  "libdl-",  "libstdc++",  "libc++",
+    "libgcc_s",    "libgomp",   "libomp",    "libstd-", "libasan", "libtsan",    "libjemalloc",
+    "libtcmalloc", "libpython", "python2",   "python3", "libjvm.", "libjava.",   "libjli.",
+    "libnio.",     "libnet.",   "libnode.",  "libuv.",  "[",       NULL};
+static const char *const runtime_programs[] = {"python", "java", "node", "nodejs", NULL};
+static const char *const runtime_sources[] = {"/usr/include/c++/", "/include/c++/", "/bits/",
+                                              "/rustc/", NULL};
+/* For a library that was linked in. C reserves names that begin with two underscores. */
+static const char *const runtime_functions[] = {
+    "std::", "core::", "alloc::",  "<std::",       "<core::",         "<alloc::", "__", "_IO_",
+    "_dl_",  "_int_",  "pthread_", "operator new", "operator delete", "runtime.", "[",  NULL};
+static const char *const libc_functions[] = {"_start",    "start_thread",
+                                             "clone",     "clone3",
+                                             "syscall",   "read",
+                                             "write",     "pread",
+                                             "pwrite",    "poll",
+                                             "select",    "epoll_wait",
+                                             "accept",    "connect",
+                                             "recv",      "send",
+                                             "fsync",     "fdatasync",
+                                             "sleep",     "usleep",
+                                             "nanosleep", "clock_nanosleep",
+                                             "wait4",     "waitpid",
+                                             "malloc",    "free",
+                                             NULL};
+
+static const char *const python_packages[] = {"/site-packages/", "/dist-packages/", NULL};
+static const char *const python_library[] = {"/lib/python3", "/lib64/python3", "<frozen ", NULL};
+static const char *const java_library[] = {"java.",   "javax.", "jdk.", "sun.", "com.sun.",
+                                           "kotlin.", "scala.", "[",    NULL};
+static const char *const go_packages[] = {"/pkg/mod/", "/vendor/", "@v", NULL};
+static const char *const go_library[] = {
+    "archive",  "bufio",    "bytes",   "cmp",     "compress", "container", "context",  "crypto",
+    "database", "encoding", "errors",  "fmt",     "hash",     "html",      "internal", "io",
+    "iter",     "log",      "maps",    "math",    "mime",     "net",       "os",       "path",
+    "reflect",  "regexp",   "runtime", "slices",  "sort",     "strconv",   "strings",  "sync",
+    "syscall",  "text",     "time",    "unicode", "vendor",   NULL};
+static const char *const jit_packages[] = {"/node_modules/", NULL};
+static const char *const jit_runtime[] = {
+    "Builtin", "BytecodeHandler", "Stub",  "Handler:", "Interpreter", "call_stub",
+    "Ljava/",  "Ljdk/",           "Lsun/", "[",        NULL};
+
+static bool begins_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !(text[0] == (*prefixes)[0] && g_str_has_prefix(text, *prefixes)))
+        prefixes++;
+    return *prefixes;
+}
+
+static bool contains_any(const char *text, const char *const *parts)
+{
+    while (text && *parts && !strstr(text, *parts))
+        parts++;
+    return text && *parts;
+}
+
+static bool is_runtime_module(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    return begins_with_any(name, runtime_libraries) || g_strv_contains(runtime_programs, name) ||
+           strstr(path, "/lib-dynload/");
+}
+
+static Rank rank_native(const Frame *frame)
+{
+    bool is_runtime = (frame->module && is_runtime_module(frame->module)) ||
+                      contains_any(frame->file, runtime_sources) ||
+                      begins_with_any(frame->function, runtime_functions) ||
+                      (!frame->file && g_strv_contains(libc_functions, frame->function)) ||
+                      g_str_has_suffix(frame->function, "@plt");
+    return is_runtime ? RANK_RUNTIME : RANK_NATIVE;
+}
+
+static Rank rank_python(const Frame *frame)
+{
+    if (contains_any(frame->file, python_packages))
+        return RANK_PACKAGE;
+    return contains_any(frame->file, python_library) ? RANK_RUNTIME : RANK_PROGRAM;
+}
+
+/* A name begins with its package's path: "net/http.(*Client).Do". Assembly may have none. */
+static Rank rank_go(const Frame *frame)
+{
+    size_t length = strcspn(frame->function, "./");
+    g_autofree char *root = g_strndup(frame->function, length);
+    if (!frame->function[length] || g_strv_contains(go_library, root))
+        return RANK_RUNTIME;
+    return contains_any(frame->file, go_packages) ? RANK_PACKAGE : RANK_PROGRAM;
+}
+
+static Rank rank_jit(const Frame *frame)
+{
+    const char *place = frame->file ? frame->file : frame->function;
+    if (begins_with_any(frame->function, jit_runtime) || strstr(place, "node:"))
+        return RANK_RUNTIME;
+    return contains_any(place, jit_packages) ? RANK_PACKAGE : RANK_PROGRAM;
+}
+
+static Rank rank_of(const Frame *frame)
+{
+    if (frame->kernel || !frame->function)
+        return RANK_RUNTIME;
+    switch (frame->language) {
+    case LANGUAGE_PYTHON:
+        return rank_python(frame);
+    case LANGUAGE_JAVA:
+        return begins_with_any(frame->function, java_library) ? RANK_RUNTIME : RANK_PROGRAM;
+    case LANGUAGE_GO:
+        return rank_go(frame);
+    case LANGUAGE_JIT:
+        return rank_jit(frame);
+    default:
+        return rank_native(frame);
+    }
+}
+
+StackId stack_own_frame(const StackTable *table, StackId stack)
+{
+    StackId best = 0;
+    Rank best_rank = RANK_RUNTIME;
+    for (; stack && best_rank != RANK_PROGRAM; stack = stack_caller(table, stack)) {
+        Frame frame = stack_frame(table, stack);
+        if (frame.language == LANGUAGE_NATIVE && best_rank >= RANK_NATIVE)
+            continue;
+        Rank rank = rank_of(&frame);
+        if (rank > best_rank) {
+            best = stack;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
