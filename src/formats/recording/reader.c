@@ -147,6 +147,11 @@ static void read_stack(Reader *reader, Cursor *fields)
     frame.module = take_string(reader, fields);
     frame.kernel = take_up_to(fields, 1);
     frame.offset = take_number(fields);
+    frame.file = take_string(reader, fields);
+    frame.line = (uint32_t)take_up_to(fields, UINT32_MAX);
+    frame.inlined = take_up_to(fields, 1);
+    uint64_t language = take_number(fields);
+    frame.language = language < LANGUAGE_COUNT ? (uint8_t)language : LANGUAGE_JIT;
     ChunkStack stack = {.depth = (uint32_t)within(fields, caller.depth + 1, 0, MAX_STACK_DEPTH)};
     if (reader->want_stacks && !fields->overrun)
         stack.id = stack_push(reader->trace->stacks, caller.id, &frame);
