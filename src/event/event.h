@@ -52,6 +52,7 @@ typedef enum {
     EVENT_SAMPLE,          /* .sample, with `stack` */
     EVENT_WAIT_TOTAL,      /* .wait_total, with `stack`: waits of `tid`, already summed */
     EVENT_TLB,             /* .tlb */
+    EVENT_MARKER,          /* .marker: the task `tid` begins or ends a named span */
     EVENT_LOST,            /* .lost: events of `cpu` are missing between its last one and `time` */
     EVENT_KIND_COUNT,
 } EventKind;
@@ -144,10 +145,11 @@ typedef struct {
             int32_t tid; /* NO_TID where the kernel leaves it out */
         } rename;
         struct {
-            const char *name;   /* may be NULL */
-            const char *cgroup; /* may be NULL */
-            bool current;       /* the name as of now; else a hint, for want of one */
-            bool target;        /* one of those that the recording was asked for */
+            const char *name;         /* may be NULL */
+            const char *cgroup;       /* may be NULL */
+            bool current;             /* the name as of now; else a hint, for want of one */
+            bool target;              /* one of those that the recording was asked for */
+            const char *process_name; /* of `tgid`, in full; may be NULL */
         } info;
         struct { /* sched_stat_sleep, _blocked and _iowait, and Android's sched_blocked_reason */
             Comm comm;     /* may be empty */
@@ -184,6 +186,12 @@ typedef struct {
             uint8_t iowait; /* Answer */
         } wait_total;
         TlbFlush tlb;
+        struct {
+            const char *name; /* of a span that begins */
+            uint64_t track;   /* spans nest by track; 0 is the thread's own */
+            bool begins;
+            bool asynchronous; /* another thread may end it */
+        } marker;
         struct {
             uint64_t count; /* 0 if not given */
         } lost;

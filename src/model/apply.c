@@ -263,6 +263,17 @@ static Parties apply_remark(Machine *machine, const Event *event)
     return (Parties){task, task};
 }
 
+/* A program writes its markers itself, so their pid may be that of a container. */
+static Parties apply_marker(Machine *machine, const Event *event)
+{
+    Task *task = task_table_find(&machine->tasks, event->tid);
+    if (!task || (task->ended && event->marker.begins))
+        task = task_of(machine, event->tid, NULL);
+    if (task && task->thread.pid == NO_TID && tid_is_valid(event->tgid))
+        task->thread.pid = event->tgid;
+    return (Parties){task, task};
+}
+
 Parties apply_event(Machine *machine, const Event *event, Cpu *cpu)
 {
     switch (event->kind) {
@@ -275,6 +286,8 @@ Parties apply_event(Machine *machine, const Event *event, Cpu *cpu)
     case EVENT_WAIT_TOTAL:
     case EVENT_TLB:
         return apply_remark(machine, event);
+    case EVENT_MARKER:
+        return apply_marker(machine, event);
     case EVENT_LOST:
         apply_loss(machine, event);
         return (Parties){0};

@@ -4,6 +4,7 @@ sources += files(
   'identity.c',
   'ledger.c',
   'machine.c',
+  'markers.c',
   'model.c',
   'stack_clues.c',
   'task_table.c',

@@ -12,7 +12,8 @@ static void task_free(void *data)
 void task_table_init(TaskTable *table)
 {
     *table = (TaskTable){.tasks = g_ptr_array_new_with_free_func(task_free),
-                         .waiting_info = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                         .waiting_info = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                         .process_names = g_hash_table_new(NULL, NULL)};
 }
 
 void task_table_clear(TaskTable *table)
@@ -21,6 +22,7 @@ void task_table_clear(TaskTable *table)
         g_free(table->pages[i]);
     g_ptr_array_unref(table->tasks);
     g_hash_table_unref(table->waiting_info);
+    g_hash_table_unref(table->process_names);
 }
 
 static void set_name(Task *task, const char *name, int64_t now)
@@ -96,6 +98,9 @@ void task_table_swap_tids(TaskTable *table, Task *a, Task *b)
 
 void task_table_inform(TaskTable *table, int32_t tid, const Event *info, int64_t now)
 {
+    if (info->info.process_name)
+        g_hash_table_insert(table->process_names, GINT_TO_POINTER(info->tgid),
+                            (char *)info->info.process_name);
     Task *task = task_table_last(table, tid);
     if (task && !task->ended) {
         apply_info(task, info, now);
@@ -118,6 +123,15 @@ void task_table_inform(TaskTable *table, int32_t tid, const Event *info, int64_t
     }
 }
 
+/* Where a pid was reused, the name is that of its last process. */
+static void name_process(const TaskTable *table, Thread *thread)
+{
+    const Task *leader = task_table_find(table, thread->pid);
+    if (!leader || !leader->reuses_tid || thread->id >= leader->thread.id)
+        thread->process_name =
+            g_hash_table_lookup(table->process_names, GINT_TO_POINTER(thread->pid));
+}
+
 void task_table_finish(TaskTable *table)
 {
     for (guint i = 0; i < table->tasks->len; i++) {
@@ -126,5 +140,6 @@ void task_table_finish(TaskTable *table)
             task->thread.tid = task->former_tid;
         if (task->has_hint && task->thread.names->len == 0)
             set_name(task, task->thread.name, task->thread.start);
+        name_process(table, &task->thread);
     }
 }

@@ -40,7 +40,8 @@ enum { TID_PAGE_BITS = 10, TID_PAGE_SIZE = 1 << TID_PAGE_BITS };
 typedef struct {
     GPtrArray *tasks; /* by ThreadId */
     Task **pages[MAX_TID / TID_PAGE_SIZE + 1];
-    GHashTable *waiting_info; /* tid -> Event: EVENT_THREAD_INFO on a task not yet seen */
+    GHashTable *waiting_info;  /* tid -> Event: EVENT_THREAD_INFO on a task not yet seen */
+    GHashTable *process_names; /* pid -> the last name given */
 } TaskTable;
 
 void task_table_init(TaskTable *table);
@@ -77,7 +78,8 @@ static inline Task *task_table_live(TaskTable *table, int32_t tid, int64_t now)
 void task_table_swap_tids(TaskTable *table, Task *a, Task *b);
 /* Applies an EVENT_THREAD_INFO now, or when its task appears. */
 void task_table_inform(TaskTable *table, int32_t tid, const Event *info, int64_t now);
-/* Settles the names that only hints gave, and the tids of displaced leaders. */
+/* Settles the names of processes and those that only hints gave, and the tids of displaced leaders.
+ */
 void task_table_finish(TaskTable *table);
 
 void task_rename(Task *task, const Comm *comm, int64_t now);

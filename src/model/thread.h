@@ -28,6 +28,8 @@ typedef struct {
     ThreadId parent;  /* who forked it, or NO_THREAD */
     const char *name; /* the last one, interned; "<idle>" for an idle task, "<tid N>" if unknown */
     GArray *names;    /* Naming, oldest first; empty if unknown */
+    const char
+        *process_name;      /* in full, such as an Android package; NULL unless the trace has it */
     const char *cgroup;     /* or NULL */
     const char *executable; /* from its last exec, or NULL */
     int64_t first_exec;     /* -1 if it made none */
