@@ -16,7 +16,7 @@ enum {
 /* The options as they were typed; NULL where one was not. */
 typedef struct {
     char *output, *pid, *cgroup, *duration, *last, *unwind, *frequency, *buffer, *threads, *stacks;
-    gboolean everything, summary, tlb;
+    gboolean everything, summary, exits, tlb;
 } Typed;
 
 static void typed_clear(Typed *typed)
@@ -47,6 +47,7 @@ static GArray *list_entries(Typed *typed, const GOptionEntry *own)
          "fp (the default), dwarf for code without frame pointers, or none", "HOW"},
         {"frequency", 'F', 0, text, &typed->frequency,
          "CPU samples a second (default 199; 0 for none)", "HZ"},
+        {"exits", 0, 0, flag, &typed->exits, "Also record the VM exits of KVM's guests", NULL},
         {"tlb", 0, 0, flag, &typed->tlb, "Also record QEMU's TLB flushes", NULL},
         {"buffer", 0, 0, text, &typed->buffer, "Size of the kernel's buffers (default 16384)",
          "KIB"},
@@ -135,6 +136,8 @@ static bool check_combination(const RecordOptions *options, GError **error)
         return fail_usage(error, "say what to record: a command, -p PID, --cgroup PATH or -a");
     if (options->summary && options->unwind != UNWIND_FRAME_POINTERS)
         return fail_usage(error, "--summary adds up stacks in the kernel, which needs --unwind fp");
+    if (options->exits && options->summary)
+        return fail_usage(error, "--summary keeps no events, so it cannot keep --exits");
     if (options->tlb &&
         (options->summary || options->cgroup || !(options->pid || options->command)))
         return fail_usage(error, "--tlb needs QEMU's command or its -p PID, and no --summary");
@@ -166,6 +169,7 @@ bool parse_record_options(const Command *command, const GOptionEntry *entries, i
                                .cgroup = typed.cgroup ? intern_string(typed.cgroup) : NULL,
                                .command = recorded,
                                .summary = typed.summary,
+                               .exits = typed.exits,
                                .tlb = typed.tlb,
                                .frequency = DEFAULT_FREQUENCY,
                                .max_threads = DEFAULT_THREADS,

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "record/bpf/protocol.h"
+#include "record/kvm.h"
 #include "recorder.skel.h"
 
 #include <bpf/btf.h>
@@ -13,6 +14,7 @@ typedef enum {
     SCOPED_ONLY = 4,
     X86_ONLY = 8,
     ARM_ONLY = 16,
+    EXITS_ONLY = 32,
 #ifdef __x86_64__
     OTHER_ARCHITECTURE = ARM_ONLY,
 #else
@@ -54,12 +56,15 @@ static const Hook hooks[] = {
     {"kvm_apic_accept_irq", "on_kvm_accept", X86_ONLY},
     {"kvm_apic_ipi", "on_kvm_ipi", X86_ONLY},
     {"vgic_update_irq_pending", "on_kvm_arm_line", ARM_ONLY},
+    {"kvm_entry", "on_kvm_entry", EXITS_ONLY | REQUIRED},
+    {"kvm_exit", "on_kvm_exit", EXITS_ONLY | REQUIRED},
 };
 
 static bool is_wanted(const Hook *hook, const RawSettings *settings)
 {
     return !(hook->flags & OTHER_ARCHITECTURE) &&
            !((hook->flags & SCOPED_ONLY) && settings->scope == SCOPE_SYSTEM) &&
+           (!(hook->flags & EXITS_ONLY) || settings->exits) &&
            ((hook->flags & IN_SUMMARY) || !settings->summary);
 }
 
@@ -103,6 +108,9 @@ bool hooks_choose(struct recorder_bpf *bpf, const RecordOptions *options, Trace 
     btf__free(btf);
     if (!recent)
         return fail(error, "recording needs Linux 5.8 or later, and this is %s", trace->kernel);
+    settings->exits = options->exits;
+    if (options->exits && !find_exit_fields(settings, error))
+        return false;
 
     for (size_t i = 0; i < G_N_ELEMENTS(hooks); i++) {
         bool loadable = has_blocks || !g_str_has_prefix(hooks[i].tracepoint, "block_");
@@ -127,6 +135,8 @@ static bool attach(const struct recorder_bpf *bpf, const Hook *hook, GPtrArray *
     const struct bpf_program *program = program_of(bpf, hook);
     if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
         return keep(links, bpf_program__attach_trace(program));
+    if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT)
+        return keep(links, bpf_program__attach_tracepoint(program, "kvm", hook->tracepoint));
     if (hook->exit &&
         !keep(links, bpf_program__attach_raw_tracepoint(bpf->progs.leave_interrupt, hook->exit)))
         return false;

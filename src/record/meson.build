@@ -30,7 +30,7 @@ if have_recorder
     depfile: 'recorder.bpf.d', command: compile_bpf)
   sources += custom_target(input: object, output: 'recorder.skel.h', capture: true,
     command: make_skeleton + ['recorder_bpf'])
-  sources += files('collector.c', 'cpu_events.c', 'hooks.c', 'host.c', 'libbpf_setup.c',
+  sources += files('collector.c', 'cpu_events.c', 'hooks.c', 'host.c', 'kvm.c', 'libbpf_setup.c',
     'probes.c', 'raw_batch.c', 'recorder.c', 'resolver.c', 'session.c', 'store.c', 'translator.c', 'wake_origin.c')
   install_data(meson.project_source_root() / 'dist/whywait-boot.service',
     install_dir: 'lib/systemd/system')

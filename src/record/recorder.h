@@ -18,7 +18,7 @@ typedef struct {
 
     int64_t duration; /* 0 for no limit */
     int64_t last;     /* keep only this much, in memory; 0 to write everything as it comes */
-    bool summary, tlb;
+    bool summary, exits, tlb;
     Unwind unwind;
     uint32_t frequency;   /* of CPU samples; 0 for none */
     uint64_t buffer_size; /* of all the kernel's rings together; 0 for the default */

@@ -1,4 +1,5 @@
 #include "record/translator.h"
+#include "record/kvm.h"
 
 #include "base/intern.h"
 #include "record/wait_stacks.h"
@@ -115,6 +116,8 @@ static void translate_thread(Translator *translator, const RawThread *raw)
     if (!task || task->pid != raw->tgid)
         task = add_task(translator, raw->tid, raw->tgid);
     task->comm = comm_from(raw->comm, sizeof raw->comm);
+    if (raw->tid == raw->tgid)
+        note_vm_name(translator->trace, raw->tgid, task->comm.text);
     if (raw->running_since && !translator->trace->summary)
         holdback_insert(translator->out, &(Event){.time = (int64_t)raw->running_since,
                                                   .tid = raw->tid,
@@ -215,6 +218,7 @@ static void translate_exec(Translator *translator, const RawExec *raw)
     resolver_note_mappings(translator->resolver, &raw->event);
     Event event = event_from(translator, &raw->event, EVENT_EXEC);
     event.exec.filename = intern(raw->filename, sizeof raw->filename);
+    note_vm_name(translator->trace, tid, event.exec.filename);
     event.exec.tid = tid;
     event.exec.old_tid = old_tid;
     add_unless_summary(translator, &event);
@@ -250,6 +254,8 @@ static Event plain_event(Translator *translator, const RawEvent *raw)
                                       [RAW_KVM_INJECT] = EVENT_KVM_INJECT,
                                       [RAW_KVM_ACCEPT_IRQ] = EVENT_KVM_ACCEPT_IRQ,
                                       [RAW_KVM_IPI] = EVENT_KVM_IPI,
+                                      [RAW_KVM_ENTRY] = EVENT_KVM_ENTRY,
+                                      [RAW_KVM_EXIT] = EVENT_KVM_EXIT,
                                       [RAW_LOST] = EVENT_LOST};
     Event event = event_from(translator, raw, kinds[raw->kind]);
     switch (event.kind) {
@@ -271,6 +277,10 @@ static Event plain_event(Translator *translator, const RawEvent *raw)
         event.kvm.halted_ns = (int64_t)raw->halt.halted_ns;
         event.kvm.polled = raw->halt.polled;
         event.kvm.vcpu = -1;
+        break;
+    case EVENT_KVM_EXIT:
+        event.kvm.vcpu = raw->exit.vcpu;
+        event.kvm.reason = raw_exit_reason(raw);
         break;
     case EVENT_LOST:
         event.lost.count = raw->lost;

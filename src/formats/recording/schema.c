@@ -60,6 +60,8 @@ static const Field halt[] = {WHERE, NUMBER(kvm.halted_ns, MAX_DURATION), NUMBER(
                              OPTIONAL(kvm.vcpu, INT32_MAX)};
 static const Field injection[] = {WHERE, OPTIONAL(kvm.vcpu, INT32_MAX),
                                   OPTIONAL(kvm.vector, INT32_MAX)};
+static const Field guest_entry[] = {WHERE, OPTIONAL(kvm.vcpu, INT32_MAX)};
+static const Field guest_exit[] = {WHERE, OPTIONAL(kvm.vcpu, INT32_MAX), STRING(kvm.reason)};
 static const Field sample[] = {WHERE, NUMBER(sample.source, UINT32_MAX),
                                NUMBER(sample.period, MAX_AMOUNT)};
 static const Field total[] = {
@@ -97,6 +99,8 @@ const EventSchema event_schemas[EVENT_KIND_COUNT] = {
     [EVENT_KVM_INJECT] = SCHEMA(47, injection, "kvm_inject"),
     [EVENT_KVM_ACCEPT_IRQ] = SCHEMA(48, injection, "kvm_apic_accept_irq"),
     [EVENT_KVM_IPI] = SCHEMA(49, injection, "kvm_apic_ipi"),
+    [EVENT_KVM_ENTRY] = SCHEMA(80, guest_entry, "kvm_entry"),
+    [EVENT_KVM_EXIT] = SCHEMA(81, guest_exit, "kvm_exit"),
     [EVENT_SAMPLE] = SCHEMA(50, sample, "cpu-clock"),
     [EVENT_WAIT_TOTAL] = SCHEMA(51, total, "wait_total"),
     [EVENT_TLB] = SCHEMA(52, flush, "tlb_flush"),

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/units.h"
+#include "event/vm_facts.h"
 
 static char *text_of(Cursor cursor)
 {
@@ -70,6 +71,31 @@ static void read_cpu_stats(Trace *trace, Cursor option)
     trace_warn(trace, "a full buffer dropped events at unknown times, so any wait may hide a run");
 }
 
+static const char *take_trace_id(Cursor *option)
+{
+    return intern_printf(TRACE_ID_FORMAT, cursor_u64(option));
+}
+
+static void add_fact(Trace *trace, const char *name, const char *text)
+{
+    g_hash_table_insert(trace->facts, (char *)intern_string(name), (char *)intern_string(text));
+}
+
+/* The guest's name and trace id, then each of its CPUs in order with the host's tid for it. */
+static void read_guest(Trace *trace, Cursor option)
+{
+    g_autofree char *name = text_of(option);
+    cursor_slice(&option, strlen(name) + 1);
+    const char *fact = intern_printf(FACT_GUEST_VCPUS, take_trace_id(&option));
+    g_autoptr(GString) tids = g_string_new(NULL);
+    uint32_t cpus = cursor_u32(&option);
+    for (uint32_t cpu = 0; cpu < MIN(cpus, MAX_CPUS) && !option.overrun; cpu++) {
+        cursor_u32(&option);
+        g_string_append_printf(tids, "%s%u", cpu ? " " : "", cursor_u32(&option));
+    }
+    add_fact(trace, fact, tids->str);
+}
+
 void apply_option(Container *container, OptionId id, Cursor option)
 {
     Trace *trace = container->tracepoints->trace;
@@ -88,6 +114,13 @@ void apply_option(Container *container, OptionId id, Cursor option)
         break;
     case OPTION_TIME_SHIFT:
         clock_read_corrections(clock, option);
+        add_fact(trace, FACT_HOST_TRACE_ID, take_trace_id(&option));
+        break;
+    case OPTION_TRACE_ID:
+        add_fact(trace, FACT_TRACE_ID, take_trace_id(&option));
+        break;
+    case OPTION_GUEST:
+        read_guest(trace, option);
         break;
     case OPTION_TRACE_CLOCK:
         container->clock_name = selected_clock(option, container->clock_name);

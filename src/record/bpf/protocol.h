@@ -14,6 +14,14 @@ enum {
 
 typedef enum { SCOPE_SYSTEM, SCOPE_PROCESS, SCOPE_CGROUP } RawScope;
 
+/* The family is x86's instruction set, or arm64's kind of exception. */
+typedef enum {
+    EXIT_FIELD_VCPU,
+    EXIT_FIELD_REASON,
+    EXIT_FIELD_FAMILY,
+    EXIT_FIELD_COUNT
+} RawExitField;
+
 /* Fixed when the programs are loaded, so that the verifier drops the code that is not wanted. */
 typedef struct {
     __u64 cgroup_id;
@@ -25,7 +33,9 @@ typedef struct {
     __u32 wake_reader_at; /* bytes in a ring */
     __u8 scope;           /* RawScope */
     __u8 stacks, copy_user_stacks, summary;
+    __u8 exits;
     /* What this kernel has. */
+    __u8 exit_offsets[EXIT_FIELD_COUNT]; /* in kvm_exit's record; 0 for a field that it lacks */
     __u8 switch_has_state, request_is_second;
 } RawSettings;
 
@@ -49,6 +59,8 @@ typedef enum {
     RAW_KVM_INJECT,
     RAW_KVM_ACCEPT_IRQ,
     RAW_KVM_IPI,
+    RAW_KVM_ENTRY,
+    RAW_KVM_EXIT,
     RAW_LOST,
     /* The loader makes these. */
     RAW_MAPS_LOST,
@@ -128,6 +140,10 @@ typedef struct {
         struct {
             __s32 vcpu, vector;
         } interrupt;
+        struct {
+            __s32 vcpu;
+            __u32 reason, family;
+        } exit;
         struct {
             __s32 tid, tgid;
         } child;

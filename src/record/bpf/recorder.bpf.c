@@ -1,6 +1,7 @@
 /* The recorder's BPF programs: here the scheduler's, in the headers the rest. They keep to what
  * Linux 5.8 allows; what came later is probed for. */
 #include "record/bpf/devices.bpf.h"
+#include "record/bpf/exits.bpf.h"
 #include "record/bpf/lifetimes.bpf.h"
 #include "record/bpf/summary.bpf.h"
 
