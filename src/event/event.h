@@ -2,6 +2,7 @@
  * are inline or interned, so they may be copied, queued and sorted freely. */
 #pragma once
 
+#include "event/resource.h"
 #include "event/stack.h"
 #include "event/task_state.h"
 
@@ -54,6 +55,8 @@ typedef enum {
     EVENT_TLB,             /* .tlb */
     EVENT_MARKER,          /* .marker: the task `tid` begins or ends a named span */
     EVENT_LOST,            /* .lost: events of `cpu` are missing between its last one and `time` */
+    EVENT_WAIT_SITE,       /* `site`: what the wait that `tid` is in turns out to be */
+    EVENT_EARLIER_WAIT,    /* .earlier_wait, with `site`: of `tid`, from before it was recorded */
     EVENT_KIND_COUNT,
 } EventKind;
 
@@ -108,6 +111,9 @@ typedef struct {
     int32_t tid;  /* the task on the CPU, or NO_TID; in a container it may differ from payloads */
     int32_t tgid; /* its process; 0 or NO_TID if unknown */
     StackId stack;
+    /* Of the wait that a switch begins or a wake-up ends; of a sample, the system call or page
+     * fault that it was in. */
+    WaitSiteId site;
     uint16_t cpu;    /* below MAX_CPUS, or NO_CPU */
     uint8_t kind;    /* EventKind */
     uint8_t context; /* Context */
@@ -145,11 +151,12 @@ typedef struct {
             int32_t tid; /* NO_TID where the kernel leaves it out */
         } rename;
         struct {
-            const char *name;         /* may be NULL */
-            const char *cgroup;       /* may be NULL */
-            bool current;             /* the name as of now; else a hint, for want of one */
-            bool target;              /* one of those that the recording was asked for */
-            const char *process_name; /* of `tgid`, in full; may be NULL */
+            const char *name;               /* may be NULL */
+            const char *cgroup;             /* may be NULL */
+            bool current;                   /* the name as of now; else a hint, for want of one */
+            bool target;                    /* one of those that the recording was asked for */
+            const char *process_name;       /* of `tgid`, in full; may be NULL */
+            const char *command, *affinity; /* as in Thread; may be NULL */
         } info;
         struct { /* sched_stat_sleep, _blocked and _iowait, and Android's sched_blocked_reason */
             Comm comm;     /* may be empty */
@@ -185,6 +192,14 @@ typedef struct {
             uint8_t state;  /* TaskState; TASK_RUNNABLE is time waiting for a CPU */
             uint8_t iowait; /* Answer */
         } wait_total;
+        struct {
+            /* The last three are -1 if they have yet to come, or were not seen. */
+            int64_t start, woken, resumed, ran_until;
+            const char *source; /* as in `wake` */
+            uint8_t state;      /* TaskState */
+            uint8_t iowait;     /* Answer */
+            uint8_t cause;      /* WakeKind */
+        } earlier_wait;
         TlbFlush tlb;
         struct {
             const char *name; /* of a span that begins */

@@ -13,6 +13,7 @@ Trace *trace_new(void)
         .samples = -1,
         .sample_sources = g_array_new(false, false, sizeof(SampleSource)),
         .stacks = stack_table_new(),
+        .resources = resource_table_new(),
         .device_names = g_hash_table_new(NULL, NULL),
         .root_tid = NO_TID,
         .facts = g_hash_table_new(g_str_hash, g_str_equal),
@@ -26,6 +27,7 @@ void trace_free(Trace *trace)
     g_hash_table_unref(trace->event_counts);
     g_array_unref(trace->sample_sources);
     stack_table_free(trace->stacks);
+    resource_table_free(trace->resources);
     g_hash_table_unref(trace->device_names);
     g_hash_table_unref(trace->facts);
     g_free(trace);

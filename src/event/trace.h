@@ -19,6 +19,7 @@ typedef struct {
     int64_t samples;          /* every sample record of a perf input; -1 for other formats */
     GArray *sample_sources;   /* SampleSource, in order of first appearance */
     StackTable *stacks;
+    ResourceTable *resources; /* and wait sites */
     GHashTable *device_names; /* dev_t -> interned name, such as "nvme0n1" */
 
     /* A reader sets these before its first event. */

@@ -95,6 +95,8 @@ static Task *apply_wake(Machine *machine, const Event *event, const Cpu *cpu, co
     bool second_news = event->kind == EVENT_WAKEUP && task->started &&
                        (task->has_early || state_wants_cpu(task->open.state)) &&
                        machine->seen_waking;
+    if (G_UNLIKELY(event->site) && state_is_wait(task->open.state))
+        machine_set_site(machine, task, event->site);
     if (!second_news) {
         Waker waker = waker_of(machine, event, cpu, current, task);
         machine_wake(machine, task, &waker);
@@ -147,6 +149,7 @@ static Task *apply_exec(Machine *machine, const Event *event)
     if (task) {
         task->thread.pid = task->thread.tid;
         task->thread.executable = event->exec.filename;
+        task->thread.command = NULL; /* until the recorder tells the new one */
         if (task->thread.first_exec < 0)
             task->thread.first_exec = machine->now;
     }
@@ -260,6 +263,10 @@ static Parties apply_remark(Machine *machine, const Event *event)
         task->thread.pid = event->tgid;
     if (task && event->kind == EVENT_ASLEEP)
         machine_find_asleep(machine, task, event);
+    else if (task && event->kind == EVENT_WAIT_SITE)
+        machine_set_site(machine, task, event->site);
+    else if (task && event->kind == EVENT_EARLIER_WAIT)
+        machine_add_earlier_wait(machine, task, event);
     return (Parties){task, task};
 }
 
@@ -283,6 +290,8 @@ Parties apply_event(Machine *machine, const Event *event, Cpu *cpu)
     case EVENT_SWITCH_OUT:
         return apply_half_switch(machine, event, cpu);
     case EVENT_ASLEEP:
+    case EVENT_WAIT_SITE:
+    case EVENT_EARLIER_WAIT:
     case EVENT_WAIT_TOTAL:
     case EVENT_TLB:
         return apply_remark(machine, event);

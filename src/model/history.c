@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     uint64_t source;
     StackId stack, waker_stack;
-    uint64_t cpu : 16, state : 8, wake : 8, flags : 32;
+    uint64_t cpu : 16, state : 4, wake : 4, flags : 8, site : 32;
 } Detail;
 
 typedef struct {
@@ -76,7 +76,8 @@ static void take_intervals(void *data, const Interval *intervals, size_t count)
                          interval->cpu,
                          interval->state,
                          interval->wake,
-                         interval->flags};
+                         interval->flags,
+                         interval->site};
         Column *rows = column_with_room(history->threads, interval->thread, sizeof(Row));
         ((Row *)rows->items)[rows->count] =
             (Row){interval->start, interval->other, record_set_add(&history->details, &detail)};
@@ -147,6 +148,7 @@ Interval history_interval(const History *history, ThreadId thread, uint32_t inde
                       .other = row->other,
                       .stack = detail->stack,
                       .waker_stack = detail->waker_stack,
+                      .site = detail->site,
                       .cpu = detail->cpu,
                       .state = detail->state,
                       .wake = detail->wake,

@@ -14,10 +14,12 @@ void machine_init(Machine *machine, Trace *trace)
     task_table_init(&machine->tasks);
     ledger_init(&machine->ledger, machine->tasks.tasks);
     stack_clues_init(&machine->clues, trace->stacks);
+    site_tracker_init(&machine->sites, trace);
 }
 
 void machine_clear(Machine *machine)
 {
+    site_tracker_clear(&machine->sites);
     stack_clues_clear(&machine->clues);
     ledger_clear(&machine->ledger);
     task_table_clear(&machine->tasks);
@@ -130,6 +132,9 @@ static inline void end_wait(Machine *machine, Task *task, int64_t end, const Wak
     wait->source = waker->source;
     wait->waker_stack = waker->stack;
     wait->cpu = waker->cpu;
+    if (wait->site && waker->kind == WAKE_THREAD && !waker->guessed && waker->current != NO_THREAD)
+        wait->site =
+            site_woken_by(&machine->sites, wait->site, machine->tasks.tasks->pdata[waker->current]);
     wait->flags |= waker->guessed ? INTERVAL_GUESSED_WAKER : 0;
     if (waker->kind == WAKE_DISK && wait->state == STATE_BLOCKED && !machine->seen_iowait)
         wait->flags |= INTERVAL_IOWAIT;
@@ -216,7 +221,8 @@ void machine_switch_in(Machine *machine, Task *task, uint16_t cpu)
     take_cpu(machine, task, cpu, 0);
 }
 
-static void open_wait(Machine *machine, Task *task, TaskState state, Answer iowait, StackId stack)
+static void open_wait(Machine *machine, Task *task, TaskState state, Answer iowait, StackId stack,
+                      WaitSiteId site)
 {
     machine->seen_iowait |= iowait != ANSWER_UNKNOWN;
     unsigned clues = stack_clues(&machine->clues, stack);
@@ -224,6 +230,7 @@ static void open_wait(Machine *machine, Task *task, TaskState state, Answer iowa
     bool blocked = state == TASK_BLOCKED || (state == TASK_WAITING && io);
     open_interval(machine, task, blocked ? STATE_BLOCKED : STATE_SLEEP, machine->now, NO_CPU);
     task->open.stack = stack;
+    task->open.site = site_of_wait(&machine->sites, &task->thread, site, stack, state);
     task->open.flags = blocked && io ? INTERVAL_IOWAIT : 0;
     /* What it says it waits for, in case the wake-up is not recorded. */
     if (blocked && io)
@@ -249,6 +256,8 @@ void machine_switch_out(Machine *machine, Task *task, TaskState state, const Eve
         start_queueing(machine, task, STATE_PREEMPTED, machine->now, event->cpu);
         task->open.other = next ? next->thread.id : NO_THREAD;
         task->open.stack = event->stack;
+        if (event->site || event->stack)
+            machine_set_site(machine, task, event->site);
     } else if (state == TASK_DEAD || state == TASK_ZOMBIE ||
                (state == TASK_DEAD_OR_PARKED && task->exiting)) {
         task->ended = task->thread.exited = true;
@@ -256,7 +265,7 @@ void machine_switch_out(Machine *machine, Task *task, TaskState state, const Eve
         open_interval(machine, task, STATE_UNKNOWN, machine->now, NO_CPU);
         task->open.stack = event->stack;
     } else {
-        open_wait(machine, task, state, event->change.iowait, event->stack);
+        open_wait(machine, task, state, event->change.iowait, event->stack, event->site);
         task->maybe_dead = state == TASK_DEAD_OR_PARKED;
     }
 }
@@ -309,7 +318,7 @@ static void recover_wait(Machine *machine, Task *task, const Event *event, int64
         since = MAX(since, task->open.start);
         close_interval(machine, task, since);
     }
-    open_wait(machine, task, event->wait_stat.state, ANSWER_UNKNOWN, 0);
+    open_wait(machine, task, event->wait_stat.state, ANSWER_UNKNOWN, 0, 0);
     task->open.start = MAX(since, machine->start);
     task->open.flags = from_before_trace ? INTERVAL_OPEN_START : 0;
 }
@@ -329,8 +338,11 @@ void machine_account_wait(Machine *machine, Task *task, const Event *event, cons
         wait->flags |= INTERVAL_IOWAIT;
         wait->wake = wait->wake == WAKE_INTERRUPT ? WAKE_DISK : wait->wake;
     }
-    if (wait && event->wait_stat.sleeper_stack)
+    if (wait && event->wait_stat.sleeper_stack) {
         wait->stack = event->stack;
+        wait->site =
+            site_of_wait(&machine->sites, &task->thread, 0, event->stack, event->wait_stat.state);
+    }
     apply_early_wake(machine, task);
     if (event->wait_stat.delay >= 0 && state_is_wait(task->open.state))
         end_wait(machine, task, machine->now, waker);
@@ -347,9 +359,50 @@ void machine_find_asleep(Machine *machine, Task *task, const Event *event)
     if (state == TASK_RUNNABLE || state == TASK_PREEMPTED)
         start_queueing(machine, task, STATE_PREEMPTED, machine->now, event->cpu);
     else
-        open_wait(machine, task, state, event->change.iowait, event->stack);
+        open_wait(machine, task, state, event->change.iowait, event->stack, event->site);
     task->open.flags |= INTERVAL_OPEN_START;
     task->switched_out = true;
+}
+
+void machine_set_site(Machine *machine, Task *task, WaitSiteId recorded)
+{
+    Interval *wait = &task->open;
+    if (task->started && state_wants_cpu(wait->state))
+        wait->site = site_of_cpu_wait(&machine->sites, &task->thread, recorded, wait->stack);
+    else if (task->started && state_is_wait(wait->state))
+        wait->site = site_of_wait(&machine->sites, &task->thread, recorded, wait->stack,
+                                  wait->state == STATE_SLEEP ? TASK_SLEEPING : TASK_BLOCKED);
+}
+
+/* Such waits come oldest first, and fill in time of which nothing else is known. */
+void machine_add_earlier_wait(Machine *machine, Task *task, const Event *event)
+{
+    if (task->started && task->open.state != STATE_UNKNOWN)
+        return;
+    int64_t known_until = task->started ? task->open.start : machine->start;
+    int64_t time = CLAMP(event->earlier_wait.start, known_until, machine->now);
+    if (task->started && time > known_until)
+        close_interval(machine, task, time);
+    open_wait(machine, task, event->earlier_wait.state, event->earlier_wait.iowait, 0, event->site);
+    task->open.start = time;
+    task->open.flags |= time == machine->start ? INTERVAL_OPEN_START : 0;
+    task->switched_out = true;
+    if (event->earlier_wait.woken < 0)
+        return;
+    time = CLAMP(event->earlier_wait.woken, time, machine->now);
+    end_wait(machine, task, time,
+             &(Waker){.kind = event->earlier_wait.cause,
+                      .source = event->earlier_wait.source,
+                      .current = NO_THREAD,
+                      .cpu = NO_CPU});
+    if (event->earlier_wait.resumed < 0)
+        return;
+    time = CLAMP(event->earlier_wait.resumed, time, machine->now);
+    close_interval(machine, task, time);
+    open_interval(machine, task, STATE_RUNNING, time, NO_CPU);
+    time = CLAMP(event->earlier_wait.ran_until, time, machine->now);
+    close_interval(machine, task, time);
+    open_interval(machine, task, STATE_UNKNOWN, time, NO_CPU);
 }
 
 /* Its tid is in use again, so it has gone, at some time that was not seen. */
@@ -375,6 +428,10 @@ Task *machine_fork(Machine *machine, int32_t tid, const Task *parent)
     if (parent && !thread_is_idle(&parent->thread)) {
         task->thread.parent = parent->thread.id;
         task->thread.cgroup = task->thread.cgroup ? task->thread.cgroup : parent->thread.cgroup;
+        if (!task->thread.command)
+            task->thread.command = parent->thread.command;
+        if (!task->thread.affinity)
+            task->thread.affinity = parent->thread.affinity;
     }
     start_queueing(machine, task, STATE_RUNNABLE, machine->now, NO_CPU);
     return task;

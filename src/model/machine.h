@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/ledger.h"
+#include "model/site_tracker.h"
 #include "model/stack_clues.h"
 #include "model/task_table.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     TaskTable tasks;
     Ledger ledger;
     StackClues clues;
+    SiteTracker sites;
     GArray *cpus;      /* Cpu */
     GPtrArray *listed; /* Task: see Task.listed */
     InterruptEvents interrupt_events;
@@ -59,6 +61,9 @@ void machine_enqueue(Machine *machine, Task *task, uint16_t cpu);
 /* The kernel's own account of a wait that has just ended. */
 void machine_account_wait(Machine *machine, Task *task, const Event *event, const Waker *waker);
 void machine_find_asleep(Machine *machine, Task *task, const Event *event);
+/* Later news of what the task's open wait is for. */
+void machine_set_site(Machine *machine, Task *task, WaitSiteId recorded);
+void machine_add_earlier_wait(Machine *machine, Task *task, const Event *event);
 Task *machine_fork(Machine *machine, int32_t tid, const Task *parent);
 /* Events of `cpu` are missing since its last one. */
 void machine_lose_events(Machine *machine, uint16_t number);

@@ -6,8 +6,10 @@ sources += files(
   'machine.c',
   'markers.c',
   'model.c',
+  'site_tracker.c',
   'stack_clues.c',
   'task_table.c',
   'thread.c',
+  'wait_functions.c',
   'waker.c',
 )

@@ -1,6 +1,7 @@
 #include "model/task_table.h"
 
 #include "base/intern.h"
+#include "model/wait_functions.h"
 
 static void task_free(void *data)
 {
@@ -48,6 +49,10 @@ static void apply_info(Task *task, const Event *info, int64_t now)
     thread->target |= info->info.target;
     if (info->info.cgroup)
         thread->cgroup = info->info.cgroup;
+    if (info->info.command)
+        thread->command = info->info.command;
+    if (info->info.affinity)
+        thread->affinity = info->info.affinity;
     if (info->info.name && info->info.current) {
         set_name(task, info->info.name, now);
     } else if (info->info.name && thread->names->len == 0) {
@@ -117,6 +122,10 @@ void task_table_inform(TaskTable *table, int32_t tid, const Event *info, int64_t
     held->info.target |= info->info.target;
     if (info->info.cgroup)
         held->info.cgroup = info->info.cgroup;
+    if (info->info.command)
+        held->info.command = info->info.command;
+    if (info->info.affinity)
+        held->info.affinity = info->info.affinity;
     if (info->info.name && (info->info.current || !held->info.current || !held->info.name)) {
         held->info.name = info->info.name;
         held->info.current = info->info.current;
@@ -141,5 +150,7 @@ void task_table_finish(TaskTable *table)
         if (task->has_hint && task->thread.names->len == 0)
             set_name(task, task->thread.name, task->thread.start);
         name_process(table, &task->thread);
+        if (!task->thread.role)
+            task->thread.role = role_of_thread_name(task->thread.name);
     }
 }

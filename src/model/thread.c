@@ -23,3 +23,9 @@ Naming thread_naming_at(const Thread *thread, int64_t time)
     }
     return (Naming){low ? names[low].since : 0, names[low].name};
 }
+
+bool thread_may_run_on(const Thread *thread, uint32_t cpu)
+{
+    const char *affinity = thread->affinity;
+    return !affinity || (strnlen(affinity, cpu + 1) > cpu && affinity[cpu] == '1');
+}

@@ -16,6 +16,15 @@ typedef enum {
     STATE_COUNT,
 } State;
 
+/* What a thread does for its language's runtime. */
+typedef enum {
+    ROLE_PROGRAM,
+    ROLE_GARBAGE_COLLECTOR,
+    ROLE_COMPILER,
+    ROLE_MONITOR,      /* it wakes on a timer to look around, and holds nothing up */
+    ROLE_GO_SCHEDULER, /* it runs goroutines, whose own waits are not visible */
+} ThreadRole;
+
 typedef struct {
     int64_t since;
     const char *name; /* interned */
@@ -32,6 +41,9 @@ typedef struct {
         *process_name;      /* in full, such as an Android package; NULL unless the trace has it */
     const char *cgroup;     /* or NULL */
     const char *executable; /* from its last exec, or NULL */
+    const char *command;    /* its last command line, joined by spaces; or NULL */
+    const char *affinity;   /* '1' or '0' for each CPU, as last known; or NULL */
+    ThreadRole role;        /* final once the model is finished */
     int64_t first_exec;     /* -1 if it made none */
     bool target;            /* the recording says that it was asked for this one */
     bool born, exited;      /* within the trace */
@@ -72,6 +84,8 @@ typedef struct {
     ThreadId other;
     StackId stack; /* where it left the CPU; the wait for a CPU that follows keeps it */
     StackId waker_stack;
+    /* What a wait was for. A wait for a CPU has one only if it is a limit. */
+    WaitSiteId site;
     uint16_t cpu;  /* it ran on, or waited for; for a wait, the waker's; or NO_CPU */
     uint8_t state; /* State */
     uint8_t wake;  /* WakeKind */
@@ -87,6 +101,9 @@ static inline const char *thread_name_at(const Thread *thread, int64_t time)
 {
     return thread_naming_at(thread, time).name;
 }
+
+/* True also where the affinity is not known. */
+bool thread_may_run_on(const Thread *thread, uint32_t cpu);
 
 static inline bool thread_is_idle(const Thread *thread)
 {
