@@ -1,11 +1,35 @@
 """What the tests of the recorder share, on this machine and in the lab VM."""
 import collections
+import contextlib
+import os
+import signal
+import subprocess
+import time
 
 import pytest
 
 from support import run, run_json
 
 MS = 1_000_000
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """Runs the command in a process group of its own, of which nothing outlives the block."""
+    with subprocess.Popen(list(map(str, command)), process_group=0, text=True,
+                          stderr=subprocess.PIPE, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 def folded(path, *options):

@@ -65,3 +65,20 @@ def test_names_stay_text():
         assert "\033" not in text and "\\x1b[31mred" in text
     rows = csv.DictReader(io.StringIO(run("threads", "--csv", "-", input=trace).out))
     assert "'=A1,\"x\"" in [row["name"] for row in rows]
+
+
+RECORDING = DATA / "recordings" / "version-1" / "disk-ipi.ww"
+
+
+def test_a_short_option_takes_an_attached_value(tmp_path):
+    assert run("info", "-j1", RECORDING).out == run("info", "-j", "1", RECORDING).out
+    run("export", "-fcsv", "-o-j2", RECORDING, cwd=tmp_path)
+    run("export", "-f", "csv", "-o", "-j3", "--", RECORDING, cwd=tmp_path)
+    assert (tmp_path / "-j2").read_text() == (tmp_path / "-j3").read_text() != ""
+    assert "'x'" in run("record", "-adx", status=2).err
+    assert "'x'" in run("record", "-dx", "-o/dev/foo", "true", "-dy", status=2).err
+
+
+@pytest.mark.parametrize("command", ["report", "flame", "timeline", "view"])
+def test_f_is_focus(command, tmp_path):
+    assert "nobody" in run(command, "-fnobody", RECORDING, status=1, cwd=tmp_path).err

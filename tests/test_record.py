@@ -1,20 +1,18 @@
 """`run` and `record` on this machine's kernel. They record only commands that they start."""
-import contextlib
 import json
 import os
-import pwd
 import resource
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from record_support import MS, causes, check_mixed_waits, folded, threads, weight
+from record_support import (MS, causes, check_mixed_waits, folded, started, threads, wait_until,
+                            weight)
 from support import ROOT, WHYWAIT, needs_root, run, run_json
 
 pytestmark = [pytest.mark.system, needs_root]
@@ -43,25 +41,6 @@ def path(tmp_path):
 def measured(output):
     """The rows that a workload printed: quantity -> value."""
     return {line.split("\t")[0]: int(line.split("\t")[1]) for line in output.splitlines()}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@contextlib.contextmanager
-def started(*command, **options):
-    """Runs the command in a process group of its own, of which nothing outlives the block."""
-    with subprocess.Popen(list(map(str, command)), process_group=0, text=True,
-                          stderr=subprocess.PIPE, **options) as process:
-        try:
-            yield process
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
 
 
 def is_asleep_in(pid, function):
@@ -143,11 +122,14 @@ def test_recording_a_process_ends_with_it(path):
 
 def test_a_server_outside_the_scope_is_followed_through_loopback(programs, path):
     port = path.parent / "port"
-    with started(programs / "loopback", "server", port):
+    with started(programs / "loopback", "server", port, stdout=subprocess.PIPE) as server:
         wait_until(lambda: port.exists() and port.read_text())
         run("record", "-o", path, programs / "loopback", "client", port)
-    # All but, at worst, the first answer, which brings the server into the recording.
-    assert 18.5 * 20 * MS < causes(path)["cpu", "server"] < 20 * 20 * MS * 1.3
+        truth = measured(server.stdout.read())
+    # All but, at worst, the first answer, which brings the server into the recording. The clock of
+    # CPU time leaves out interrupts and stolen time, which the time on a CPU includes.
+    assert 0.97 * (truth["answers.cpu"] - truth["first.cpu"]) < causes(path)["cpu", "server"]
+    assert causes(path)["cpu", "server"] < 1.03 * (truth["answers.wall"] - truth["answers.queued"])
 
 
 def test_whoever_takes_the_cpu_is_followed(programs, path):
@@ -174,18 +156,6 @@ def test_in_a_pid_namespace_tids_are_its_own(programs, path):
     tid = measured(done.stdout)["main.tid"]
     assert tid < 10 and causes(path, "--focus", tid)["timer", "sleep-compute"] >= 299 * MS
     assert weight(folded(path, "--off"), "main", "nap") >= 299 * MS
-
-
-def test_under_sudo_the_command_and_the_file_are_the_users():
-    user = pwd.getpwnam("nobody")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "test.ww")
-        done = run("record", "-o", path, "sh", "-c", "id -u; id -G; echo $HOME", env={
-            **os.environ, "SUDO_UID": str(user.pw_uid), "SUDO_GID": str(user.pw_gid)})
-        assert done.out.split() == [str(user.pw_uid), str(user.pw_gid), user.pw_dir]
-        status = path.stat()
-    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (
-        user.pw_uid, user.pw_gid, 0o600)
 
 
 def test_a_recording_can_be_piped():

@@ -10,6 +10,16 @@ typedef struct {
     size_t length;
 } Recent;
 
+struct InternPool {
+    GStringChunk *chunk;
+    GHashTable *strings;
+    size_t bytes;
+};
+
+static GMutex lock;
+static InternPool lasting, transient;
+static _Thread_local bool in_transient_scope;
+
 /* Hashes only the ends: a collision costs a trip to the pool, nothing more. */
 static unsigned recent_slot(const char *text, size_t length)
 {
@@ -26,15 +36,19 @@ static unsigned recent_slot(const char *text, size_t length)
            (64 - RECENT_BITS);
 }
 
-static const char *intern_under_lock(const char *text)
+static const char *add_to_pool(InternPool *pool, const char *text)
 {
-    enum { BLOCK_SIZE = 1 << 16 };
-    static GMutex lock;
-    static GStringChunk *pool;
+    enum { BLOCK_SIZE = 1 << 16, TABLE_BYTES_PER_STRING = 24 };
     g_mutex_lock(&lock);
-    if (!pool)
-        pool = g_string_chunk_new(BLOCK_SIZE);
-    const char *copy = g_string_chunk_insert_const(pool, text);
+    if (!pool->chunk)
+        *pool =
+            (InternPool){g_string_chunk_new(BLOCK_SIZE), g_hash_table_new(g_str_hash, g_str_equal)};
+    char *copy = g_hash_table_lookup(pool->strings, text);
+    if (!copy) {
+        copy = g_string_chunk_insert(pool->chunk, text);
+        g_hash_table_add(pool->strings, copy);
+        pool->bytes += strlen(text) + TABLE_BYTES_PER_STRING;
+    }
     g_mutex_unlock(&lock);
     return copy;
 }
@@ -44,11 +58,13 @@ const char *intern(const char *text, size_t length)
     /* Decoders ask for the same few names millions of times; this keeps them off the lock. */
     static _Thread_local Recent recent[1 << RECENT_BITS];
     if (length == 0)
-        return intern_under_lock("");
+        return add_to_pool(&lasting, "");
+    if (G_UNLIKELY(in_transient_scope))
+        return intern_transient(text, length);
     Recent *slot = &recent[recent_slot(text, length)];
     if (slot->length != length || memcmp(slot->text, text, length) != 0) {
         g_autofree char *copy = g_strndup(text, length);
-        *slot = (Recent){intern_under_lock(copy), strlen(copy)};
+        *slot = (Recent){add_to_pool(&lasting, copy), strlen(copy)};
     }
     return slot->text;
 }
@@ -64,5 +80,49 @@ const char *intern_printf(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return intern_under_lock(text);
+    return add_to_pool(in_transient_scope ? &transient : &lasting, text);
+}
+
+const char *intern_transient(const char *text, size_t length)
+{
+    g_autofree char *copy = g_strndup(text, length);
+    return add_to_pool(&transient, copy);
+}
+
+const char *intern_transient_string(const char *text)
+{
+    return text ? add_to_pool(&transient, text) : NULL;
+}
+
+size_t intern_transient_bytes(void)
+{
+    return transient.bytes;
+}
+
+InternPool *intern_replace_transient(void)
+{
+    g_mutex_lock(&lock);
+    InternPool *old = g_memdup2(&transient, sizeof transient);
+    transient = (InternPool){0};
+    g_mutex_unlock(&lock);
+    return old;
+}
+
+void intern_pool_free(InternPool *pool)
+{
+    g_clear_pointer(&pool->strings, g_hash_table_unref);
+    g_clear_pointer(&pool->chunk, g_string_chunk_free);
+    g_free(pool);
+}
+
+TransientScope transient_scope(void)
+{
+    TransientScope scope = {in_transient_scope};
+    in_transient_scope = true;
+    return scope;
+}
+
+void transient_scope_end(const TransientScope *scope)
+{
+    in_transient_scope = scope->nested;
 }

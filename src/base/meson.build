@@ -3,6 +3,7 @@ sources += files(
   'intern.c',
   'near.c',
   'output.c',
+  'privilege.c',
   'record_set.c',
   'units.c',
 )

@@ -1,7 +1,9 @@
 #include "cli/command.h"
 
 #include "base/intern.h"
+#include "base/output.h"
 #include "base/units.h"
+#include "cli/short_options.h"
 #include "present/escape.h"
 
 #include <stdio.h>
@@ -24,6 +26,7 @@ static gboolean take_trace_option(const char *name, const char *value, void *dat
         options->strict = true;
     } else if (strcmp(name, "--kallsyms") == 0) {
         options->read.kallsyms = intern_string(value);
+        output_protect_input(value);
     } else if (strcmp(name, "--symfs") == 0) {
         options->read.symfs = intern_string(value);
     } else if (strcmp(name, "--from") == 0 || strcmp(name, "--to") == 0) {
@@ -84,6 +87,36 @@ static int count_separators(int argc, char **argv)
     return count;
 }
 
+/* --focus is -f, unless the command has another use for that letter. */
+static GArray *join_entries(const GOptionEntry *own, const GOptionEntry *shared)
+{
+    GArray *all = g_array_new(true, true, sizeof(GOptionEntry));
+    bool taken = false;
+    for (; own && own->long_name; own++) {
+        taken |= own->short_name == 'f';
+        g_array_append_vals(all, own, 1);
+    }
+    for (GOptionEntry *entry = (GOptionEntry *)all->data; !taken && entry->long_name; entry++) {
+        if (strcmp(entry->long_name, "focus") == 0)
+            entry->short_name = 'f';
+    }
+    for (; shared && shared->long_name; shared++)
+        g_array_append_vals(all, shared, 1);
+    return all;
+}
+
+/* The new list lasts until the next call. */
+static void split_words(const GOptionEntry *entries, int *argc, char ***argv)
+{
+    static GPtrArray *words;
+    GPtrArray *split = detach_option_values(entries, *argc, *argv);
+    g_clear_pointer(&words, g_ptr_array_unref);
+    words = split;
+    *argc = (int)words->len;
+    g_ptr_array_add(words, NULL);
+    *argv = (char **)words->pdata;
+}
+
 bool command_parse(const Command *command, const GOptionEntry *entries, TraceOptions *options,
                    int *argc, char ***argv, GError **error)
 {
@@ -93,12 +126,11 @@ bool command_parse(const Command *command, const GOptionEntry *entries, TraceOpt
     g_option_context_set_main_group(context, group);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
-    if (entries)
-        g_option_group_add_entries(group, entries);
-    if (options) {
+    g_autoptr(GArray) all = join_entries(entries, options ? trace_entries : NULL);
+    g_option_group_add_entries(group, (const GOptionEntry *)all->data);
+    if (options)
         *options = trace_options_default();
-        g_option_group_add_entries(group, trace_entries);
-    }
+    split_words((const GOptionEntry *)all->data, argc, argv);
     int separators = count_separators(*argc, *argv);
     g_autoptr(GError) cause = NULL;
     if (!g_option_context_parse(context, argc, argv, &cause))
@@ -107,6 +139,8 @@ bool command_parse(const Command *command, const GOptionEntry *entries, TraceOpt
         drop_separator(argc, *argv);
     if (options && options->window.from >= options->window.to)
         return fail_usage(error, "--from must be before --to");
+    for (int i = 1; options && i < *argc; i++)
+        output_protect_input((*argv)[i]);
     return true;
 }
 

@@ -1,7 +1,9 @@
 /* Reading a trace on a command's behalf, and telling the user what was wrong with it. */
 #include "cli/command.h"
 
+#include "base/output.h"
 #include "base/units.h"
+#include "cli/out_of_memory.h"
 #include "cli/progress.h"
 
 #include <inttypes.h>
@@ -14,6 +16,8 @@ static const char *display_name(const char *path)
 
 static bool read_path(Model *model, const char *path, const TraceOptions *options, GError **error)
 {
+    output_protect_input(path);
+    out_of_memory_watch();
     g_autoptr(Input) input = input_open(path, error);
     if (!input)
         return false;

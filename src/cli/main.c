@@ -1,5 +1,7 @@
 #include "base/output.h"
+#include "base/privilege.h"
 #include "cli/command.h"
+#include "cli/out_of_memory.h"
 #include "present/escape.h"
 
 #include <locale.h>
@@ -42,6 +44,10 @@ static int run(const Command *command, int argc, char **argv, GError **error)
 {
     g_autofree char *name = g_strconcat("whywait ", command->name, NULL);
     g_set_prgname(name);
+    if (!privilege_become_user(error))
+        return EXIT_FAILURE;
+    if (command != &run_command && command != &record_command)
+        privilege_narrow(PRIVILEGE_READ);
     return command->run(argc, argv, error);
 }
 
@@ -103,6 +109,7 @@ int main(int argc, char **argv)
     /* A handler, unlike SIG_IGN, is not inherited by the commands that we start. */
     signal(SIGPIPE, let_the_write_fail);
     signal(SIGXFSZ, let_the_write_fail);
+    out_of_memory_catch();
     g_autoptr(GError) error = NULL;
     int status = dispatch(argc, argv, &error);
     if (!error)

@@ -5,6 +5,8 @@ sources += files(
   'flame.c',
   'info.c',
   'load.c',
+  'out_of_memory.c',
+  'short_options.c',
   'progress.c',
   'record.c',
   'record_options.c',

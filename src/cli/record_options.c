@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/units.h"
+#include "cli/short_options.h"
 #include "present/escape.h"
 
 enum {
@@ -62,23 +63,13 @@ static GArray *list_entries(Typed *typed, const GOptionEntry *own)
     return entries;
 }
 
-static bool takes_next_word(const GOptionEntry *entry, const char *option)
-{
-    for (; entry->long_name; entry++) {
-        if (option[1] == '-' ? strcmp(option + 2, entry->long_name) == 0
-                             : option[strlen(option) - 1] == entry->short_name)
-            return entry->arg != G_OPTION_ARG_NONE;
-    }
-    return false;
-}
-
 /* Our options end at the command, with or without "--": the -a of `run ls -a` is not ours. */
 static int count_own_words(const GOptionEntry *entries, int argc, char **argv)
 {
     int count = 1;
     while (count < argc && argv[count][0] == '-' && argv[count][1] &&
            strcmp(argv[count], "--") != 0)
-        count += 1 + takes_next_word(entries, argv[count]);
+        count += 1 + option_takes_next_word(entries, argv[count]);
     return MIN(count, argc);
 }
 
@@ -160,9 +151,7 @@ bool parse_record_options(const Command *command, const GOptionEntry *entries, i
     int own = count_own_words(all, argc, argv);
     char **words = argv + own + (own < argc && strcmp(argv[own], "--") == 0);
     char **recorded = words < argv + argc ? words : NULL;
-    g_autofree char **copy = g_memdup2(argv, ((size_t)own + 1) * sizeof *argv);
-    copy[own] = NULL;
-    if (!command_parse(command, all, NULL, &own, &copy, error))
+    if (!command_parse(command, all, NULL, &own, &argv, error))
         return false;
     *options = (RecordOptions){.path = typed.output ? intern_string(typed.output) : NULL,
                                .everything = typed.everything,

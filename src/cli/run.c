@@ -1,10 +1,10 @@
+#include "base/output.h"
+#include "base/privilege.h"
 #include "cli/record_options.h"
 #include "cli/report.h"
 #include "cli/timeline.h"
 #include "query/report.h"
-#include "record/user.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 typedef struct {
@@ -40,26 +40,13 @@ static bool parse(int argc, char **argv, RecordOptions *options, Wanted *wanted,
     if (options->summary)
         return fail_usage(error,
                           "a --summary has no report: use 'whywait record' and 'whywait flame'");
-    if (g_strcmp0(options->path, "-") == 0)
+    if (g_strcmp0(options->path, "-") == 0 || g_strcmp0(options->path, "/dev/stdout") == 0)
         return fail_usage(error, "the report goes to standard output, so -o needs a file");
     for (char **what_if = wanted->report.what_ifs; what_if && *what_if; what_if++) {
         if (!what_if_check(*what_if, error))
             return false;
     }
     options->launch_flags = wanted->report.json ? LAUNCH_STDOUT_TO_STDERR : LAUNCH_PLAIN;
-    return true;
-}
-
-static bool draw_timeline(const char *path, const Wanted *wanted, const TraceOptions *options,
-                          GError **error)
-{
-    if (!write_timeline(path, wanted->timeline, wanted->report.focus, options, error))
-        return false;
-    int page = open(wanted->timeline, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (page >= 0) {
-        give_to_invoking_user(page);
-        close(page);
-    }
     return true;
 }
 
@@ -70,7 +57,8 @@ static bool explain(const char *path, const Wanted *wanted, GError **error)
     if (!print_report(stdout, path, options, &wanted->report, error))
         return false;
     options.quiet = true;
-    return !wanted->timeline || draw_timeline(path, wanted, &options, error);
+    return !wanted->timeline ||
+           write_timeline(path, wanted->timeline, wanted->report.focus, &options, error);
 }
 
 static int run(int argc, char **argv, GError **error)
@@ -79,8 +67,11 @@ static int run(int argc, char **argv, GError **error)
     RecordOptions options;
     if (!parse(argc, argv, &options, &wanted, error))
         return EXIT_USAGE;
+    if (!output_check_pair(options.path, wanted.timeline, error))
+        return EXIT_FAILURE;
     g_autofree char *temporary = NULL;
     if (!options.path) {
+        G_GNUC_UNUSED g_auto(Unprivileged) scope = unprivileged();
         int fd = g_file_open_tmp("whywait-XXXXXX.ww", &temporary, error);
         if (fd < 0)
             return EXIT_FAILURE;
@@ -90,11 +81,14 @@ static int run(int argc, char **argv, GError **error)
     g_autoptr(Trace) trace = trace_new();
     RecordOutcome outcome = {0};
     bool recorded = record(&options, trace, &outcome, error);
+    privilege_narrow(PRIVILEGE_NONE);
+    output_set_temporary(temporary);
     /* A recording that could not be explained may be all that is left of a long run. */
     if (recorded && !explain(options.path, &wanted, error) && temporary)
         fprintf(stderr, "whywait: the recording is kept in %s\n", temporary);
     else if (temporary)
         unlink(temporary);
+    output_set_temporary(NULL);
     return outcome.status;
 }
 

@@ -1,4 +1,5 @@
 #include "base/output.h"
+#include "base/privilege.h"
 #include "cli/timeline.h"
 #include "serve/server.h"
 
@@ -32,6 +33,7 @@ static bool serve(const char *path, const char *who, const TraceOptions *options
     if (!loaded)
         return false;
     chunks = chunks_new(loaded->timeline, loaded->title);
+    privilege_narrow(PRIVILEGE_NONE); /* for the server, and for the browser */
     if (!server_start(server, chunks, error))
         return false;
 

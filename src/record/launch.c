@@ -1,9 +1,8 @@
 #include "record/launch.h"
 
-#include "record/user.h"
+#include "base/privilege.h"
 
 #include <errno.h>
-#include <grp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -20,31 +19,17 @@ struct Launch {
     int status;
 };
 
-static bool become(const User *user)
-{
-    if (user->name) {
-        g_setenv("HOME", user->home, true);
-        g_setenv("USER", user->name, true);
-        g_setenv("LOGNAME", user->name, true);
-    }
-    int grouped = user->name ? initgroups(user->name, user->gid) : setgroups(0, NULL);
-    return grouped == 0 && setgid(user->gid) == 0 && setuid(user->uid) == 0;
-}
-
 static G_GNUC_NORETURN void run_child(const char *program, char *const *argv, LaunchFlags flags,
                                       int gate)
 {
-    User user;
-    int cause = invoking_user(&user) && !become(&user) ? errno : 0;
+    privilege_narrow(PRIVILEGE_NONE);
     if (flags & LAUNCH_STDOUT_TO_STDERR)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     char go;
     if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) != 1)
         _exit(EXIT_FAILURE);
-    if (!cause) {
-        execvp(program, argv); /* unlike execv, it gives a script without "#!" to the shell */
-        cause = errno;
-    }
+    execvp(program, argv); /* unlike execv, it gives a script without "#!" to the shell */
+    int cause = errno;
     send(gate, &cause, sizeof cause, MSG_NOSIGNAL);
     _exit(EXIT_CANNOT_EXECUTE);
 }

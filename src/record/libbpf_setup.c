@@ -1,10 +1,10 @@
 #include "record/libbpf_setup.h"
 
+#include "base/privilege.h"
+
 #include <bpf/libbpf.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { KEPT_MESSAGE_BYTES = 1024 };
 
@@ -27,14 +27,6 @@ static int keep_message(enum libbpf_print_level level, const char *format, va_li
 const char *bpf_messages(void)
 {
     return g_strchomp(messages);
-}
-
-static bool has_capability(unsigned capability)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    syscall(SYS_capget, &header, sets);
-    return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 bool bpf_prepare(GError **error)

@@ -1,5 +1,5 @@
 # These need no eBPF.
-sources += files('flight.c', 'holdback.c', 'launch.c', 'lender.c', 'user.c', 'wait_stacks.c')
+sources += files('flight.c', 'holdback.c', 'launch.c', 'lender.c', 'wait_stacks.c')
 
 wanted = get_option('recorder')
 libbpf = dependency('libbpf', version: '>=1.0', required: wanted, include_type: 'system')

@@ -2,6 +2,7 @@
 #include "record/recorder.h"
 
 #include "base/intern.h"
+#include "base/output.h"
 #include "base/units.h"
 #include "record/session.h"
 
@@ -222,6 +223,8 @@ static bool start(Recorder *recorder, Host *host, Trace *trace, GError **error)
     if (options->command &&
         !(recorder->launch = launch_hold(options->command, options->launch_flags, error)))
         return false;
+    if (recorder->launch)
+        output_protect_input(launch_program(recorder->launch));
     Targets targets;
     if (!choose_targets(recorder, host, trace, &targets, error) ||
         !(recorder->store = store_new(options->path, options->last, trace, error)) ||

@@ -1,6 +1,7 @@
 #include "record/session.h"
 
 #include "base/intern.h"
+#include "base/privilege.h"
 #include "base/units.h"
 #include "record/collector.h"
 #include "record/translator.h"
@@ -89,6 +90,7 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
     session->resolver = resolver_new(trace, session->cpu_events);
     session->translator = translator_new(trace, host, session->resolver, session->holdback,
                                          frequency ? SECOND / frequency : 0);
+    privilege_narrow(PRIVILEGE_RECORD);
     if (!start_collecting(session, extra, error))
         return NULL;
     trace->wall_clock_offset = g_get_real_time() * MICROSECOND - probes_now(session->probes);

@@ -3,11 +3,9 @@
 #include "base/output.h"
 #include "formats/recording/chunk.h"
 #include "record/flight.h"
-#include "record/user.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct Store {
@@ -27,20 +25,10 @@ struct Store {
 /* A recording shows what programs ran, and with which arguments, so it is its owner's alone. */
 static Output *open_privately(const char *path, GError **error)
 {
-    mode_t mask = umask(077);
-    g_autoptr(Output) output = output_open(path, error);
-    umask(mask);
-    if (!output)
-        return NULL;
-    int fd = fileno(output_stream(output));
-    struct stat status;
-    if (isatty(fd)) {
+    g_autoptr(Output) output = output_open_private(path, error);
+    if (output && isatty(fileno(output_stream(output)))) {
         g_set_error(error, WHYWAIT_ERROR, ERROR_USAGE, "a recording cannot go to a terminal");
         return NULL;
-    }
-    if (fd != STDOUT_FILENO && fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
-        fchmod(fd, 0600);
-        give_to_invoking_user(fd);
     }
     return g_steal_pointer(&output);
 }

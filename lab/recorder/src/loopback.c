@@ -1,11 +1,20 @@
 /* loopback server|client PORT_FILE
- * The server writes its port to the file, and computes for 20 ms before each of 20 answers. */
+ * The server writes its port to the file, and computes for 20 ms before each of 20 answers. It
+ * prints how long that took. */
 #include "../../process/src/truth.h"
 #include <netinet/in.h>
 
 enum { REQUESTS = 20 };
 
 static struct sockaddr_in address = {.sin_family = AF_INET};
+
+static long time_queued(void)
+{
+    long running, queued;
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    CHECK(file && fscanf(file, "%ld %ld", &running, &queued) == 2 && fclose(file) == 0);
+    return queued;
+}
 
 static void serve(int listener, const char *port_file)
 {
@@ -15,10 +24,20 @@ static void serve(int listener, const char *port_file)
     FILE *file = fopen(port_file, "w");
     CHECK(file && fprintf(file, "%d\n", address.sin_port) > 0 && fclose(file) == 0);
     int client = accept(listener, NULL, NULL);
+    long cpu = 0, wall = 0, queued = 0, first = 0;
     for (char byte; read(client, &byte, 1) == 1;) {
+        long began = now(), began_queued = time_queued(), began_cpu = cpu_time();
         burn(20 * MS);
+        cpu += cpu_time() - began_cpu;
+        queued += time_queued() - began_queued;
+        wall += now() - began;
+        first = first ? first : cpu;
         CHECK(write(client, &byte, 1) == 1);
     }
+    truth("first", "cpu", first, "ns", "CLOCK_THREAD_CPUTIME_ID");
+    truth("answers", "cpu", cpu, "ns", "CLOCK_THREAD_CPUTIME_ID");
+    truth("answers", "wall", wall, "ns", "CLOCK_MONOTONIC");
+    truth("answers", "queued", queued, "ns", "schedstat field 2");
 }
 
 static void request(int server, const char *port_file)

@@ -1,6 +1,7 @@
 #include "record/tlb/target.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -56,8 +57,9 @@ static bool check_readable(pid_t pid, const char *executable, GError **error)
 {
     if (kill(pid, 0) != 0 && errno == ESRCH)
         return fail(error, "there is no process %d", pid);
-    if (access(executable, R_OK) == 0)
-        return true;
+    int fd = open(executable, O_RDONLY | O_CLOEXEC); /* access() would ignore capabilities */
+    if (fd >= 0)
+        return close(fd) == 0;
     if (errno == EACCES || errno == EPERM)
         return fail(error, "no permission to probe process %d: run whywait as root, with sudo",
                     pid);
