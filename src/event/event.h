@@ -2,6 +2,7 @@
  * are inline or interned, so they may be copied, queued and sorted freely. */
 #pragma once
 
+#include "event/request.h"
 #include "event/resource.h"
 #include "event/stack.h"
 #include "event/task_state.h"
@@ -54,6 +55,8 @@ typedef enum {
     EVENT_WAIT_TOTAL,      /* .wait_total, with `stack`: waits of `tid`, already summed */
     EVENT_TLB,             /* .tlb */
     EVENT_MARKER,          /* .marker: the task `tid` begins or ends a named span */
+    EVENT_REPLY,           /* .reply */
+    EVENT_CALL,            /* .call */
     EVENT_LOST,            /* .lost: events of `cpu` are missing between its last one and `time` */
     EVENT_WAIT_SITE,       /* `site`: what the wait that `tid` is in turns out to be */
     EVENT_EARLIER_WAIT,    /* .earlier_wait, with `site`: of `tid`, from before it was recorded */
@@ -201,6 +204,8 @@ typedef struct {
             uint8_t cause;      /* WakeKind */
         } earlier_wait;
         TlbFlush tlb;
+        ReplyMark reply;
+        CallMark call;
         struct {
             const char *name; /* of a span that begins */
             uint64_t track;   /* spans nest by track; 0 is the thread's own */

@@ -7,6 +7,7 @@ sources += files(
   'markers.c',
   'model.c',
   'site_tracker.c',
+  'request_log.c',
   'stack_clues.c',
   'task_table.c',
   'thread.c',

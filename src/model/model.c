@@ -11,7 +11,7 @@ struct Model {
     Window window;
     bool begun;
     GArray *event_observers;
-    uint32_t observed_kinds;
+    uint64_t observed_kinds;
     uint64_t counts[EVENT_KIND_COUNT];
     bool seen_context, seen_stack;
 };
@@ -188,6 +188,12 @@ uint32_t model_thread_count(const Model *model)
 const Thread *model_thread(const Model *model, ThreadId id)
 {
     return &((const Task *)model->machine.tasks.tasks->pdata[id])->thread;
+}
+
+ThreadId model_find_thread(const Model *model, int32_t tid)
+{
+    const Task *task = task_table_find(&model->machine.tasks, tid);
+    return task ? task->thread.id : NO_THREAD;
 }
 
 Span model_trace_span(const Model *model)

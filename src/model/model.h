@@ -13,7 +13,8 @@ typedef struct {
 } Window;
 #define WHOLE_TRACE ((Window){0, MAX_TIME})
 
-#define EVENT_BIT(kind) (UINT32_C(1) << (kind))
+#define EVENT_BIT(kind) (UINT64_C(1) << (kind))
+G_STATIC_ASSERT(EVENT_KIND_COUNT <= 64);
 
 /* An event as the model understood it. */
 typedef struct {
@@ -32,7 +33,7 @@ typedef struct {
     void (*intervals)(void *data, const Interval *intervals, size_t count);
     /* Called once the model has applied an event of a kind in `event_kinds`. */
     void (*event)(void *data, const Occurrence *occurrence);
-    uint32_t event_kinds; /* EVENT_BIT()s */
+    uint64_t event_kinds; /* EVENT_BIT()s */
     void *data;
 } Observer;
 
@@ -51,6 +52,8 @@ void model_finish(Model *model);
 uint32_t model_thread_count(const Model *model);
 /* The pointer stays valid as long as the model. */
 const Thread *model_thread(const Model *model, ThreadId id);
+/* The last thread so far to have this tid, or NO_THREAD. */
+ThreadId model_find_thread(const Model *model, int32_t tid);
 
 typedef struct {
     int64_t start, end;

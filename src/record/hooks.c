@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "record/bpf/protocol.h"
 #include "record/kvm.h"
+#include "record/request_hooks.h"
 #include "recorder.skel.h"
 
 #include <bpf/btf.h>
@@ -105,6 +106,7 @@ bool hooks_choose(struct recorder_bpf *bpf, const RecordOptions *options, Trace 
     if (btf__find_by_name_kind(btf, "bpf_get_task_stack", BTF_KIND_FUNC) < 0)
         add_fact(trace, "skipped_helpers",
                  "bpf_get_task_stack: no kernel stacks of threads that were found asleep");
+    request_hooks_choose(bpf, btf, !options->summary);
     btf__free(btf);
     if (!recent)
         return fail(error, "recording needs Linux 5.8 or later, and this is %s", trace->kernel);
@@ -184,6 +186,7 @@ bool hooks_attach(struct recorder_bpf *bpf, GPtrArray *links, Trace *trace, GErr
         if (!resume)
             g_string_append(skipped, " sched_exit_tp finish_task_switch");
     }
+    add_fact(trace, "request_marks", request_hooks_attach(bpf, links) ? "yes" : "no");
     if (skipped->len)
         add_fact(trace, "skipped_hooks", skipped->str + 1);
     return true;

@@ -86,6 +86,7 @@ static void configure(struct recorder_bpf *bpf, const RecordOptions *options, Ta
     bpf->rodata->settings = (RawSettings){.cgroup_id = targets.cgroup_id,
                                           .target_pid = targets.pid,
                                           .own_pid = getpid(),
+                                          .cpu_count = (uint32_t)libbpf_num_possible_cpus(),
                                           .held_pid = targets.held_program ? targets.pid : 0,
                                           .pid_namespace = own_pid_namespace(),
                                           .scope = targets.scope,
@@ -213,6 +214,19 @@ GArray *probes_losses(const Probes *probes)
     g_array_set_size(losses, (guint)libbpf_num_possible_cpus());
     bpf_map_lookup_elem(bpf_map__fd(probes->bpf->maps.losses), &(uint32_t){0}, losses->data);
     return losses;
+}
+
+GArray *probes_connections(const Probes *probes)
+{
+    int map = bpf_map__fd(probes->bpf->maps.connections);
+    GArray *connections = g_array_new(false, false, sizeof(RawConnection));
+    uint64_t next;
+    for (const void *key = NULL; bpf_map_get_next_key(map, key, &next) == 0; key = &next) {
+        RawConnection connection;
+        if (bpf_map_lookup_elem(map, &next, &connection) == 0)
+            g_array_append_val(connections, connection);
+    }
+    return connections;
 }
 
 void probes_close_totals(Probes *probes)

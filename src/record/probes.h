@@ -1,7 +1,7 @@
 /* The BPF programs, loaded and attached. Nothing is pinned, so they go when the process does. */
 #pragma once
 
-#include "record/bpf/protocol.h"
+#include "record/bpf/request_protocol.h"
 #include "record/recorder.h"
 
 typedef struct Probes Probes;
@@ -32,6 +32,8 @@ const GArray *probes_rings(const Probes *probes);
 bool probes_sample_on(Probes *probes, int perf_event);
 /* A RawLoss for each possible CPU. */
 GArray *probes_losses(const Probes *probes);
+/* A RawConnection for each that is open. Call it after probes_stop(). */
+GArray *probes_connections(const Probes *probes);
 
 typedef struct {
     RawTotalKey key;

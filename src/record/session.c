@@ -4,6 +4,7 @@
 #include "base/privilege.h"
 #include "base/units.h"
 #include "record/collector.h"
+#include "record/request_marks.h"
 #include "record/translator.h"
 
 #include <inttypes.h>
@@ -239,6 +240,16 @@ static void finish_totals(Session *session, const GByteArray *open_waits, int64_
         translate_scan(session->translator, SCAN_OPEN, open_waits, end);
 }
 
+static void mark_open_connections(Session *session, int64_t end)
+{
+    g_autoptr(GArray) connections = probes_connections(session->probes);
+    for (guint i = 0; i < connections->len; i++) {
+        RawMark mark;
+        if (mark_open_connection(&g_array_index(connections, RawConnection, i), end, &mark))
+            translate(session->translator, &mark.event);
+    }
+}
+
 void session_finish(Session *session)
 {
     probes_stop(session->probes);
@@ -260,6 +271,7 @@ void session_finish(Session *session)
             translate(session->translator, &loss);
     }
     report_full_maps(session, losses);
+    mark_open_connections(session, end);
     mark_time(session, end);
     holdback_release(session->holdback, MAX_TIME);
 }

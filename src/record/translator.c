@@ -2,6 +2,7 @@
 #include "record/kvm.h"
 
 #include "base/intern.h"
+#include "record/request_marks.h"
 #include "record/wait_stacks.h"
 #include "record/wake_origin.h"
 
@@ -22,6 +23,7 @@ struct Translator {
     GHashTable *tasks;        /* tid -> Task */
     GHashTable *known_stacks; /* a summary's hashes -> StackId */
     bool may_owe_stacks;
+    RequestMarks *requests;
 };
 
 static void task_free(void *data)
@@ -42,6 +44,7 @@ Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, Holdbac
                                sample_period,
                                g_hash_table_new_full(NULL, NULL, NULL, task_free),
                                g_hash_table_new(NULL, NULL)};
+    translator->requests = request_marks_new();
     return translator;
 }
 
@@ -49,6 +52,7 @@ void translator_free(Translator *translator)
 {
     g_hash_table_unref(translator->tasks);
     g_hash_table_unref(translator->known_stacks);
+    request_marks_free(translator->requests);
     g_free(translator);
 }
 
@@ -306,6 +310,11 @@ void translate(Translator *translator, const RawEvent *raw)
         return translate_wake(translator, raw, EVENT_WAKEUP_NEW);
     case RAW_MIGRATE:
         return translate_wake(translator, raw, EVENT_MIGRATE);
+    case RAW_ENDPOINT:
+        return request_marks_name(translator->requests, (const RawEndpoint *)raw);
+    case RAW_REPLY:
+    case RAW_CALL:
+        return request_marks_add(translator->requests, (const RawMark *)raw, translator->out);
     case RAW_THREAD:
         return translate_thread(translator, (const RawThread *)raw);
     case RAW_FORK:

@@ -78,6 +78,21 @@ static const Field flush[] = {WHERE,
                               NUMBER(tlb.broadcast, UINT32_MAX),
                               NUMBER(tlb.mmu_mask, UINT32_MAX),
                               NUMBER(tlb.startup, 1)};
+static const Field reply[] = {WHERE,
+                              NUMBER(reply.connection, UINT32_MAX),
+                              STRING(reply.endpoint),
+                              EARLIER(reply.arrived),
+                              EARLIER(reply.read),
+                              TID(reply.reader),
+                              NUMBER(reply.bytes_in, UINT32_MAX),
+                              NUMBER(reply.bytes_out, UINT32_MAX),
+                              NUMBER(reply.flags, UINT8_MAX)};
+static const Field call[] = {WHERE,
+                             STRING(call.peer),
+                             EARLIER(call.sent),
+                             EARLIER(call.arrived),
+                             TID(call.sender),
+                             TID(call.responder)};
 static const Field loss[] = {WHERE, NUMBER(lost.count, MAX_AMOUNT)};
 
 const EventSchema event_schemas[EVENT_KIND_COUNT] = {
@@ -105,4 +120,6 @@ const EventSchema event_schemas[EVENT_KIND_COUNT] = {
     [EVENT_WAIT_TOTAL] = SCHEMA(51, total, "wait_total"),
     [EVENT_TLB] = SCHEMA(52, flush, "tlb_flush"),
     [EVENT_LOST] = SCHEMA(53, loss, NULL),
+    [EVENT_REPLY] = SCHEMA(70, reply, "request_reply"),
+    [EVENT_CALL] = SCHEMA(71, call, "request_call"),
 };

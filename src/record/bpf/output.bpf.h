@@ -29,6 +29,7 @@ typedef struct {
     __u32 depth;
     __u32 sent;
     __u32 has_loss;
+    __u32 connections; /* how many it has numbered */
     Bracket brackets[MAX_BRACKETS];
     Resumption resumption;
 } Cpu;

@@ -30,6 +30,7 @@ typedef struct {
     __s32 held_pid;      /* the command, which until its exec is a copy of the loader; or 0 */
     __u32 pid_namespace; /* its inode; 0 for the initial one */
     __u32 ring_count;
+    __u32 cpu_count;      /* possible ones */
     __u32 wake_reader_at; /* bytes in a ring */
     __u8 scope;           /* RawScope */
     __u8 stacks, copy_user_stacks, summary;
@@ -61,6 +62,9 @@ typedef enum {
     RAW_KVM_IPI,
     RAW_KVM_ENTRY,
     RAW_KVM_EXIT,
+    RAW_ENDPOINT, /* a RawEndpoint */
+    RAW_REPLY,    /* a RawMark */
+    RAW_CALL,     /* likewise */
     RAW_LOST,
     /* The loader makes these. */
     RAW_MAPS_LOST,
@@ -149,6 +153,7 @@ typedef struct {
         } child;
         __u64 hash;
         __u64 lost;
+        __u32 bytes;
     };
 } RawEvent;
 
@@ -208,4 +213,5 @@ typedef struct {
     __u32 scan; /* RawScan */
     __u32 generation;
     __u32 resume_hook; /* a program runs just after each switch */
+    __u8 has_served;   /* some target has read a request */
 } RawControl;

@@ -3,6 +3,7 @@
 #include "record/bpf/devices.bpf.h"
 #include "record/bpf/exits.bpf.h"
 #include "record/bpf/lifetimes.bpf.h"
+#include "record/bpf/requests.bpf.h"
 #include "record/bpf/summary.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -27,6 +27,7 @@ typedef struct {
     __u8 distance;
     __u8 state; /* RawState */
     __u8 introduced, owes_stack;
+    __u8 serves; /* it has read a request or written a reply */
 } Thread;
 
 /* By the address of the task. The loader sets the size. */

@@ -1,0 +1,385 @@
+/* Marks requests, from the times and sizes of reads and writes alone.
+ *
+ * On a connection that a target accepted, the first read after a write begins a request, which
+ * counts from when its data arrived. Every write until the next such read is part of its reply. On
+ * a connection that a serving thread opened, a write and the next read are a call: an event loop
+ * does not sleep through its calls, so nothing else would show what a request was waiting for. */
+#pragma once
+
+#include "record/bpf/interrupts.bpf.h"
+#include "record/bpf/kernel_net.bpf.h"
+#include "record/bpf/request_protocol.h"
+#include "record/bpf/threads.bpf.h"
+
+enum {
+    /* After this much silence, data is no longer part of the request or the reply before it. It is
+     * a message that needs no answer, a push, or the goodbye of a timed-out connection. */
+    LONGEST_PAUSE = 1000000000,
+    /* A client that pauses this long within a request is marked as waited for. */
+    CLIENT_PAUSE = 500000,
+};
+
+/* By the address of the socket. One that has been idle for longest gives way, and is taken for a
+ * new one at its next request. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, RAW_MAX_CONNECTIONS);
+    __type(key, __u64);
+    __type(value, RawConnection);
+} connections SEC(".maps");
+
+/* When data first came to the accepted sockets that no target has read yet. Those of other servers
+ * stay here, where they cannot crowd out the targets'. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, RAW_MAX_CONNECTIONS / 4);
+    __type(key, __u64);
+    __type(value, __u64);
+} first_arrivals SEC(".maps");
+
+/* The ids that the loader has been told of. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, RAW_MAX_ENDPOINTS);
+    __type(key, __u32);
+    __type(value, __u8);
+} endpoints SEC(".maps");
+
+static __always_inline bool is_connection(struct sock *sk)
+{
+    __u16 family = sk->__sk_common.skc_family;
+    if (sk->__sk_common.skc_state == TCP_LISTEN)
+        return false;
+    if (family == AF_UNIX)
+        return sk->sk_type == SOCK_STREAM || sk->sk_type == SOCK_SEQPACKET;
+    return (family == AF_INET || family == AF_INET6) && sk->sk_type == SOCK_STREAM;
+}
+
+/* An accepted TCP socket is a copy of its listener, with the backlog. An accepted Unix socket
+ * shares its listener's address. */
+static __always_inline bool was_accepted(struct sock *sk)
+{
+    if (sk->__sk_common.skc_family != AF_UNIX)
+        return sk->sk_max_ack_backlog > 0;
+    struct unix_address *address = BPF_CORE_READ((struct unix_sock *)sk, addr);
+    return address && BPF_CORE_READ(address, refcnt.refs.counter) > 1;
+}
+
+/* The address at which the connection was accepted, at this end or the other. */
+static __always_inline void read_listening_address(RawAddress *to, struct sock *sk, bool accepted)
+{
+    struct sock_common *common = &sk->__sk_common;
+    to->family = common->skc_family;
+    if (to->family == AF_UNIX) {
+        struct unix_sock *end = (struct unix_sock *)sk;
+        if (!accepted)
+            end = (struct unix_sock *)BPF_CORE_READ(end, peer);
+        struct unix_address *address = BPF_CORE_READ(end, addr);
+        __u64 size = (__u64)BPF_CORE_READ(address, len) - sizeof to->family;
+        OPAQUE(size);
+        if (size <= RAW_ADDRESS_SIZE)
+            bpf_probe_read_kernel(to->bytes, size,
+                                  (void *)__builtin_preserve_access_index(&address->name) +
+                                      sizeof to->family);
+        return;
+    }
+    to->port = accepted ? common->skc_num : __builtin_bswap16(common->skc_dport);
+    if (to->family == AF_INET)
+        *(__u32 *)to->bytes = accepted ? common->skc_rcv_saddr : common->skc_daddr;
+    else if (bpf_core_field_exists(common->skc_v6_daddr))
+        bpf_probe_read_kernel(to->bytes, 16,
+                              accepted ? &common->skc_v6_rcv_saddr : &common->skc_v6_daddr);
+}
+
+/* The id is a hash of the address; 0 for a socket that has none. */
+static __noinline __u32 identify_endpoint(Cpu *cpu, struct sock *sk, bool accepted, __u64 now)
+{
+    RawEndpoint record;
+    __builtin_memset(&record, 0, sizeof record);
+    begin_event(&record.event, RAW_ENDPOINT, RAW_NO_TID, now);
+    read_listening_address(&record.address, sk, accepted);
+    const __u64 *words = (const __u64 *)&record.address;
+    if (words[0] == AF_UNIX)
+        return 0;
+    __u64 hash = 0;
+    for (__u32 i = 0; i < sizeof record.address / sizeof *words; i++)
+        hash = (hash ^ hash >> 32 ^ words[i]) * 0x9e3779b97f4a7c15;
+    record.id = hash >> 32 | 1;
+    if (!bpf_map_lookup_elem(&endpoints, &record.id) && emit(cpu, &record.event, sizeof record))
+        bpf_map_update_elem(&endpoints, &record.id, &(__u8){0}, BPF_ANY);
+    return record.id;
+}
+
+static __noinline int emit_mark(Cpu *cpu, const RawEvent *event, const RawExchange *exchange)
+{
+    RawMark mark = {*event, *exchange};
+    return emit(cpu, &mark.event, sizeof mark);
+}
+
+static __always_inline void emit_unanswered(Cpu *cpu, RawConnection *connection, __u64 now)
+{
+    RawEvent event;
+    begin_event(&event, RAW_REPLY, RAW_NO_TID, now);
+    connection->exchange.flags |= connection->phase == PHASE_IDLE ? RAW_SILENT : RAW_UNANSWERED;
+    emit_mark(cpu, &event, &connection->exchange);
+}
+
+/* No tracepoint tells of a Unix socket's end, so its inode tells it from the last at its address.
+ */
+static __always_inline __u32 unix_inode(struct sock *sk)
+{
+    if (sk->__sk_common.skc_family != AF_UNIX)
+        return 0;
+    return ((struct file___of_socket *)sk->sk_socket->file)->f_inode->i_ino;
+}
+
+/* `stale` is what an earlier socket at this address left, or NULL. */
+static __noinline RawConnection *add_connection(Cpu *cpu, struct sock *sk, bool accepted,
+                                                RawConnection *stale)
+{
+    __u64 key = (__u64)sk, now = bpf_ktime_get_ns();
+    RawConnection fresh;
+    __builtin_memset(&fresh, 0, sizeof fresh);
+    fresh.accepted = accepted;
+    fresh.inode = unix_inode(sk);
+    fresh.exchange.endpoint = identify_endpoint(cpu, sk, accepted, now);
+    fresh.exchange.connection =
+        cpu->connections++ * settings.cpu_count + bpf_get_smp_processor_id();
+    const __u64 *arrival = stale ? NULL : bpf_map_lookup_elem(&first_arrivals, &key);
+    if (arrival) {
+        fresh.arrived_at = *arrival;
+        bpf_map_delete_elem(&first_arrivals, &key);
+    } else if (stale) {
+        fresh.arrived_at = stale->arrived_at > stale->read_at ? stale->arrived_at : 0;
+        if (stale->accepted && stale->phase != PHASE_WRITING)
+            emit_unanswered(cpu, stale, now);
+    }
+    bpf_map_update_elem(&connections, &key, &fresh, BPF_ANY);
+    return bpf_map_lookup_elem(&connections, &key);
+}
+
+/* `event` is the read: a RAW_CALL, which is sent only if it ends a wait for the client. */
+static __noinline int read_request(Cpu *cpu, RawConnection *connection, RawEvent *event)
+{
+    RawExchange *request = &connection->exchange;
+    __u64 arrived = connection->arrived_at, last_read = connection->read_at;
+    bool is_new_data = arrived > last_read && arrived <= event->time;
+    connection->read_at = event->time;
+    if (connection->phase == PHASE_READING && is_new_data) {
+        request->flags |= RAW_IN_PARTS;
+        if (arrived - last_read > LONGEST_PAUSE) {
+            emit_unanswered(cpu, connection, event->time);
+            connection->phase = PHASE_WRITING;
+        } else if (arrived - last_read > CLIENT_PAUSE) {
+            RawExchange pause = {last_read, arrived,      request->connection,
+                                 0,         request->tid, RAW_NO_TID};
+            emit_mark(cpu, event, &pause);
+        }
+    }
+    if (connection->phase == PHASE_READING) {
+        request->bytes_in += event->bytes;
+        return 0;
+    }
+    request->began = is_new_data ? arrived : event->time;
+    request->taken = event->time;
+    request->tid = event->tid;
+    request->bytes_in = event->bytes;
+    request->flags = connection->phase == PHASE_IDLE           ? RAW_FIRST
+                     : request->began < connection->written_at ? RAW_OVERLAPPED
+                                                               : 0;
+    connection->phase = PHASE_READING;
+    return 0;
+}
+
+/* Each piece of an answer is waited for from the write or the read before it. */
+static __always_inline void read_answer(Cpu *cpu, RawConnection *connection, RawEvent *event)
+{
+    RawExchange *call = &connection->exchange;
+    __u64 arrived = connection->arrived_at, last_read = connection->read_at;
+    bool asked = connection->phase == PHASE_WRITING;
+    connection->read_at = event->time;
+    connection->phase = PHASE_READING;
+    call->began = asked ? connection->written_at : last_read;
+    if (arrived <= last_read || arrived > event->time ||
+        (!asked && arrived - last_read < CLIENT_PAUSE))
+        return;
+    /* An answer from another CPU can overtake the end of the write. */
+    call->began = call->began < arrived ? call->began : arrived;
+    call->taken = arrived;
+    call->responder = connection->sender;
+    emit_mark(cpu, event, call);
+    call->tid = event->tid;
+}
+
+static __always_inline void write_reply(Cpu *cpu, RawConnection *connection, RawEvent *event,
+                                        bool all_read)
+{
+    /* The read was not seen: it had begun before the recording, or it was a splice. */
+    if (connection->arrived_at > connection->read_at && all_read &&
+        connection->phase != PHASE_READING) {
+        RawEvent read = *event;
+        read.kind = RAW_CALL;
+        read.bytes = 0;
+        read_request(cpu, connection, &read);
+        connection->exchange.taken = connection->exchange.began;
+    }
+    if (connection->phase == PHASE_IDLE || (connection->phase == PHASE_WRITING &&
+                                            event->time - connection->written_at > LONGEST_PAUSE))
+        return;
+    connection->phase = PHASE_WRITING;
+    connection->written_at = event->time;
+    emit_mark(cpu, event, &connection->exchange);
+    connection->exchange.flags |= RAW_CONTINUED;
+}
+
+/* The current thread has read or written; `bytes` is what the system call will return. */
+static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
+{
+    Cpu *cpu = this_cpu();
+    if (!cpu || !sk || !is_connection(sk))
+        return 0;
+    bool accepted = was_accepted(sk);
+    if (!accepted && (!control.has_served || bytes <= 0))
+        return 0;
+    struct task_struct *task = current_task();
+    Thread *thread = thread_in_scope(task);
+    if (!thread || thread->distance != TARGET || !(accepted || thread->serves))
+        return 0;
+    __u64 key = (__u64)sk;
+    RawConnection *connection = bpf_map_lookup_elem(&connections, &key);
+    if (!connection || connection->inode != unix_inode(sk))
+        connection = add_connection(cpu, sk, accepted, connection);
+    /* A pair of Unix sockets has no endpoint, and carries neither requests nor calls. */
+    if (!connection || !connection->exchange.endpoint || bytes <= 0)
+        return 0;
+    if (!thread->serves)
+        control.has_served = thread->serves = true;
+    __u64 now = bpf_ktime_get_ns();
+    RawEvent event;
+    begin_event(&event, is_write ? RAW_REPLY : RAW_CALL, mention(cpu, task, thread, now), now);
+    event.flags = RAW_TASK;
+    event.bytes = bytes;
+    if (connection->accepted && is_write) {
+        write_reply(cpu, connection, &event, sk->sk_receive_queue.qlen == 0);
+    } else if (connection->accepted) {
+        read_request(cpu, connection, &event);
+    } else if (is_write) {
+        connection->phase = PHASE_WRITING;
+        connection->written_at = now;
+        connection->exchange.tid = event.tid;
+    } else {
+        read_answer(cpu, connection, &event);
+    }
+    return 0;
+}
+
+static __always_inline int received(struct sock *sk, int bytes, int flags)
+{
+    return flags & (MSG_PEEK | MSG_ERRQUEUE) ? 0 : transfer(sk, bytes, false);
+}
+
+static __always_inline __s32 local_sender(Cpu *cpu, struct sock *sk)
+{
+    struct task_struct *task = current_task();
+    const Bracket *bracket = innermost(cpu);
+    bool is_own = bracket ? is_receiving(bracket) && cpu->sender == (__u64)task
+                          : sk->__sk_common.skc_family == AF_UNIX;
+    return is_own ? visible_tid(task) : RAW_NO_TID;
+}
+
+static __always_inline int data_arrived(struct sock *sk)
+{
+    Cpu *cpu = this_cpu();
+    if (!cpu || !is_connection(sk))
+        return 0;
+    bool accepted = was_accepted(sk);
+    if (!accepted && !control.has_served)
+        return 0;
+    __u64 key = (__u64)sk;
+    RawConnection *connection = bpf_map_lookup_elem(&connections, &key);
+    if (!connection && !accepted)
+        return 0;
+    __u64 *first = connection ? NULL : bpf_map_lookup_elem(&first_arrivals, &key);
+    /* TCP merges what it queues. A Unix socket does not, but what is noted of it may be stale. */
+    bool is_first = sk->__sk_common.skc_family == AF_UNIX ? sk->sk_receive_queue.qlen == 1
+                    : connection ? connection->arrived_at <= connection->read_at
+                                 : !first;
+    if (!is_first)
+        return 0;
+    /* Another CPU may have read the data already. With the clock read first, either the queue is
+     * found empty or that read gets the later time. */
+    __u64 now = bpf_ktime_get_ns();
+    barrier();
+    if (sk->sk_receive_queue.qlen == 0)
+        return 0;
+    if (first) {
+        *first = now;
+    } else if (!connection) {
+        bpf_map_update_elem(&first_arrivals, &key, &now, BPF_ANY);
+    } else {
+        connection->sender = accepted ? RAW_NO_TID : local_sender(cpu, sk);
+        connection->arrived_at = now;
+    }
+    return 0;
+}
+
+SEC("tp_btf/tcp_destroy_sock")
+int BPF_PROG(on_tcp_destroy, struct sock *sk)
+{
+    Cpu *cpu = this_cpu();
+    __u64 key = (__u64)sk;
+    if (!cpu)
+        return 0;
+    RawConnection *connection = bpf_map_lookup_elem(&connections, &key);
+    if (connection && connection->accepted && connection->phase != PHASE_WRITING)
+        emit_unanswered(cpu, connection, bpf_ktime_get_ns());
+    if (connection)
+        bpf_map_delete_elem(&connections, &key);
+    else if (bpf_map_lookup_elem(&first_arrivals, &key))
+        bpf_map_delete_elem(&first_arrivals, &key);
+    return 0;
+}
+
+SEC("tp_btf/sk_data_ready")
+int BPF_PROG(on_data_ready, struct sock *sk)
+{
+    return data_arrived(sk);
+}
+
+SEC("tp_btf/sock_recv_length")
+int BPF_PROG(on_receive, struct sock *sk, int bytes, int flags)
+{
+    return received(sk, bytes, flags);
+}
+
+SEC("tp_btf/sock_send_length")
+int BPF_PROG(on_send, struct sock *sk, int bytes)
+{
+    return transfer(sk, bytes, true);
+}
+
+/* Those three tracepoints came in Linux 6.3. Before that, the functions that they are in serve. */
+
+SEC("fentry/sock_def_readable")
+int BPF_PROG(on_sock_def_readable, struct sock *sk)
+{
+    return data_arrived(sk);
+}
+
+/* `context` holds the function's arguments, and then its result. */
+#define ON_RETURN(function, call)                                                                  \
+    SEC("fexit/" #function)                                                                        \
+    int on_##function(const __u64 *context)                                                        \
+    {                                                                                              \
+        struct sock *sk = ((struct socket *)context[0])->sk;                                       \
+        return call;                                                                               \
+    }
+
+ON_RETURN(inet_recvmsg, received(sk, (int)context[4], (int)context[3]))
+ON_RETURN(inet6_recvmsg, received(sk, (int)context[4], (int)context[3]))
+ON_RETURN(unix_stream_recvmsg, received(sk, (int)context[4], (int)context[3]))
+ON_RETURN(inet_sendmsg, transfer(sk, (int)context[3], true))
+ON_RETURN(inet6_sendmsg, transfer(sk, (int)context[3], true))
+ON_RETURN(unix_stream_sendmsg, transfer(sk, (int)context[3], true))
+ON_RETURN(inet_sendpage, transfer(sk, (int)context[5], true))
+ON_RETURN(unix_stream_sendpage, transfer(sk, (int)context[5], true))
