@@ -1,42 +1,43 @@
 // Wires the parts together. data/ knows the trace, state/ what the user chose, render/ the canvases
 // and panels/ the text around them; interaction/ turns input into changes of state.
 
+import { embeddedSource, pause, servedSource } from "./data/source";
 import { Timeline } from "./data/timeline";
-import { bindControls } from "./interaction/controls";
+import { bindAddress, bindControls } from "./interaction/controls";
 import { bindKeyboard } from "./interaction/keyboard";
 import { Navigation } from "./interaction/navigation";
 import { Pointer } from "./interaction/pointer";
 import { Details } from "./panels/details";
 import { byId } from "./panels/dom";
+import { LoadingSign, showFailure } from "./panels/status";
 import { showVerdict } from "./panels/verdict";
 import { Stage } from "./render/stage";
 import { Session } from "./state/session";
 import { restore } from "./state/url";
 
-function showFailure(error: Error): void {
-  byId("failure").textContent = `The timeline cannot be shown in full: ${error.message}.`;
-  byId("failure").hidden = false;
-}
-
 async function start(): Promise<void> {
-  const timeline = await Timeline.load();
+  const sign = new LoadingSign();
+  const served = document.documentElement.dataset.chunks === "served";
+  const source = served ? servedSource((up) => sign.setLinked(up)) : embeddedSource;
+  const timeline = await Timeline.load(source);
   timeline.store.onError = showFailure;
   const session = new Session(timeline);
   showVerdict(session);
   bindControls(session);
-  const stage = new Stage(session);
+  const stage = new Stage(session, sign);
   const navigation = new Navigation(session);
   const details = new Details(session, navigation);
   const pointer = new Pointer(session, navigation);
   bindKeyboard(session, stage, pointer, navigation);
-  await restore(session, location.hash);
+  await restore(session, location.hash).catch(showFailure);
+  bindAddress(session);
   byId("scroller").focus();
 
   /** Resolves once nothing is loading, moving or waiting to be drawn. */
   const settled = async () => {
     do {
       await Promise.all([pointer.work, navigation.queue]);
-      await new Promise((resolve) => setTimeout(resolve, 5));
+      await pause(5);
     } while (stage.pending || timeline.store.busy || details.busy);
   };
   await settled();

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/output.h"
+#include "cli/picture_name.h"
 #include "present/comparison.h"
 #include "present/flame/svg.h"
 #include "query/profile/difference.h"
@@ -58,6 +59,8 @@ static bool parse(Job *job, int *argc, char ***argv, double *limit, GError **err
         return fail_usage(error, "only one trace can come from standard input");
     if (g_strcmp0(job->output, "-") == 0)
         return fail_usage(error, "-o needs a file: standard output has the comparison");
+    if (!check_picture_name(job->output, ".svg", error))
+        return false;
     job->options.read.stacks = true; /* they are evidence of causes too */
     return !job->fail_above || parse_percent(job->fail_above, limit, error);
 }

@@ -7,6 +7,7 @@ sources += files(
   'load.c',
   'out_of_memory.c',
   'short_options.c',
+  'picture_name.c',
   'progress.c',
   'record.c',
   'record_options.c',

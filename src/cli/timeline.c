@@ -1,6 +1,7 @@
 #include "cli/timeline.h"
 
 #include "base/output.h"
+#include "cli/picture_name.h"
 #include "present/timeline/chart.h"
 #include "present/timeline/page.h"
 
@@ -35,12 +36,6 @@ void loaded_timeline_free(LoadedTimeline *loaded)
     model_free(loaded->model);
     g_free(loaded->title);
     g_free(loaded);
-}
-
-static bool names_svg(const char *path)
-{
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    return extension && g_ascii_strcasecmp(extension, ".svg") == 0;
 }
 
 static bool write_within(int max_mb, const char *path, const char *destination, const char *who,
@@ -82,6 +77,8 @@ static int run(int argc, char **argv, GError **error)
     TraceOptions options;
     const char *path = command_parse_trace(&timeline_command, entries, &options, argc, argv, error);
     if (!path)
+        return EXIT_USAGE;
+    if (!check_picture_name(destination, ".html or .svg", error))
         return EXIT_USAGE;
     if (max_mb < 1)
         return fail_usage(error, "--max-size takes a number of megabytes, at least 1");

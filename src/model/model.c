@@ -9,6 +9,7 @@ struct Model {
     Machine machine;
     Trace *trace;
     Window window;
+    bool observes_whole_trace;
     bool begun;
     GArray *event_observers;
     uint64_t observed_kinds;
@@ -41,6 +42,7 @@ void model_observe(Model *model, Observer observer)
     if (observer.event) {
         g_array_append_val(model->event_observers, observer);
         model->observed_kinds |= observer.event_kinds;
+        model->observes_whole_trace |= observer.whole_trace;
     }
 }
 
@@ -71,8 +73,9 @@ static void tell_observers(Model *model, const Event *event, const Cpu *cpu, Par
 {
     const Machine *machine = &model->machine;
     bool timeless = event->kind == EVENT_THREAD_INFO || event->kind == EVENT_LOST;
-    if (!timeless &&
-        (machine->now < machine->ledger.window.start || machine->now > machine->ledger.window.end))
+    bool in_window = timeless || (machine->now >= machine->ledger.window.start &&
+                                  machine->now <= machine->ledger.window.end);
+    if (!in_window && !model->observes_whole_trace)
         return;
     Occurrence occurrence = {
         .event = event,
@@ -86,7 +89,7 @@ static void tell_observers(Model *model, const Event *event, const Cpu *cpu, Par
     };
     for (guint i = 0; i < model->event_observers->len; i++) {
         const Observer *observer = &g_array_index(model->event_observers, Observer, i);
-        if (observer->event_kinds & EVENT_BIT(event->kind))
+        if (observer->event_kinds & EVENT_BIT(event->kind) && (in_window || observer->whole_trace))
             observer->event(observer->data, &occurrence);
     }
 }

@@ -1,4 +1,5 @@
 sources += files(
+  'caveats.c',
   'comparison.c',
   'csv.c',
   'escape.c',
@@ -11,6 +12,7 @@ sources += files(
   'report_json.c',
   'report_text.c',
   'report_words.c',
+  'short_name.c',
   'table.c',
   'threads.c',
   'timeline/cause_path.c',
@@ -19,6 +21,7 @@ sources += files(
   'timeline/chunks.c',
   'timeline/columns.c',
   'timeline/grid.c',
+  'timeline/json_chunk.c',
   'timeline/manifest.c',
   'timeline/overview.c',
   'timeline/page.c',

@@ -48,16 +48,16 @@ static bool names_loopback(const char *host)
                                         G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-/* Takes the same time however much of the secret is right. */
-static bool has_secret(const Server *server, const char *path)
+/* What follows the secret; NULL without it. Takes the same time however much of it is right. */
+static const char *after_secret(const Server *server, const char *path)
 {
-    size_t length = strlen(server->root);
+    size_t length = strlen(server->root) - strlen("/");
     if (strlen(path) < length)
-        return false;
+        return NULL;
     int difference = 0;
     for (size_t i = 0; i < length; i++)
         difference |= path[i] ^ server->root[i];
-    return difference == 0;
+    return difference == 0 && (!path[length] || path[length] == '/') ? path + length : NULL;
 }
 
 static enum MHD_Result send_bytes(struct MHD_Connection *connection, unsigned status,
@@ -79,6 +79,18 @@ static enum MHD_Result send_bytes(struct MHD_Connection *connection, unsigned st
 static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned status, const char *why)
 {
     return send_bytes(connection, status, "text/plain", why, strlen(why));
+}
+
+/* The page asks for its chunks beside its own address, which must therefore end in a slash. */
+static enum MHD_Result send_to_root(const Server *server, struct MHD_Connection *connection)
+{
+    struct MHD_Response *response = MHD_create_response_from_buffer(0, "", MHD_RESPMEM_PERSISTENT);
+    if (!response)
+        return MHD_NO;
+    MHD_add_response_header(response, "Location", server->root);
+    enum MHD_Result result = MHD_queue_response(connection, MHD_HTTP_FOUND, response);
+    MHD_destroy_response(response);
+    return result;
 }
 
 static enum MHD_Result send_resource(const Server *server, struct MHD_Connection *connection,
@@ -105,7 +117,8 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
     const Server *server = data;
     if (!names_loopback(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
         return refuse(connection, MHD_HTTP_FORBIDDEN, "The host must be 127.0.0.1 or localhost.\n");
-    if (!has_secret(server, path))
+    const char *rest = after_secret(server, path);
+    if (!rest)
         return refuse(connection, MHD_HTTP_FORBIDDEN, "Use the address that whywait printed.\n");
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "The timeline is read-only.\n");
@@ -115,7 +128,7 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
         *upload_size = 0;
         return MHD_YES;
     }
-    return send_resource(server, connection, path + strlen(server->root));
+    return *rest ? send_resource(server, connection, rest + 1) : send_to_root(server, connection);
 }
 
 bool server_start(Server *server, const Chunks *chunks, GError **error)

@@ -69,7 +69,7 @@ export interface Thread {
   vcpu: number | null;
   states: TrackId | null;
   flushes: TrackId | null;
-  /** When any of its flushes was waiting. */
+  /** When any of its flushes was waiting; `number` is how many, and `extra` the longest wait. */
   flushWaits: TrackId | null;
   samples: TrackId | null;
 }
@@ -78,6 +78,8 @@ export interface Process {
   id: number;
   pid: number;
   vm: string | null;
+  /** Its command line, where that was recorded. */
+  command: string | null;
   threads: number[];
   span: Span;
   depth: number;
@@ -132,6 +134,8 @@ export interface Manifest {
   title: string;
   span: Span;
   has: Record<"blockEvents" | "stacks" | "iowait" | "allTasks", boolean>;
+  /** The window and the losses, which are never folded away. */
+  caveats: string[];
   warnings: string[];
   report: Report | null;
   threads: Thread[];
@@ -148,11 +152,19 @@ export interface Manifest {
   tracks: Level[][];
 }
 
+/** A stack's innermost frame. A long name also has a short form. */
+export type StackFrame = [name: string, caller: number, kernel: 0 | 1, short?: string];
+
 /** A tree by stack id; 0 is no stack. */
 export interface Stacks {
-  names: string[];
-  callers: number[];
-  kernel: number[];
+  frames: StackFrame[];
+}
+
+/** Innermost first. */
+export function framesOf(stacks: Stacks, stack: number): StackFrame[] {
+  const frames = [];
+  for (let id = stack; id; id = stacks.frames[id][1]) frames.push(stacks.frames[id]);
+  return frames;
 }
 
 export function lengthOf(span: Span): number {

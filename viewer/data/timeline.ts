@@ -1,7 +1,7 @@
 // The trace, as the rest of the viewer sees it.
 
 import type { Cause, Manifest, Process, Stacks, Thread, TrackId } from "./manifest";
-import { chunkJson } from "./source";
+import { chunkJson, type Source } from "./source";
 import { Store } from "./store";
 import { Track } from "./track";
 
@@ -9,18 +9,22 @@ const MANIFEST_CHUNK = 0;
 const STACKS_CHUNK = 1;
 
 export class Timeline {
-  readonly store = new Store();
+  readonly store: Store;
   private readonly tracks: Track[];
   private readonly processByThread: Process[] = [];
   private readonly causeById = new Map<number, Cause>();
   private readonly pathKeysByThread: number[][] = [];
   private loadedStacks: Promise<Stacks> | null = null;
 
-  static async load(): Promise<Timeline> {
-    return new Timeline(await chunkJson(MANIFEST_CHUNK));
+  static async load(source: Source): Promise<Timeline> {
+    return new Timeline(await chunkJson(source, MANIFEST_CHUNK), source);
   }
 
-  constructor(readonly manifest: Manifest) {
+  constructor(
+    readonly manifest: Manifest,
+    source: Source,
+  ) {
+    this.store = new Store(source);
     this.tracks = manifest.tracks.map((levels) => new Track(this.store, levels));
     for (const process of manifest.processes) {
       for (const id of process.threads) this.processByThread[id] = process;
@@ -67,7 +71,7 @@ export class Timeline {
   }
 
   stacks(): Promise<Stacks> {
-    this.loadedStacks ??= chunkJson(STACKS_CHUNK);
+    this.loadedStacks ??= chunkJson(this.store.source, STACKS_CHUNK);
     return this.loadedStacks;
   }
 }

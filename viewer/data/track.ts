@@ -46,13 +46,34 @@ export class Track {
     return chunks.length === last - first ? chunks : null;
   }
 
-  /** Adds its amounts to `layers`. A coarser level stands in while the right one loads. */
+  /** Adds its amounts to `layers`, and notes in the store what it had to leave out. */
   spread(pixels: Pixels, layering: Layering, layers: Float64Array[]): void {
-    for (let index = this.levelFor(pixels); index < this.levels.length; index++) {
-      const chunks = this.loadedChunks(this.levels[index], spanOf(pixels));
-      for (const chunk of chunks ?? []) chunk.spread(pixels, layering, layers);
-      if (chunks) return;
+    for (const chunk of this.chunksToDraw(pixels)) chunk.spread(pixels, layering, layers);
+  }
+
+  /** A coarser level stands in for the right one only for the moment that a load usually takes. */
+  private chunksToDraw(pixels: Pixels): Chunk[] {
+    const span = spanOf(pixels);
+    const index = this.levelFor(pixels);
+    const level = this.levels[index];
+    const [first, last] = chunkRange(level, span);
+    const loaded = [];
+    const absent = [];
+    for (let nth = first; nth < last; nth++) {
+      const chunk = this.store.peek(level, nth);
+      if (chunk) loaded.push(chunk);
+      else absent.push(nth);
     }
+    if (absent.length && absent.every((nth) => this.store.expects(level, nth))) {
+      for (const coarser of this.levels.slice(index + 1)) {
+        const chunks = this.loadedChunks(coarser, span);
+        if (chunks) return chunks;
+      }
+    }
+    for (const nth of absent) {
+      this.store.noteUndrawn({ start: level.bounds[nth], end: level.bounds[nth + 1] });
+    }
+    return loaded;
   }
 
   private loadedItemChunks(pixels: Pixels): Chunk[] | null {

@@ -15,17 +15,11 @@ function bindToolbar(session: Session): void {
   const sort = byId("sort", HTMLSelectElement);
   const idle = byId("idle");
   const help = byId("help", HTMLDialogElement);
-  const rearrange = (change: Partial<RowChoices>) => {
-    Object.assign(choices, change).revealed.clear();
-    session.scroll = 0;
-    session.changed("rows");
-  };
-  search.addEventListener("input", () => rearrange({ query: search.value }));
+  search.addEventListener("input", () => session.rearrange({ query: search.value }));
   sort.addEventListener("change", () => {
-    rearrange({ sort: sort.value as RowChoices["sort"] });
-    sort.blur();
+    session.rearrange({ sort: sort.value as RowChoices["sort"] });
   });
-  idle.addEventListener("click", () => rearrange({ showIdle: !choices.showIdle }));
+  idle.addEventListener("click", () => session.rearrange({ showIdle: !choices.showIdle }));
   byId("theme").addEventListener("click", () => {
     session.theme = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
     session.changed("theme");
@@ -53,16 +47,23 @@ function bindGutter(session: Session): void {
     const control = target instanceof Element && target.closest("[data-pin], [data-toggle]");
     if (!(control instanceof HTMLElement)) return;
     const { pin, toggle } = control.dataset;
-    if (pin) session.toggle("pinned", pin);
-    else if (toggle) session.toggle("toggled", toggle);
+    if (pin) session.togglePin(pin);
+    else if (toggle) session.toggleOpen(toggle);
   });
 }
 
-function bindAddress(session: Session): void {
-  let timer = 0;
-  session.listen(() => {
-    clearTimeout(timer);
-    timer = setTimeout(() => history.replaceState(null, "", fragmentOf(session)), URL_DELAY_MS);
+/** Once the address that the page was opened with has been read. */
+export function bindAddress(session: Session): void {
+  let due = false;
+  const write = () => {
+    due = false;
+    const fragment = fragmentOf(session);
+    if (fragment !== location.hash) history.replaceState(null, "", fragment);
+  };
+  session.listen((change) => {
+    if (due || change === "hover") return;
+    due = true;
+    setTimeout(write, URL_DELAY_MS);
   });
   addEventListener("hashchange", ({ newURL }) => restore(session, new URL(newURL).hash));
 }
@@ -70,5 +71,4 @@ function bindAddress(session: Session): void {
 export function bindControls(session: Session): void {
   bindToolbar(session);
   bindGutter(session);
-  bindAddress(session);
 }

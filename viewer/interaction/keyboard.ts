@@ -24,10 +24,21 @@ function clearNext(session: Session): void {
   } else if (session.cause) {
     session.light(null);
   } else {
-    session.choices.query = "";
     session.marks = session.marks.filter(({ kept }) => kept);
-    session.changed("rows");
+    if (session.choices.query) session.rearrange({ query: "" });
+    session.changed("view");
   }
+}
+
+function pinSelected(session: Session): void {
+  const { selection } = session;
+  if (selection && selection.kind !== "range") session.togglePin(`t${selection.place.thread.id}`);
+}
+
+/** A list and the help need the arrows themselves, and with Alt they go back and forth. */
+function arrowIsTaken({ key, target, altKey }: KeyboardEvent): boolean {
+  const taker = target instanceof Element && target.closest("select, dialog");
+  return key.startsWith("Arrow") && (altKey || Boolean(taker));
 }
 
 export function bindKeyboard(
@@ -45,6 +56,12 @@ export function bindKeyboard(
     "]": () => navigation.toWoken(),
     ",": () => navigation.toNeighbour(-1),
     ".": () => navigation.toNeighbour(1),
+    arrowleft: () => navigation.toNeighbour(-1),
+    arrowright: () => navigation.toNeighbour(1),
+    arrowup: () => navigation.toRow(-1),
+    arrowdown: () => navigation.toRow(1),
+    n: () => navigation.toMatch(),
+    p: () => pinSelected(session),
     "/": () => search.select(),
     "?": () => (help.open ? help.close() : help.showModal()),
     escape: () => (help.open ? help.close() : clearNext(session)),
@@ -65,12 +82,12 @@ export function bindKeyboard(
 
   addEventListener("keydown", (event) => {
     // AltGr, which some layouts need for the brackets, is reported as Ctrl and Alt together.
-    if (event.metaKey || (event.ctrlKey && !event.altKey)) return;
+    if (event.metaKey || (event.ctrlKey && !event.altKey) || arrowIsTaken(event)) return;
     if (event.target === search) {
-      if (event.key === "Enter" || event.key === "Escape") byId("scroller").focus();
-      if (event.key !== "Escape") return;
-      session.choices.query = "";
-      session.changed("rows");
+      if (event.key !== "Enter" && event.key !== "Escape") return;
+      byId("scroller").focus();
+      if (event.key === "Escape") session.rearrange({ query: "" });
+      else navigation.showMatch();
     } else if (event.code in MOTIONS && !event.altKey) {
       if (!held.has(event.code)) move(event.code, PRESS_MS);
       held.set(event.code, held.get(event.code) ?? performance.now());

@@ -1,8 +1,11 @@
 // Moves the selection and the view: along wake-ups, along a thread, and to fit.
 
-import { lengthOf } from "../data/manifest";
-import { isWait, lastWait, type Place, wakerOf, walk, wokenBy } from "../data/wakeups";
+import { lengthOf, overlap, type Thread } from "../data/manifest";
+import { clamp } from "../data/search";
+import { isWait, lastWait, type Place, placeAt, wakerOf, walk, wokenBy } from "../data/wakeups";
 import type { Actions } from "../panels/details";
+import { threadsOf } from "../state/rows";
+import { normalQuery, threadMatches } from "../state/search";
 import type { Session } from "../state/session";
 
 const FIT_MARGIN = 0.1;
@@ -17,16 +20,79 @@ export class Navigation implements Actions {
 
   constructor(private readonly session: Session) {}
 
-  private step(find: (place: Place) => Promise<Place | null>): void {
+  /** `find` gets the selected interval, if there is one. */
+  private go(find: (place: Place | null) => Promise<Place | null>): void {
     const { session } = this;
     const move = async () => {
-      const place = session.selection?.kind === "interval" && (await find(session.selection.place));
+      const place = await find(
+        session.selection?.kind === "interval" ? session.selection.place : null,
+      );
       if (!place) return;
       await session.selectInterval(place);
       session.reveal(place.thread);
       this.bringIntoView(place);
     };
     this.queue = this.queue.then(move).catch(session.timeline.store.onError);
+  }
+
+  /** With nothing selected, any step selects a first interval. */
+  private step(find: (place: Place) => Promise<Place | null>): void {
+    this.go((place) => (place ? find(place) : this.placeIn(this.firstThreadInSight(), null)));
+  }
+
+  /** The threads that have a row of their own, in order; of a closed process, the first. */
+  private listedThreads(): Thread[] {
+    const rows = this.session.layout.rows.filter((row) => row.kind !== "process" || !row.open);
+    return [...new Set(rows.flatMap((row) => threadsOf(row).slice(0, 1)))];
+  }
+
+  private firstThreadInSight(): Thread | undefined {
+    const { layout, scroll, height } = this.session;
+    return layout.visible(scroll, height).flatMap(({ row }) => threadsOf(row))[0];
+  }
+
+  /** The thread's interval in the middle of what is in view of `near`, or the nearest to that. */
+  private async placeIn(thread: Thread | undefined, near: Place | null): Promise<Place | null> {
+    if (!thread) return null;
+    const view = this.session.camera.target;
+    const { start, end } = near?.item ?? view;
+    const middle = (clamp(start, view.start, view.end) + clamp(end, view.start, view.end)) / 2;
+    return placeAt(
+      this.session.timeline,
+      thread.id,
+      clamp(middle, thread.span.start, thread.span.end),
+    );
+  }
+
+  /** To the same moment in the row above or below. */
+  toRow(direction: 1 | -1): void {
+    this.step((place) => {
+      const threads = this.listedThreads();
+      return this.placeIn(threads[threads.indexOf(place.thread) + direction], place);
+    });
+  }
+
+  /** The pinned rows are there whatever the search. */
+  private foundThreads(): Thread[] {
+    const { query, pinned } = this.session.choices;
+    const found = (thread: Thread) =>
+      !pinned.has(`t${thread.id}`) || threadMatches(thread, normalQuery(query));
+    return this.listedThreads().filter(found);
+  }
+
+  /** To the next thread that the search found, wherever in the trace it lived. */
+  toMatch(): void {
+    this.go((place) => {
+      const found = this.foundThreads();
+      const next = place ? found.indexOf(place.thread) + 1 : 0;
+      return this.placeIn(found[next % found.length], null);
+    });
+  }
+
+  /** Goes to a thread that the search found, unless one is in view. */
+  showMatch(): void {
+    const view = this.session.camera.target;
+    if (!this.foundThreads().some(({ span }) => overlap(span, view))) this.toMatch();
   }
 
   private bringIntoView({ item }: Place): void {

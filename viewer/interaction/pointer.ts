@@ -5,65 +5,22 @@ import { clamp } from "../data/search";
 import { byId } from "../panels/dom";
 import { showTooltip, tooltipContent } from "../panels/tooltip";
 import { pick } from "../state/pick";
+import { threadsIn } from "../state/range";
 import type { Session } from "../state/session";
+import { DoubleClick, type Gesture, onGesture, type Point, pointIn } from "./gestures";
 import type { Navigation } from "./navigation";
 
-const DRAG_THRESHOLD = 4;
 const ZOOM_PER_WHEEL_PIXEL = 0.004;
 const PIXELS_PER_WHEEL_LINE = 24;
-
-interface Point {
-  x: number;
-  y: number;
-}
-
-interface Gesture {
-  drag(point: Point): void;
-  drop?(point: Point): void;
-  click?(): void;
-}
-
-function pointIn(canvas: HTMLElement, event: MouseEvent): Point {
-  const { left, top } = canvas.getBoundingClientRect();
-  return { x: event.clientX - left, y: event.clientY - top };
-}
-
-/** Tells a click from a drag, which goes on outside the canvas. */
-function onGesture(
-  canvas: HTMLElement,
-  begin: (origin: Point, event: PointerEvent) => Gesture,
-): void {
-  canvas.addEventListener("pointerdown", (down) => {
-    if (down.button > 1) return;
-    const origin = pointIn(canvas, down);
-    const gesture = begin(origin, down);
-    const listening = new AbortController();
-    const options = { signal: listening.signal };
-    let dragged = false;
-    const move = (event: PointerEvent) => {
-      const point = pointIn(canvas, event);
-      dragged ||= Math.hypot(point.x - origin.x, point.y - origin.y) >= DRAG_THRESHOLD;
-      if (dragged) gesture.drag(point);
-    };
-    const end = (event: PointerEvent) => {
-      listening.abort();
-      if (dragged) gesture.drop?.(pointIn(canvas, event));
-      else if (event.type === "pointerup") gesture.click?.();
-    };
-    canvas.setPointerCapture(down.pointerId);
-    canvas.addEventListener("pointermove", move, options);
-    canvas.addEventListener("pointerup", end, options);
-    canvas.addEventListener("pointercancel", end, options);
-  });
-}
 
 export class Pointer {
   /** Where keys zoom: from 0 at the plot's left edge to 1 at its right. */
   anchor = 0.5;
-  /** The latest click or hover, which may be waiting for a chunk. */
+  /** The clicks and hovers so far, which may be waiting for a chunk. */
   work = Promise.resolve();
   private readonly plot = byId("plot");
   private hovers = 0;
+  private clicks = 0;
   private hoveredView = "";
 
   constructor(
@@ -73,15 +30,15 @@ export class Pointer {
     const { plot } = this;
     const panning = (event: PointerEvent) =>
       event.shiftKey || event.button === 1 || event.pointerType === "touch";
+    const doubleClick = new DoubleClick(() => this.work.then(() => navigation.fit()));
     onGesture(plot, (origin, event) => ({
       ...(panning(event) ? this.pan(origin) : this.measure(origin, true)),
-      click: () => this.run(this.click(origin)),
+      click: () => doubleClick.isFirst() && this.run(this.click(origin)),
     }));
     onGesture(byId("axis"), (origin, event) =>
       panning(event) ? this.pan(origin) : this.measure(origin, false),
     );
     onGesture(byId("minimap"), (origin) => this.brush(origin));
-    plot.addEventListener("dblclick", () => this.work.then(() => navigation.fit()));
     plot.addEventListener("pointermove", (event) =>
       this.run(this.hover(event.buttons ? null : event)),
     );
@@ -98,7 +55,8 @@ export class Pointer {
   }
 
   private run(task: Promise<void>): void {
-    this.work = task.catch(this.session.timeline.store.onError);
+    const caught = task.catch(this.session.timeline.store.onError);
+    this.work = this.work.then(() => caught);
   }
 
   private viewKey(): string {
@@ -124,12 +82,14 @@ export class Pointer {
     if (place?.item.index === session.hover?.item.index && place?.thread === session.hover?.thread)
       return;
     session.hover = place;
-    session.changed("view");
+    session.changed("hover");
   }
 
   private async click({ x, y }: Point): Promise<void> {
     const { session } = this;
+    const ticket = ++this.clicks;
     const hit = (await pick(session, x, y))?.hit;
+    if (ticket !== this.clicks) return;
     if (!hit) session.select(null);
     else if (hit.kind === "cause") session.light(hit.cause);
     else if (hit.kind === "flush") await session.selectFlush(hit.place);
@@ -153,14 +113,14 @@ export class Pointer {
   private measure(origin: Point, byRows: boolean): Gesture {
     const { session } = this;
     const timeAt = (x: number) => Math.round(session.timeAt(clamp(x, 0, session.width)));
-    const rowAt = (y: number) => {
-      const { layout, scroll } = session;
-      return layout.rows[Math.min(layout.indexAt(y, scroll), layout.rows.length - 1)].id;
-    };
+    const rowAt = (y: number) =>
+      session.layout.indexAt(clamp(y, 0, session.height - 1), session.scroll);
     const [firstTime, firstRow] = [timeAt(origin.x), rowAt(origin.y)];
     const update = ({ x, y }: Point, dragging: boolean) => {
+      const { layout, scroll } = session;
       const span = { start: Math.min(firstTime, timeAt(x)), end: Math.max(firstTime, timeAt(x)) };
-      session.select({ kind: "range", span, rows: byRows ? [firstRow, rowAt(y)] : null, dragging });
+      const crossed = byRows ? layout.crossed(firstRow, rowAt(y), scroll) : [];
+      session.select({ kind: "range", span, threads: threadsIn(crossed, layout.rows), dragging });
     };
     return { drag: (point) => update(point, true), drop: (point) => update(point, false) };
   }

@@ -1,7 +1,15 @@
 // An interval or a flush in words, for the tooltip and the details panel.
 
 import type { Item } from "../data/chunk";
-import { FlushFlag, IntervalFlag, Key, lengthOf, type Stacks, Wake } from "../data/manifest";
+import {
+  FlushFlag,
+  framesOf,
+  IntervalFlag,
+  Key,
+  lengthOf,
+  type Stacks,
+  Wake,
+} from "../data/manifest";
 import type { Timeline } from "../data/timeline";
 import { isWait, type Place, wasWoken } from "../data/wakeups";
 import {
@@ -40,7 +48,8 @@ export function describeInterval(timeline: Timeline, { thread, item }: Place, wa
   const waited = isWait(item);
   const earlier = !waited && wait && wasWoken(wait, timeline) ? wait : null;
   const cpuRole = item.key === Key.Running ? "on" : "waited for";
-  const heading = `${STATE_NAMES[item.key]} for ${formatDuration(lengthOf(item), 4)}`;
+  const bound = item.flags & IntervalFlag.Cut ? "at least " : "";
+  const heading = `${STATE_NAMES[item.key]} for ${bound}${formatDuration(lengthOf(item), 4)}`;
   const caveats = CAVEATS.filter(([flag]) => item.flags & flag).map(([, text]) => text);
   return [
     element("h2", "", swatch(STATE_COLOURS[item.key]), heading),
@@ -86,15 +95,17 @@ export function describeFlush(timeline: Timeline, { thread, item }: Place): Node
 
 /** Innermost first. Past `limit`, the kernel's frames give way to the program's own. */
 export function stackList(stacks: Stacks, stack: number, limit = Infinity): HTMLElement {
-  const frames: number[] = [];
-  for (let id = stack; id; id = stacks.callers[id]) frames.push(id);
-  const user = frames.filter((id) => !stacks.kernel[id]);
-  const kernel = frames.filter((id) => stacks.kernel[id]);
+  const frames = framesOf(stacks, stack);
+  const user = frames.filter(([, , isKernel]) => !isKernel);
+  const kernel = frames.filter(([, , isKernel]) => isKernel);
   const keptKernel = kernel.slice(0, Math.max(limit / 2, limit - user.length));
   const kept = new Set([...keptKernel, ...user.slice(0, limit - keptKernel.length)]);
-  const lines = frames.flatMap((id, i) => {
-    if (kept.has(id)) return [element("li", stacks.kernel[id] ? "muted" : "", stacks.names[id])];
-    return kept.has(frames[i - 1]) ? [element("li", "muted", "…")] : [];
+  const lines = frames.flatMap((frame, i) => {
+    if (!kept.has(frame)) return kept.has(frames[i - 1]) ? [element("li", "muted", "…")] : [];
+    const [name, , isKernel, short] = frame;
+    const line = element("li", isKernel ? "muted" : "", short ?? name);
+    line.title = name;
+    return [line];
   });
   return element("ol", "stack", ...lines);
 }

@@ -1,6 +1,6 @@
 // The panel under the picture, about what is selected.
 
-import { Key, lengthOf, type Span, type Thread } from "../data/manifest";
+import { Key, lengthOf, type Thread } from "../data/manifest";
 import { type RangeTotals, rangeFlame, rangeTotals } from "../data/range";
 import type { Place } from "../data/wakeups";
 import {
@@ -15,12 +15,14 @@ import {
   threadLabel,
 } from "../data/wording";
 import { STATE_COLOURS } from "../render/palette";
+import type { Range } from "../state/range";
 import type { Selection, Session } from "../state/session";
 import { describeFlush, describeInterval, howToRecordStacks, stackList } from "./describe";
 import { button, byId, type Child, element, present, swatch } from "./dom";
 import { flameGraph } from "./flame-graph";
 
 const MAX_CAUSES = 50;
+const MAX_NAMED_THREADS = 6;
 
 export interface Actions {
   toWaker(): void;
@@ -88,6 +90,13 @@ function whose(threads: Thread[]): string {
   return threads.length === 1 ? threadLabel(threads[0]) : plural(threads.length, "thread");
 }
 
+/** Names them, since a search or a closed process may hide their rows. */
+function memberLine(threads: Thread[]): Child {
+  const names = threads.slice(0, MAX_NAMED_THREADS).map((thread) => threadLabel(thread));
+  const more = threads.length > names.length ? ` and ${threads.length - names.length} more` : "";
+  return threads.length > 1 && element("p", "muted members", names.join(", ") + more);
+}
+
 export class Details {
   busy = false;
   private readonly panel = byId("details");
@@ -106,16 +115,26 @@ export class Details {
     const { signal } = this.work;
     // Opening the panel in mid-drag would take rows from under the pointer.
     const dragging = selection?.kind === "range" && selection.dragging;
-    if (!dragging) this.panel.hidden = !selection;
+    if (!dragging && this.panel.hidden !== !selection) {
+      this.panel.hidden = !selection;
+      this.session.changed("panel");
+    }
     this.busy = true;
-    if (selection?.kind === "range") {
-      if (!dragging) await this.showRange(selection.span, signal);
-    } else if (selection?.kind === "flush") {
-      this.showFlush(selection.place, selection.parts, signal);
-    } else if (selection) {
-      await this.showInterval(selection.place, selection.wait, signal);
+    try {
+      if (selection && !dragging) await this.showSelection(selection, signal);
+    } catch (error) {
+      this.show(
+        signal,
+        column("", "Not known", `This cannot be shown: ${(error as Error).message}.`),
+      );
     }
     if (!signal.aborted) this.busy = false;
+  }
+
+  private async showSelection(selection: Selection, signal: AbortSignal): Promise<void> {
+    if (selection.kind === "range") await this.showRange(selection, signal);
+    else if (selection.kind === "flush") this.showFlush(selection.place, selection.parts, signal);
+    else await this.showInterval(selection.place, selection.wait, signal);
   }
 
   private show(signal: AbortSignal, ...columns: Child[]): void {
@@ -164,18 +183,25 @@ export class Details {
     );
   }
 
-  private async showRange(span: Span, signal: AbortSignal) {
+  private async showRange({ span, threads: ids }: Range, signal: AbortSignal) {
     const { session } = this;
     const { timeline } = session;
     const { has } = timeline.manifest;
-    const threads = session.layout.threadsBetween(session.selectedRows);
+    const threads = [...ids].sort((a, b) => a - b).map((id) => timeline.thread(id));
     const heading = `${formatDuration(lengthOf(span), 4)} of ${whose(threads)}`;
     const from = element("p", "muted", `from ${formatTime(span.start)}`);
     const adding = () => element("p", "muted", "Adding up…");
     this.show(signal, column("", heading, adding()));
     const { states, causes, disks } = await rangeTotals(timeline, threads, span, signal);
     const totals = [
-      column("", heading, stateTable(states, has.iowait), from, ...diskLines(disks)),
+      column(
+        "",
+        heading,
+        stateTable(states, has.iowait),
+        from,
+        memberLine(threads),
+        ...diskLines(disks),
+      ),
       causes.length > 0 && column("", "By cause", causeTable(session, causes)),
     ];
     this.show(

@@ -73,7 +73,9 @@ function showExtremes(session: Session): void {
   }
 }
 
-function showNotes(notes: string[]): void {
+function showNotes(caveats: string[], remarks: string[]): void {
+  if (caveats.length) byId("notes").append(element("p", "caveats", caveats.join(" ")));
+  const notes = remarks.filter((note) => !caveats.includes(note));
   if (!notes.length) return;
   const more = notes.length > 1 ? ` (and ${notes.length - 1} more)` : "";
   const all = notes.map((note) => element("p", "", note));
@@ -91,21 +93,21 @@ function showTintLegend(report: Report): void {
 }
 
 export function showVerdict(session: Session): void {
-  const { title, report, warnings, threads, span } = session.timeline.manifest;
+  const { title, report, caveats, warnings, threads, span } = session.timeline.manifest;
   document.title = `${title} – whywait`;
   byId("title").textContent = title;
   byId("flush-legend").hidden = threads.every(({ flushes }) => flushes === null);
   if (!report) {
     byId("verdict").textContent = `The whole system, for ${formatDuration(span.end - span.start)}.`;
     showExtremes(session);
-    showNotes([
+    showNotes(caveats, [
       ...warnings,
       "The trace names no command. For one program's causes, add --focus NAME.",
     ]);
     return;
   }
   byId("verdict").textContent = report.verdict;
-  showNotes([...report.notes, ...warnings]);
+  showNotes(caveats, [...report.notes, ...warnings]);
   showTintLegend(report);
   showCauses(session, report);
   addEventListener("resize", () => showCauses(session, report));

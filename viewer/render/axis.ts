@@ -4,6 +4,7 @@ import { lengthOf, type Span } from "../data/manifest";
 import { formatDuration, formatTime } from "../data/wording";
 import type { Session } from "../state/session";
 import { BY_STATE, type Frame, GAP_LAYER, STACKED_STATES } from "./frame";
+import { paintUndrawn } from "./undrawn";
 
 const MIN_TICK_SPACING = 100;
 const UNIT_NAMES: Record<number, string> = { 1: "ns", 1000: "µs" };
@@ -18,26 +19,22 @@ export function ticksOf(session: Session): { step: number; times: number[] } {
   return { step, times: Array.from({ length: count }, (_, i) => (first + i) * step) };
 }
 
-/** A span's length, between two bars. */
-function drawMeasure(frame: Frame, span: Span, colour: string): void {
+/** A span's length, over a line between two bars. Gives the place that its text takes. */
+function drawMeasure(frame: Frame, span: Span, colour: string): [number, number][] {
   const { context, surface } = frame;
   const [left, right] = frame.edges(span);
-  if (right < 0 || left > surface.width) return;
+  if (right < 0 || left > surface.width) return [];
   const text = formatDuration(lengthOf(span));
   const width = context.measureText(text).width + 12;
   const beside = right + width < surface.width ? right : left - width;
   const x = right - left > width ? (left + right - width) / 2 : beside;
   context.fillStyle = frame.palette.panel;
-  context.fillRect(
-    Math.min(left, x),
-    0,
-    Math.max(right, x + width) - Math.min(left, x),
-    surface.height,
-  );
+  context.fillRect(x, 0, width, surface.height);
   context.fillStyle = colour;
   context.fillRect(left, surface.height - 3, right - left, 3);
   for (const edge of [left, right]) context.fillRect(Math.round(edge), 4, 1, surface.height);
   context.fillText(text, x + 6, surface.height / 2 - 1);
+  return [[x, x + width]];
 }
 
 /** Deep in, ticks count from a round time, which it gives for the corner beside the axis. */
@@ -47,24 +44,25 @@ export function drawAxis(frame: Frame): string {
   const unit = step >= 1e6 ? 0 : step >= 1000 ? 1000 : 1;
   const base = unit && Math.floor(session.camera.view.start / unit / 1000) * unit * 1000;
   surface.flush();
+  const taken = session.marks.flatMap((mark) => drawMeasure(frame, mark, palette.text));
+  if (session.selection?.kind === "range") {
+    taken.push(...drawMeasure(frame, session.selection.span, palette.accent));
+  }
   context.fillStyle = palette.muted;
   for (const time of times) {
     const x = Math.round(session.xOf(time));
-    context.fillRect(x, 6, 1, surface.height);
     const text = unit ? `+${(time - base) / unit} ${UNIT_NAMES[unit]}` : formatTime(time, step);
+    const end = x + 4 + context.measureText(text).width;
+    if (taken.some(([from, to]) => from < end && to > x)) continue;
+    context.fillRect(x, 6, 1, surface.height);
     context.fillText(text, x + 4, surface.height / 2 + 1);
   }
-  for (const mark of session.marks) drawMeasure(frame, mark, palette.text);
-  if (session.selection?.kind === "range")
-    drawMeasure(frame, session.selection.span, palette.accent);
   return unit ? formatTime(base, unit * 1000) : "since the trace began";
 }
 
 /** All threads together, to the scale of the CPUs. What is out of view is pale. */
 export function drawMinimap(frame: Frame): void {
-  const { surface, context, session, timeline, paints, palette } = frame;
-  const { whole, view } = session.camera;
-  const pixels = surface.pixelsOf(whole);
+  const { surface, context, session, timeline, paints, palette, pixels } = frame;
   const layers = surface.layers(BY_STATE.count);
   const band = { top: 3, height: surface.height - 3 };
   timeline.track(timeline.manifest.overview).spread(pixels, BY_STATE, layers);
@@ -74,9 +72,10 @@ export function drawMinimap(frame: Frame): void {
     sliver: 1,
     colours: paints.pixels(STACKED_STATES),
   });
+  const undrawn = paintUndrawn(frame, band);
   surface.flush();
-  const xOf = (time: number) => ((time - whole.start) / lengthOf(whole)) * surface.width;
-  const [left, right] = [xOf(view.start), xOf(view.end)];
+  undrawn?.();
+  const [left, right] = frame.edges(session.camera.view);
   context.fillStyle = palette.panel;
   context.globalAlpha = 0.65;
   context.fillRect(0, 0, left, surface.height);

@@ -1,6 +1,6 @@
 // The bars of processes and threads.
 
-import { Key, overlap, type Span, type Thread } from "../data/manifest";
+import { IntervalFlag, Key, overlap, type Span, type Thread } from "../data/manifest";
 import { formatDuration, STATE_NAMES } from "../data/wording";
 import { BAR_HEIGHT, type BarRow, threadsOf } from "../state/rows";
 import { spreadStates } from "../state/shares";
@@ -36,7 +36,8 @@ function captionIntervals(frame: Frame, thread: Thread, band: Band, taken: numbe
       ([from, to]) => from < Math.min(right, Math.max(left, 0) + 150) && to > left,
     );
     const start = covered.length ? session.timeAt(covered[covered.length - 1][1]) : item.start;
-    const length = formatDuration(item.end - item.start);
+    const length =
+      (item.flags & IntervalFlag.Cut ? "≥ " : "") + formatDuration(item.end - item.start);
     const ink = item.key === Key.Sleep ? palette.muted : inkOn(palette[STATE_COLOURS[item.key]]);
     frame.caption({ start, end: item.end }, band, ink, [
       `${STATE_NAMES[item.key]} ${length}`,

@@ -1,7 +1,7 @@
 // TLB flushes, in a strip under a vCPU's bar: the wait as a thin line, and the work as a box.
 
 import type { Item } from "../data/chunk";
-import { lengthOf, type Thread } from "../data/manifest";
+import type { Thread } from "../data/manifest";
 import { spanOf, type Track } from "../data/track";
 import { formatDuration } from "../data/wording";
 import { BAR_HEIGHT, FLUSH_STRIP_HEIGHT } from "../state/rows";
@@ -43,7 +43,11 @@ export function paintFlushes(frame: Frame, thread: Thread, top: number): Overlay
     for (const wait of waits?.wideItems(pixels, MIN_LABELLED_WIDTH) ?? []) {
       const [left, right] = frame.edges(wait);
       const x = Math.max(left, 0) + 8;
-      const text = `flushes wait ${formatDuration(lengthOf(wait))}`;
+      const longest = formatDuration(wait.extra);
+      const text =
+        wait.number === 1
+          ? `a flush waits ${longest}`
+          : `${wait.number} flushes wait, up to ${longest} each`;
       frame.tag(text, x, middle, frame.palette.flush, right - x - 4);
     }
   };

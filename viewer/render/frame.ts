@@ -1,7 +1,8 @@
 // What the painters of one frame share.
 
 import type { Layering, Pixels } from "../data/chunk";
-import { Key, type Span } from "../data/manifest";
+import { Key, lengthOf, type Span } from "../data/manifest";
+import { clamp } from "../data/search";
 import type { Timeline } from "../data/timeline";
 import type { Session } from "../state/session";
 import { type ColourName, type Palette, pixelOf } from "./palette";
@@ -61,17 +62,20 @@ export class Frame {
     readonly session: Session,
     readonly surface: Surface,
     readonly paints: Paints,
+    /** The time that the surface shows. */
+    private readonly view: Span,
   ) {
     this.timeline = session.timeline;
     this.context = surface.context;
     this.palette = paints.palette;
-    this.pixels = surface.pixelsOf(session.camera.view);
+    this.pixels = surface.pixelsOf(view);
   }
 
   /** The span's two edges, kept near the canvas: far ones lose precision when drawn. */
   edges(span: Span): [number, number] {
+    const { view, surface } = this;
     const near = (time: number) =>
-      Math.max(-4, Math.min(this.session.xOf(time), this.surface.width + 4));
+      clamp(((time - view.start) / lengthOf(view)) * surface.width, -4, surface.width + 4);
     return [near(span.start), near(span.end)];
   }
 

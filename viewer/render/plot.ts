@@ -3,6 +3,7 @@
 import type { Span } from "../data/manifest";
 import type { Place } from "../data/wakeups";
 import type { Placed } from "../state/layout";
+import { coverage, type Range } from "../state/range";
 import { isBar } from "../state/rows";
 import { type Arrow, drawArrows } from "./arrows";
 import { ticksOf } from "./axis";
@@ -12,6 +13,10 @@ import type { Frame, Overlay } from "./frame";
 import { paintAllCpus, paintCpu, paintDisk, paintInterrupts } from "./lanes";
 import { paintPath } from "./path";
 import type { Band } from "./surface";
+import { paintUndrawn } from "./undrawn";
+
+const RANGE_ALPHA = 0.18;
+const MARK_ALPHA = 0.08;
 
 function paintRow(frame: Frame, { row, top }: Placed): Overlay {
   const band = { top: top + 2, height: row.height - 4 };
@@ -46,11 +51,11 @@ function paintBackground(frame: Frame, band: Band): void {
 function paintRows(frame: Frame, rows: Placed[], area: Band): () => void {
   const { context, surface, paints } = frame;
   paintBackground(frame, area);
-  const overlays = rows.map((placed) => {
+  const overlays = rows.flatMap((placed) => {
     const { row, top } = placed;
     const rule = { top: top + row.height - 1, height: 1 };
     if (!isBar(row)) surface.fill(0, surface.width, rule, paints.pixel("line", 0.4));
-    return paintRow(frame, placed);
+    return [paintRow(frame, placed), paintUndrawn(frame, { top: top + 1, height: row.height - 2 })];
   });
   return () => {
     context.save();
@@ -83,32 +88,43 @@ function outline(
 }
 
 function shade(frame: Frame, span: Span, band: Band, colour: string, alpha: number): void {
-  const { context, surface } = frame;
+  const { context } = frame;
   const [left, right] = frame.edges(span);
   context.fillStyle = colour;
   context.globalAlpha = alpha;
   context.fillRect(left, band.top, right - left, band.height);
   context.globalAlpha = 1;
-  for (const x of [left, right]) context.fillRect(Math.round(x), 0, 1, surface.height);
 }
 
-/** The rows of the selected range. */
-function rangeBand({ session, surface }: Frame): Band {
-  const { layout, scroll, selectedRows } = session;
-  const rows = selectedRows?.map((index) => layout.place(index, scroll));
-  if (!rows?.some(({ row }) => isBar(row))) return { top: 0, height: surface.height };
-  const [first, last] = rows;
-  const top = first.fixed ? first.top : Math.max(first.top, layout.fixedHeight);
-  return { top, height: Math.max(0, last.top + last.row.height - top) };
+function drawEdges(frame: Frame, span: Span, colour: string): void {
+  const { context, surface } = frame;
+  context.fillStyle = colour;
+  for (const x of frame.edges(span)) context.fillRect(Math.round(x), 0, 1, surface.height);
+}
+
+/** Shades the bars that the range counts, and half the height of one that it counts in part. */
+function drawRange(frame: Frame, rows: Placed[], { span, threads }: Range): void {
+  const { fixedHeight } = frame.session.layout;
+  for (const { row, top, fixed } of rows) {
+    const counted = coverage(row, threads);
+    if (counted === "none") continue;
+    const from = Math.max(top + (counted === "some" ? row.height / 2 : 0), fixed ? 0 : fixedHeight);
+    const band = { top: from, height: Math.max(0, top + row.height - from) };
+    shade(frame, span, band, frame.palette.accent, RANGE_ALPHA);
+  }
+  drawEdges(frame, span, frame.palette.accent);
 }
 
 function drawSelection(frame: Frame, rows: Placed[]): void {
   const { selection, hover, marks } = frame.session;
   const all = { top: 0, height: frame.surface.height };
-  for (const mark of marks) shade(frame, mark, all, frame.palette.muted, 0.08);
+  for (const mark of marks) {
+    shade(frame, mark, all, frame.palette.muted, MARK_ALPHA);
+    drawEdges(frame, mark, frame.palette.muted);
+  }
   if (hover) outline(frame, rows, hover, barBand, 1);
   if (selection?.kind === "range") {
-    shade(frame, selection.span, rangeBand(frame), frame.palette.accent, 0.16);
+    drawRange(frame, rows, selection);
   } else if (selection) {
     outline(frame, rows, selection.place, selection.kind === "flush" ? flushBand : barBand, 2);
   }

@@ -1,9 +1,10 @@
 // Draws a frame whenever something has changed, and at most once for each refresh of the screen.
 
-import { lengthOf } from "../data/manifest";
+import { lengthOf, type Span } from "../data/manifest";
 import { formatDuration } from "../data/wording";
 import { byId } from "../panels/dom";
 import { showLabels } from "../panels/labels";
+import type { LoadingSign } from "../panels/status";
 import type { Session } from "../state/session";
 import type { Arrow } from "./arrows";
 import { drawAxis, drawMinimap } from "./axis";
@@ -30,12 +31,16 @@ export class Stage {
   private lastFrame = 0;
   private shownScroll = 0;
 
-  constructor(private readonly session: Session) {
+  constructor(
+    private readonly session: Session,
+    private readonly sign: LoadingSign,
+  ) {
     this.paints = this.applyTheme();
     this.measure();
-    session.timeline.store.onLoad = () => this.request();
+    session.timeline.store.onChange = () => this.request();
     session.listen((change) => {
       if (change === "theme") this.paints = this.applyTheme();
+      if (change === "panel") this.measure();
       this.request();
     });
     this.prefersDark.addEventListener("change", () => session.changed("theme"));
@@ -81,9 +86,14 @@ export class Stage {
     });
   }
 
-  private frame(surface: Surface, height: number, background?: "page" | "panel"): Frame {
+  private frame(
+    surface: Surface,
+    view: Span,
+    height: number,
+    background?: "page" | "panel",
+  ): Frame {
     surface.begin(this.session.width, height, background && this.paints.pixel(background));
-    return new Frame(this.session, surface, this.paints);
+    return new Frame(this.session, surface, this.paints, view);
   }
 
   draw(): void {
@@ -97,12 +107,15 @@ export class Stage {
     }
     const rows = layout.visible(scroll, height);
     showLabels(session, rows);
-    drawMinimap(this.frame(this.minimap, MINIMAP_HEIGHT, "page"));
-    byId("axis-base").textContent = drawAxis(this.frame(this.axis, AXIS_HEIGHT, "panel"));
+    drawMinimap(this.frame(this.minimap, camera.whole, MINIMAP_HEIGHT, "page"));
+    byId("axis-base").textContent = drawAxis(
+      this.frame(this.axis, camera.view, AXIS_HEIGHT, "panel"),
+    );
     const [shown, whole] = [camera.view, camera.whole].map((span) =>
       formatDuration(lengthOf(span)),
     );
     byId("extent").textContent = shown === whole ? `all ${whole}` : `${shown} of ${whole}`;
-    this.arrows = drawPlot(this.frame(this.plot, height), rows);
+    this.arrows = drawPlot(this.frame(this.plot, camera.view, height), rows);
+    this.sign.setLate(session.timeline.store.late);
   }
 }

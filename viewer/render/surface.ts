@@ -7,6 +7,7 @@ import { clamp } from "../data/search";
 
 export const FONT = "11px system-ui, sans-serif";
 const HATCH_PERIOD = 6;
+const DOT_PERIOD = 4;
 
 /** Part of a row, in CSS pixels. */
 export interface Band {
@@ -105,6 +106,16 @@ export class Surface {
     const [top, bottom] = this.deviceRows(band);
     for (let y = Math.max(0, top); y < Math.min(height, bottom); y++) {
       this.data.fill(colour, y * width + from, y * width + to);
+    }
+  }
+
+  dot(left: number, right: number, band: Band, colour: number): void {
+    const [top, bottom] = this.deviceRows(band);
+    const boxAt = (x: number) => Math.ceil((clamp(x, 0, this.width) * this.scale) / this.boxWidth);
+    for (let box = boxAt(left); box < boxAt(right); box++) {
+      for (let y = top + 1; box % DOT_PERIOD === 0 && y < bottom; y += DOT_PERIOD * this.boxWidth) {
+        this.fillBox(box, y, y + this.boxWidth, colour);
+      }
     }
   }
 

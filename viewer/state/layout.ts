@@ -3,15 +3,7 @@
 import type { Thread } from "../data/manifest";
 import { countUpTo } from "../data/search";
 import type { Timeline } from "../data/timeline";
-import {
-  isBar,
-  laneRows,
-  pinnedRows,
-  processRows,
-  type Row,
-  type RowChoices,
-  threadsOf,
-} from "./rows";
+import { laneRows, pinnedRows, processRows, type Row, type RowChoices } from "./rows";
 
 /** A row on screen; `top` is from the top of the stage. */
 export interface Placed {
@@ -92,12 +84,11 @@ export class Layout {
     return this.indexOf(`t${thread.id}`) ?? this.indexOf(`p${this.timeline.processOf(thread)?.id}`);
   }
 
-  /** The threads of the rows from one to the other, or of all rows if those have none. */
-  threadsBetween(rows: [number, number] | null): Thread[] {
-    const bars = (rows ? this.rows.slice(rows[0], rows[1] + 1) : []).filter(isBar);
-    const closed = (bars.length ? bars : this.rows).filter(
-      (row) => bars.length === 1 || row.kind !== "process" || !row.open,
-    );
-    return [...new Set(closed.flatMap(threadsOf))];
+  /** The rows that a drag from one to the other crosses: not those scrolled under the fixed ones. */
+  crossed(from: number, to: number, scroll: number): Row[] {
+    const [first, last] = [Math.min(from, to), Math.max(from, to)];
+    if (first >= this.fixedCount || last < this.fixedCount) return this.rows.slice(first, last + 1);
+    const firstInSight = Math.min(last, this.indexAt(this.fixedHeight, scroll));
+    return [...this.rows.slice(first, this.fixedCount), ...this.rows.slice(firstInSight, last + 1)];
   }
 }

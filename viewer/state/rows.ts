@@ -2,6 +2,7 @@
 
 import { type Disk, Key, type Process, type Thread, type Wake } from "../data/manifest";
 import type { Timeline } from "../data/timeline";
+import { normalQuery, processMatches, threadMatches } from "./search";
 
 export type RowContent =
   | { kind: "path" }
@@ -33,6 +34,8 @@ export class RowChoices {
   showIdle = false;
   /** Rows that are the other way, open or closed, than they start. */
   toggled = new Set<string>();
+  /** Processes that were closed during this search, which opens all that hold a match. */
+  closedInSearch = new Set<string>();
   pinned = new Set<string>();
   /** Threads that are shown although idle or not matched. */
   revealed = new Set<number>();
@@ -116,13 +119,6 @@ export function pinnedRows(timeline: Timeline, choices: RowChoices): Row[] {
   });
 }
 
-function matches(thread: Thread, query: string): boolean {
-  const names = [thread, ...thread.names];
-  return (
-    String(thread.tid) === query || names.some(({ name }) => name.toLowerCase().includes(query))
-  );
-}
-
 function sorted<T>(things: T[], sort: RowChoices["sort"], threadsIn: (thing: T) => Thread[]): T[] {
   if (sort === "tree") return things;
   const keyed = things.map((thing) => {
@@ -140,15 +136,15 @@ export function processRows(
   timeline: Timeline,
   choices: RowChoices,
 ): { rows: Row[]; idle: number } {
-  const query = choices.query.trim().toLowerCase();
+  const query = normalQuery(choices.query);
   const membersOf = (process: Process) => process.threads.map((id) => timeline.thread(id));
   const rows: Row[] = [];
   let idle = 0;
   for (const process of sorted(timeline.manifest.processes, choices.sort, membersOf)) {
     const threads = membersOf(process);
-    const wholeMatch = String(process.pid) === query || process.vm?.includes(query);
+    const wholeMatch = query !== "" && processMatches(process, query);
     const wanted = (thread: Thread) =>
-      query ? wholeMatch || matches(thread, query) : choices.showIdle || !thread.idle;
+      query ? wholeMatch || threadMatches(thread, query) : choices.showIdle || !thread.idle;
     const shown = threads.filter((thread) => wanted(thread) || choices.revealed.has(thread.id));
     const kept = shown.length > 0 || (!query && !process.idle);
     const depth = query || choices.sort !== "tree" ? 0 : process.depth;
@@ -159,7 +155,8 @@ export function processRows(
     }
     idle += threads.length - shown.length;
     if (!kept) continue;
-    const open = (process.open || query !== "") !== choices.toggled.has(`p${process.id}`);
+    const id = `p${process.id}`;
+    const open = query ? !choices.closedInSearch.has(id) : process.open !== choices.toggled.has(id);
     rows.push(processRow(process, threads, depth, open));
     if (!open) continue;
     for (const thread of sorted(shown.length ? shown : threads, choices.sort, (one) => [one])) {

@@ -6,22 +6,27 @@ import type { Timeline } from "../data/timeline";
 import { lastWait, type Place } from "../data/wakeups";
 import { Camera } from "./camera";
 import { Layout } from "./layout";
+import type { Range } from "./range";
 import { RowChoices } from "./rows";
+import { normalQuery } from "./search";
 
 export type Selection =
   | { kind: "interval"; place: Place; wait: Place | null }
   | { kind: "flush"; place: Place; parts: Place[] }
-  /** `rows` are the ids of the two rows where the drag began and ended. */
-  | { kind: "range"; span: Span; rows: [string, string] | null; dragging: boolean };
+  | Range;
 
 export interface Mark extends Span {
   kept: boolean;
 }
 
 export type Theme = "light" | "dark";
-export type Change = "view" | "rows" | "selection" | "cause" | "theme";
+export type Change = "view" | "rows" | "selection" | "cause" | "theme" | "hover" | "panel";
 
 const SCROLL_MARGIN = 24;
+
+function toggle(set: Set<string>, id: string): void {
+  if (!set.delete(id)) set.add(id);
+}
 
 export class Session {
   readonly camera: Camera;
@@ -71,13 +76,6 @@ export class Session {
     return { start: start - extra, end };
   }
 
-  /** The indexes of a selected range's first and last rows; null for all rows. */
-  get selectedRows(): [number, number] | null {
-    const ids = this.selection?.kind === "range" ? this.selection.rows : null;
-    const [a, b] = (ids ?? []).map((id) => this.layout.indexOf(id));
-    return a === undefined || b === undefined ? null : [Math.min(a, b), Math.max(a, b)];
-  }
-
   select(selection: Selection | null): void {
     this.selection = selection;
     this.changed("selection");
@@ -93,6 +91,7 @@ export class Session {
 
   /** The details panel takes room from the rows, but must not hide the one that it is about. */
   resize(width: number, height: number): void {
+    if (width === this.width && height === this.height) return;
     const shrinks = height < this.height;
     [this.width, this.height] = [width, height];
     this.changed("rows");
@@ -105,8 +104,25 @@ export class Session {
     this.changed("view");
   }
 
-  toggle(set: "toggled" | "pinned", id: string): void {
-    if (!this.choices[set].delete(id)) this.choices[set].add(id);
+  /** Changes which rows there are, or their order, and starts again from the top. */
+  rearrange(change: Partial<Pick<RowChoices, "query" | "sort" | "showIdle">>): void {
+    const { choices } = this;
+    Object.assign(choices, change);
+    choices.revealed.clear();
+    if ("query" in change) choices.closedInSearch.clear();
+    this.scroll = 0;
+    this.changed("rows");
+  }
+
+  togglePin(id: string): void {
+    toggle(this.choices.pinned, id);
+    this.changed("rows");
+  }
+
+  toggleOpen(id: string): void {
+    const { choices } = this;
+    const inSearch = /^p\d/.test(id) && normalQuery(choices.query) !== "";
+    toggle(inSearch ? choices.closedInSearch : choices.toggled, id);
     this.changed("rows");
   }
 
@@ -118,7 +134,7 @@ export class Session {
       this.changed("rows");
     }
     if (this.layout.indexOf(id) === undefined) {
-      this.toggle("toggled", `p${this.timeline.processOf(thread)?.id}`);
+      this.toggleOpen(`p${this.timeline.processOf(thread)?.id}`);
     }
     const index = this.layout.indexOf(id);
     if (index === undefined) return;

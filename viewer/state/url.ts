@@ -1,6 +1,7 @@
 // Keeps the view in the URL's fragment, so that a link or a reload shows the same picture.
 
 import { lengthOf, type Span } from "../data/manifest";
+import { idsText, parseIds, threadsIn } from "./range";
 import { SORTS } from "./rows";
 import type { Session } from "./session";
 
@@ -19,6 +20,11 @@ export function fragmentOf(session: Session): string {
   const { choices, selection } = session;
   const range = selection?.kind === "range" ? selection : null;
   const place = selection && selection.kind !== "range" ? selection.place : null;
+  const marksText = (kept: boolean) =>
+    session.marks
+      .filter((mark) => mark.kept === kept)
+      .map(spanText)
+      .join(".");
   const fields = {
     t: spanText(session.camera.target),
     y: session.scroll || "",
@@ -27,14 +33,16 @@ export function fragmentOf(session: Session): string {
       ? `${place.thread.id}_${place.item.index}`
       : "",
     range: range ? spanText(range.span) : "",
-    rows: range?.rows?.join(".") ?? "",
-    marks: session.marks.map(spanText).join("."),
+    threads: range ? idsText(range.threads) : "",
+    marks: marksText(true),
+    mark: marksText(false),
     q: choices.query,
     sort: choices.sort === "tree" ? "" : choices.sort,
     idle: choices.showIdle ? 1 : "",
     pin: [...choices.pinned].join("."),
     toggle: [...choices.toggled].join("."),
-    show: [...choices.revealed].join("."),
+    closed: [...choices.closedInSearch].join("."),
+    show: idsText(choices.revealed),
     theme: session.theme ?? "",
   };
   const used = Object.entries(fields).filter(([, value]) => value !== "");
@@ -50,11 +58,19 @@ function openingView(session: Session): Span {
   return { start: focus.start - margin, end: focus.end + margin };
 }
 
+/** A link may name the threads, or the first and the last row, or neither for all rows. */
+function rangeThreads({ layout, timeline }: Session, list: (name: string) => string[]) {
+  const named = parseIds(list("threads").join("."), timeline.manifest.threads.length);
+  if (named.size) return named;
+  const [first, last] = list("rows").map((id) => layout.indexOf(id));
+  const rows = first === undefined || last === undefined ? [] : layout.crossed(first, last, 0);
+  return threadsIn(rows, layout.rows);
+}
+
 async function restoreSelection(session: Session, list: (name: string) => string[]) {
   const span = parseSpan(list("range").join());
-  const [first, last] = list("rows");
   session.select(
-    span && { kind: "range", span, rows: last ? [first, last] : null, dragging: false },
+    span && { kind: "range", span, threads: rangeThreads(session, list), dragging: false },
   );
   for (const kind of ["interval", "flush"] as const) {
     const [id, index] = list(kind).join().split("_").map(Number);
@@ -78,13 +94,16 @@ export async function restore(session: Session, fragment: string): Promise<void>
   choices.showIdle = fields.has("idle");
   choices.pinned = new Set(list("pin"));
   choices.toggled = new Set(list("toggle"));
-  choices.revealed = new Set(list("show").map(Number));
+  choices.revealed = parseIds(fields.get("show") ?? "", session.timeline.manifest.threads.length);
+  choices.closedInSearch = new Set(list("closed"));
   session.theme = (["light", "dark"] as const).find((name) => name === fields.get("theme")) ?? null;
   session.cause = session.timeline.cause(Number(fields.get("cause") ?? -1)) ?? null;
-  session.marks = list("marks").flatMap((text) => {
-    const span = parseSpan(text);
-    return span ? [{ ...span, kept: true }] : [];
-  });
+  const marks = (name: string, kept: boolean) =>
+    list(name).flatMap((text) => {
+      const span = parseSpan(text);
+      return span ? [{ ...span, kept }] : [];
+    });
+  session.marks = [...marks("marks", true), ...marks("mark", false)];
   session.camera.jumpTo(parseSpan(fields.get("t") ?? "") ?? openingView(session));
   for (const change of ["theme", "rows", "cause"] as const) session.changed(change);
   await restoreSelection(session, list);

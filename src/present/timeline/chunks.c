@@ -53,8 +53,10 @@ static json_t *slice_level(Chunks *chunks, const Track *track, const Level *leve
                      "bounds", bounds);
 }
 
-static json_t *slice_track(Chunks *chunks, const Track *track)
+static json_t *slice_track(void *data, uint32_t id)
 {
+    Chunks *chunks = data;
+    const Track *track = chunks->timeline->tracks->pdata[id];
     json_t *levels = json_array();
     if (track->item)
         json_array_append_new(levels, slice_level(chunks, track, NULL, !track->levels->len));
@@ -65,26 +67,15 @@ static json_t *slice_track(Chunks *chunks, const Track *track)
     return levels;
 }
 
-static GBytes *compress_json(json_t *document)
-{
-    char *text = json_dumps(document, JSON_COMPACT);
-    GBytes *bytes = compress_text(text);
-    free(text);
-    json_decref(document);
-    return bytes;
-}
-
 Chunks *chunks_new(const Timeline *timeline, const char *title)
 {
     Chunks *chunks = g_new(Chunks, 1);
     *chunks = (Chunks){timeline, model_trace_span(timeline->model).start,
                        g_array_new(false, false, sizeof(Slice))};
-    json_t *tracks = json_array();
-    for (guint i = 0; i < timeline->tracks->len; i++)
-        json_array_append_new(tracks, slice_track(chunks, timeline->tracks->pdata[i]));
-    json_t *manifest = manifest_json(timeline, title);
-    json_object_set_new(manifest, "tracks", tracks);
-    chunks->manifest = compress_json(manifest);
+    JsonChunk *manifest = json_chunk_new();
+    manifest_add(manifest, timeline, title);
+    json_chunk_add_list(manifest, "tracks", timeline->tracks->len, slice_track, chunks);
+    chunks->manifest = json_chunk_finish(manifest);
     return chunks;
 }
 
@@ -195,7 +186,7 @@ GBytes *chunk_encode(const Chunks *chunks, uint32_t id)
     if (id == CHUNK_MANIFEST)
         return g_bytes_ref(chunks->manifest);
     if (id == CHUNK_STACKS)
-        return compress_json(stacks_json(model_trace(chunks->timeline->model)->stacks));
+        return stacks_chunk(model_trace(chunks->timeline->model)->stacks);
     const Slice *slice = slice_of(chunks, id);
     Columns *columns = columns_new();
     if (slice->level)

@@ -66,9 +66,12 @@ GBytes *columns_finish(Columns *columns)
     return bytes;
 }
 
-GBytes *compress_text(const char *text)
+Columns *columns_new_text(void)
 {
-    Columns *columns = start(Z_DEFAULT_COMPRESSION, Z_DEFAULT_STRATEGY);
-    feed(columns, text, strlen(text), Z_NO_FLUSH);
-    return columns_finish(columns);
+    return start(Z_DEFAULT_COMPRESSION, Z_DEFAULT_STRATEGY);
+}
+
+void columns_add_text(Columns *columns, const char *text, size_t size)
+{
+    feed(columns, text, size, Z_NO_FLUSH);
 }

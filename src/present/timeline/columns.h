@@ -15,5 +15,6 @@ void columns_add(Columns *columns, const uint64_t *values, uint32_t count);
 /* Releases `columns`. */
 GBytes *columns_finish(Columns *columns);
 
-/* Text as a zlib stream. */
-GBytes *compress_text(const char *text);
+/* A stream of text instead, which is added piece by piece. */
+Columns *columns_new_text(void);
+void columns_add_text(Columns *columns, const char *text, size_t size);

@@ -1,7 +1,9 @@
 #include "present/timeline/manifest.h"
 
+#include "present/caveats.h"
 #include "present/json.h"
 #include "present/report_text.h"
+#include "present/short_name.h"
 #include "query/profile/frame_name.h"
 
 enum { MAX_TRACER_FRAMES = 8 };
@@ -48,8 +50,10 @@ static json_t *names_json(const Timeline *timeline, const Thread *thread)
     return names;
 }
 
-static json_t *thread_json(const Timeline *timeline, const ThreadRow *row)
+static json_t *thread_json(void *data, uint32_t id)
 {
+    const Timeline *timeline = data;
+    const ThreadRow *row = &timeline->threads[id];
     static const char *const roles[] = {[ROLE_VCPU] = "vCPU", [ROLE_DEVICE] = "device"};
     const Thread *thread = row->thread;
     json_t *ns = json_array();
@@ -72,31 +76,19 @@ static json_t *thread_json(const Timeline *timeline, const ThreadRow *row)
     return object;
 }
 
-static json_t *threads_json(const Timeline *timeline)
+static json_t *process_json(void *data, uint32_t id)
 {
+    const Timeline *timeline = data;
+    const Process *process = timeline->processes->pdata[id];
     json_t *threads = json_array();
-    for (ThreadId id = 0; id < model_thread_count(timeline->model); id++)
-        json_array_append_new(threads, thread_json(timeline, &timeline->threads[id]));
-    return threads;
-}
-
-static json_t *processes_json(const Timeline *timeline)
-{
-    json_t *processes = json_array();
-    for (guint i = 0; i < timeline->processes->len; i++) {
-        const Process *process = timeline->processes->pdata[i];
-        json_t *threads = json_array();
-        for (guint t = 0; t < process->threads->len; t++)
-            json_array_append_new(
-                threads, json_integer(((ThreadRow *)process->threads->pdata[t])->thread->id));
-        json_array_append_new(
-            processes, json_pack("{si si so so so si sb sb so}", "id", (int)i, "pid", process->pid,
-                                 "vm", text_or_null(process->vm), "threads", threads, "span",
-                                 span_json(timeline, process->span.start, process->span.end),
-                                 "depth", (int)process->depth, "idle", process->idle, "open",
-                                 process->open, "sum", track_json(process->sum)));
-    }
-    return processes;
+    for (guint i = 0; i < process->threads->len; i++)
+        json_array_append_new(threads,
+                              json_integer(((ThreadRow *)process->threads->pdata[i])->thread->id));
+    return json_pack("{si si so sn so so si sb sb so}", "id", (int)id, "pid", process->pid, "vm",
+                     text_or_null(process->vm), "command", "threads", threads, "span",
+                     span_json(timeline, process->span.start, process->span.end), "depth",
+                     (int)process->depth, "idle", process->idle, "open", process->open, "sum",
+                     track_json(process->sum));
 }
 
 static json_t *causes_json(const Diagnosis *diagnosis)
@@ -166,30 +158,32 @@ static json_t *interrupts_json(const Timeline *timeline)
     return tracks;
 }
 
-json_t *manifest_json(const Timeline *timeline, const char *title)
+void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *title)
 {
     const Trace *trace = model_trace(timeline->model);
     Capabilities can = model_capabilities(timeline->model);
     json_t *has =
         json_pack("{sb sb sb sb}", "blockEvents", timeline->traces_disks, "stacks",
                   stack_count(trace->stacks) > 1, "iowait", can.iowait, "allTasks", !trace->scoped);
-    json_t *manifest = json_object();
-    json_object_set_new(manifest, "title", text_or_null(title));
-    json_object_set_new(manifest, "span",
-                        span_json(timeline, timeline->span.start, timeline->span.end));
-    json_object_set_new(manifest, "has", has);
-    json_object_set_new(manifest, "warnings", texts_json(trace->warnings));
-    json_object_set_new(manifest, "report", report_json(timeline));
-    json_object_set_new(manifest, "threads", threads_json(timeline));
-    json_object_set_new(manifest, "processes", processes_json(timeline));
-    json_object_set_new(manifest, "overview", track_json(timeline->overview));
-    json_object_set_new(manifest, "cpus", cpus_json(timeline));
-    json_object_set_new(manifest, "allCpus", track_json(timeline->all_cpus));
-    json_object_set_new(manifest, "gapsAnywhere", track_json(timeline->gaps_anywhere));
-    json_object_set_new(manifest, "disks", disks_json(timeline));
-    json_object_set_new(manifest, "interrupts", interrupts_json(timeline));
-    json_object_set_new(manifest, "sources", texts_json(timeline->wakeups->sources));
-    return manifest;
+    json_chunk_add(manifest, "title", text_or_null(title));
+    json_chunk_add(manifest, "span", span_json(timeline, timeline->span.start, timeline->span.end));
+    json_chunk_add(manifest, "has", has);
+    g_autoptr(GPtrArray) caveats = g_ptr_array_new_with_free_func(g_free);
+    add_caveats(caveats, timeline->model);
+    json_chunk_add(manifest, "caveats", texts_json(caveats));
+    json_chunk_add(manifest, "warnings", texts_json(trace->warnings));
+    json_chunk_add(manifest, "report", report_json(timeline));
+    json_chunk_add_list(manifest, "threads", model_thread_count(timeline->model), thread_json,
+                        (void *)timeline);
+    json_chunk_add_list(manifest, "processes", timeline->processes->len, process_json,
+                        (void *)timeline);
+    json_chunk_add(manifest, "overview", track_json(timeline->overview));
+    json_chunk_add(manifest, "cpus", cpus_json(timeline));
+    json_chunk_add(manifest, "allCpus", track_json(timeline->all_cpus));
+    json_chunk_add(manifest, "gapsAnywhere", track_json(timeline->gaps_anywhere));
+    json_chunk_add(manifest, "disks", disks_json(timeline));
+    json_chunk_add(manifest, "interrupts", interrupts_json(timeline));
+    json_chunk_add(manifest, "sources", texts_json(timeline->wakeups->sources));
 }
 
 static StackId without_tracer(const StackTable *stacks, StackId stack)
@@ -203,17 +197,23 @@ static StackId without_tracer(const StackTable *stacks, StackId stack)
     return stack;
 }
 
-json_t *stacks_json(const StackTable *stacks)
+/* [name, caller, whether it is the kernel's], and then a short name if it has one. */
+static json_t *frame_json(void *data, uint32_t id)
 {
-    json_t *names = json_pack("[s]", "");
-    json_t *callers = json_pack("[i]", 0);
-    json_t *kernel = json_pack("[i]", 0);
-    for (StackId id = 1; id < stack_count(stacks); id++) {
-        StackId shown = without_tracer(stacks, id);
-        Frame frame = stack_frame(stacks, shown);
-        json_array_append_new(names, text_or_null(frame_name(&frame, false)));
-        json_array_append_new(callers, json_integer(stack_caller(stacks, shown)));
-        json_array_append_new(kernel, json_integer(frame.kernel));
-    }
-    return json_pack("{so so so}", "names", names, "callers", callers, "kernel", kernel);
+    const StackTable *stacks = data;
+    if (!id)
+        return json_pack("[sii]", "", 0, 0);
+    StackId shown = without_tracer(stacks, id);
+    Frame frame = stack_frame(stacks, shown);
+    const char *name = printable(frame_name(&frame, false));
+    const char *shorter = short_name(name);
+    return json_pack("[sIis*]", name, (json_int_t)stack_caller(stacks, shown), (int)frame.kernel,
+                     shorter == name ? NULL : shorter);
+}
+
+GBytes *stacks_chunk(const StackTable *stacks)
+{
+    JsonChunk *chunk = json_chunk_new();
+    json_chunk_add_list(chunk, "frames", stack_count(stacks), frame_json, (void *)stacks);
+    return json_chunk_finish(chunk);
 }

@@ -2,9 +2,9 @@
  * count from the trace's start, and names are printable(). */
 #pragma once
 
+#include "present/timeline/json_chunk.h"
 #include "present/timeline/timeline.h"
 
-#include <jansson.h>
-
-json_t *manifest_json(const Timeline *timeline, const char *title);
-json_t *stacks_json(const StackTable *stacks);
+/* All its fields but `tracks`. */
+void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *title);
+GBytes *stacks_chunk(const StackTable *stacks);

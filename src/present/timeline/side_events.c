@@ -1,5 +1,7 @@
 #include "present/timeline/side_events.h"
 
+#include <math.h>
+
 enum { MAX_REQUEST_BYTES = INT32_MAX };
 
 typedef struct {
@@ -124,9 +126,16 @@ SideEvents *side_events_new(Model *model)
         .samples = table_of_arrays(),
         .sample_source = -1,
     };
-    uint32_t kinds = EVENT_BIT(EVENT_BLOCK_ISSUE) | EVENT_BIT(EVENT_BLOCK_COMPLETE) |
-                     EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_TLB);
-    model_observe(model, (Observer){.event = take_event, .event_kinds = kinds, .data = events});
+    model_observe(
+        model,
+        (Observer){.event = take_event, .event_kinds = EVENT_BIT(EVENT_SAMPLE), .data = events});
+    /* A request or a flush that the window cuts has one of its ends outside it. */
+    uint32_t spanning =
+        EVENT_BIT(EVENT_BLOCK_ISSUE) | EVENT_BIT(EVENT_BLOCK_COMPLETE) | EVENT_BIT(EVENT_TLB);
+    model_observe(model, (Observer){.event = take_event,
+                                    .event_kinds = spanning,
+                                    .whole_trace = true,
+                                    .data = events});
     return events;
 }
 
@@ -171,13 +180,15 @@ static ThreadId thread_at(const Model *model, GHashTable *by_tid, int32_t tid, i
 /* Waits come in order of their ends, and one may reach back over several before it. */
 static void add_wait(GArray *waits, int64_t start, int64_t end)
 {
+    Item wait = {start, end, end - start, .look = {.other = NO_THREAD, .number = 1, .cpu = NO_CPU}};
     for (; waits->len; g_array_set_size(waits, waits->len - 1)) {
         const Item *last = &g_array_index(waits, Item, waits->len - 1);
-        if (last->end < start)
+        if (last->end < wait.start)
             break;
-        start = MIN(start, last->start);
+        wait.start = MIN(wait.start, last->start);
+        wait.extra = MAX(wait.extra, last->extra);
+        wait.look.number += last->look.number;
     }
-    Item wait = {start, end, .look = {.other = NO_THREAD, .cpu = NO_CPU}};
     g_array_append_val(waits, wait);
 }
 
@@ -189,7 +200,7 @@ static void place_flush(SideEvents *events, GHashTable *by_tid, const SeenFlush 
         return;
     GArray *items = items_of(events->flushes, thread);
     int64_t earliest = items->len ? g_array_index(items, Item, items->len - 1).end
-                                  : model_span(events->model).start;
+                                  : model_trace_span(events->model).start;
     int64_t start = CLAMP(flush->started, earliest, seen->end);
     bool matched = flush->requested >= 0;
     Item item = {
@@ -207,7 +218,32 @@ static void place_flush(SideEvents *events, GHashTable *by_tid, const SeenFlush 
     g_array_append_val(items, item);
     if (item.extra)
         add_wait(items_of(events->flush_waits, thread),
-                 MAX(start - item.extra, model_span(events->model).start), start);
+                 MAX(start - item.extra, model_trace_span(events->model).start), start);
+}
+
+/* From its request to the end of its work. */
+static bool flush_touches(const SeenFlush *seen, Span window)
+{
+    int64_t start = seen->flush.requested >= 0 ? seen->flush.requested : seen->flush.started;
+    return MIN(start, seen->end) <= window.end && seen->end >= window.start;
+}
+
+/* Those that touch the window, whole, and with the other parts of their broadcasts. */
+static void place_flushes(SideEvents *events)
+{
+    const SeenFlush *seen = (const SeenFlush *)events->seen_flushes->data;
+    Span window = model_span(events->model);
+    g_autoptr(GHashTable) by_tid = threads_by_tid(events->model);
+    g_autoptr(GHashTable) broadcasts = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < events->seen_flushes->len; i++) {
+        if (seen[i].flush.broadcast && flush_touches(&seen[i], window))
+            g_hash_table_add(broadcasts, GUINT_TO_POINTER(seen[i].flush.broadcast));
+    }
+    for (guint i = 0; i < events->seen_flushes->len; i++) {
+        if (flush_touches(&seen[i], window) ||
+            g_hash_table_contains(broadcasts, GUINT_TO_POINTER(seen[i].flush.broadcast)))
+            place_flush(events, by_tid, &seen[i]);
+    }
 }
 
 static int by_device(const void *a, const void *b)
@@ -217,16 +253,36 @@ static int by_device(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
+/* Keeps the request's rate: of one that the window cuts, the same share of its bytes is left. */
+static bool clip_request(Request *request, Span window)
+{
+    Span whole = request->span;
+    if (whole.start >= window.start && whole.end <= window.end)
+        return true;
+    request->span = (Span){MAX(whole.start, window.start), MIN(whole.end, window.end)};
+    if (request->span.start >= request->span.end)
+        return false;
+    double share =
+        (double)(request->span.end - request->span.start) / (double)(whole.end - whole.start);
+    request->bytes.amount = llround((double)request->bytes.amount * share);
+    return true;
+}
+
 /* As in `whywait info`, issues count only in a trace that has no completions. */
 static void choose_requests(Disk *disk, const Model *model)
 {
     GArray *requests =
         model_event_count(model, EVENT_BLOCK_COMPLETE) ? disk->completed : disk->issued;
     disk->public.requests = requests;
+    guint kept = 0;
     for (guint i = 0; i < requests->len; i++) {
-        Share bytes = g_array_index(requests, Request, i).bytes;
-        disk->public.bytes[bytes.key] += bytes.amount;
+        Request request = g_array_index(requests, Request, i);
+        if (!clip_request(&request, model_span(model)))
+            continue;
+        g_array_index(requests, Request, kept++) = request;
+        disk->public.bytes[request.bytes.key] += request.bytes.amount;
     }
+    g_array_set_size(requests, kept);
 }
 
 void side_events_finish(SideEvents *events)
@@ -234,11 +290,8 @@ void side_events_finish(SideEvents *events)
     for (guint i = 0; i < events->disks->len; i++)
         choose_requests(events->disks->pdata[i], events->model);
     g_ptr_array_sort(events->disks, by_device);
-    if (!events->seen_flushes->len)
-        return;
-    g_autoptr(GHashTable) by_tid = threads_by_tid(events->model);
-    for (guint i = 0; i < events->seen_flushes->len; i++)
-        place_flush(events, by_tid, &g_array_index(events->seen_flushes, SeenFlush, i));
+    if (events->seen_flushes->len)
+        place_flushes(events);
 }
 
 const GPtrArray *side_events_disks(const SideEvents *events)

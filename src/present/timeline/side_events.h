@@ -30,7 +30,8 @@ const GPtrArray *side_events_disks(const SideEvents *events);
 /* Item, or NULL: the work of each flush that the thread did, keyed by TlbKind. `extra` is its wait,
  * `other` its requester, and `number` its vCPU. */
 const GArray *side_events_flushes(const SideEvents *events, ThreadId thread);
-/* Item, or NULL: the times at which any of those flushes was waiting. */
+/* Item, or NULL: the times at which any of those flushes was waiting. `number` is how many waits
+ * an item joins, and `extra` the longest of them. */
 const GArray *side_events_flush_waits(const SideEvents *events, ThreadId thread);
 /* Item, or NULL: an instant with a stack for each of the thread's CPU samples. */
 const GArray *side_events_samples(const SideEvents *events, ThreadId thread);

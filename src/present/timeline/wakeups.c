@@ -7,7 +7,8 @@ enum { NEARBY = 8 };
 typedef struct {
     Wakeups *wakeups;
     const History *history;
-    uint32_t *hints; /* by waker: its interval at the wake-up looked up last */
+    uint32_t *hints;        /* by waker: its interval at the wake-up looked up last */
+    uint32_t **first_waits; /* beside first_woken: which of that thread's intervals was ended */
 } Search;
 
 /* The interval in which the waker ran at `time`. The next one asked for is mostly close by. */
@@ -25,27 +26,27 @@ static uint32_t find_running(Search *search, ThreadId waker, int64_t time)
     return *hint = history_find(search->history, waker, time);
 }
 
-static void note_thread_wakeup(Search *search, const Interval *wait)
+static void note_thread_wakeup(Search *search, const Interval *wait, uint32_t wait_index)
 {
     const History *history = search->history;
     ThreadId waker = wait->other;
     if (waker == NO_THREAD || !history_count(history, waker))
         return;
-    ThreadId **column = &search->wakeups->first_woken[waker];
-    if (!*column)
-        *column = g_new0(ThreadId, history_count(history, waker));
-    uint32_t index = find_running(search, waker, wait->end);
-    ThreadId rival = (*column)[index] - 1;
-    if (rival != NO_THREAD) {
-        /* The rival was woken earlier unless it still waits. */
-        Interval then = history_interval(history, rival, history_find(history, rival, wait->end));
-        if (then.wake != WAKE_THREAD || then.other != waker)
-            return;
+    ThreadId **woken = &search->wakeups->first_woken[waker];
+    uint32_t **waits = &search->first_waits[waker];
+    if (!*woken) {
+        *woken = g_new0(ThreadId, history_count(history, waker));
+        *waits = g_new(uint32_t, history_count(history, waker));
     }
-    (*column)[index] = wait->thread + 1;
+    uint32_t run = find_running(search, waker, wait->end);
+    ThreadId rival = (*woken)[run] - 1;
+    if (rival != NO_THREAD && history_interval(history, rival, (*waits)[run]).end <= wait->end)
+        return;
+    (*woken)[run] = wait->thread + 1;
+    (*waits)[run] = wait_index;
 }
 
-static void note_wakeup(Search *search, const Interval *wait)
+static void note_wakeup(Search *search, const Interval *wait, uint32_t index)
 {
     Wakeups *wakeups = search->wakeups;
     if (wait->source && !g_hash_table_contains(wakeups->source_places, wait->source)) {
@@ -54,7 +55,7 @@ static void note_wakeup(Search *search, const Interval *wait)
                             GUINT_TO_POINTER(wakeups->sources->len));
     }
     if (wait->wake == WAKE_THREAD) {
-        note_thread_wakeup(search, wait);
+        note_thread_wakeup(search, wait, index);
     } else if (wait->wake != WAKE_UNKNOWN) {
         Item item = {wait->end, wait->end, 1,
                      .look = {.source = wait->source, .other = wait->thread, .cpu = wait->cpu}};
@@ -80,14 +81,17 @@ Wakeups *wakeups_new(const Model *model, const History *history)
         wakeups->by_interrupt[kind] = g_array_new(false, false, sizeof(Item));
 
     g_autofree uint32_t *hints = g_new0(uint32_t, wakeups->thread_count);
-    Search search = {wakeups, history, hints};
+    g_autofree uint32_t **first_waits = g_new0(uint32_t *, wakeups->thread_count);
+    Search search = {wakeups, history, hints, first_waits};
     for (ThreadId thread = 0; thread < wakeups->thread_count; thread++) {
         for (uint32_t i = 0, count = history_count(history, thread); i < count; i++) {
             Interval interval = reviewed_interval(history, thread, i);
             if (!(interval.flags & INTERVAL_CUT && interval.end == model_span(model).end))
-                note_wakeup(&search, &interval);
+                note_wakeup(&search, &interval, i);
         }
     }
+    for (ThreadId thread = 0; thread < wakeups->thread_count; thread++)
+        g_free(first_waits[thread]);
     for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
         g_array_sort(wakeups->by_interrupt[kind], by_start);
     return wakeups;
