@@ -2,6 +2,7 @@
 
 #include "base/output.h"
 #include "cli/picture_name.h"
+#include "present/caveats.h"
 #include "present/comparison.h"
 #include "present/flame/svg.h"
 #include "query/profile/difference.h"
@@ -16,6 +17,7 @@ typedef struct {
     TraceOptions options;
     Run runs[SIDE_COUNT];
     Profile *profiles[SIDE_COUNT]; /* only for a graph */
+    GPtrArray *caveats;
 } Job;
 
 static void clear_job(Job *job)
@@ -23,6 +25,7 @@ static void clear_job(Job *job)
     g_free(job->focus);
     g_free(job->fail_above);
     g_free(job->output);
+    g_ptr_array_unref(job->caveats);
     for (Side side = 0; side < SIDE_COUNT; side++) {
         run_clear(&job->runs[side]);
         g_clear_pointer(&job->profiles[side], profile_free);
@@ -79,6 +82,11 @@ static bool examine(Job *job, Side side, const char *path, GError **error)
         g_prefix_error(error, "%s: ", path);
         return false;
     }
+    guint first = job->caveats->len;
+    add_caveats(job->caveats, model);
+    if (job->caveats->len > first)
+        g_ptr_array_insert(job->caveats, (int)first,
+                           g_strdup(side == BEFORE ? "Before:" : "After:"));
     job->runs[side] = run_of(path, model, focus, study_diagnose(study, focus, NULL));
     return true;
 }
@@ -92,13 +100,14 @@ static bool write_graph(const Job *job, GError **error)
     g_autofree char *before = g_path_get_basename(job->runs[BEFORE].path);
     g_autofree char *after = g_path_get_basename(job->runs[AFTER].path);
     g_autofree char *source = g_strdup_printf("from %s to %s", before, after);
-    write_flame_svg(output_stream(output), difference, &(FlameStyle){.source = source});
+    write_flame_svg(output_stream(output), difference,
+                    &(FlameStyle){.source = source, .caveats = job->caveats});
     return output_commit(output, error);
 }
 
 static int run_diff(int argc, char **argv, GError **error)
 {
-    g_auto(Job) job = {0};
+    g_auto(Job) job = {.caveats = g_ptr_array_new_with_free_func(g_free)};
     double limit = 0;
     if (!parse(&job, &argc, &argv, &limit, error) || !examine(&job, BEFORE, argv[1], error) ||
         !examine(&job, AFTER, argv[2], error) || (job.output && !write_graph(&job, error)))

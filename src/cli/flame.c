@@ -2,6 +2,8 @@
 
 #include "base/output.h"
 #include "base/units.h"
+#include "cli/picture_name.h"
+#include "present/caveats.h"
 #include "present/flame/folded.h"
 #include "present/flame/svg.h"
 #include "query/profile/profiler.h"
@@ -75,12 +77,28 @@ static bool interpret(const Flags *flags, ProfileOptions *options, FlameStyle *s
         return fail_usage(error, "--colors takes state or hotcold, not '%s'", flags->colors);
     *style = (FlameStyle){.title = flags->title,
                           .colors = hotcold ? COLORS_HOTCOLD : COLORS_STATE,
-                          .icicle = flags->icicle};
+                          .icicle = flags->icicle,
+                          .reverse = flags->reverse};
+    if (!check_picture_name(flags->output, "an .svg or folded stacks", error))
+        return false;
     return !flags->states || parse_activities(flags->states, &options->activities, error);
 }
 
+static GPtrArray *describe_filters(const Flags *flags)
+{
+    GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+    if (flags->states)
+        g_ptr_array_add(sentences,
+                        g_strdup_printf("Only these states are drawn: %s.", flags->states));
+    if (flags->min_wait)
+        g_ptr_array_add(sentences,
+                        g_strdup_printf("Waits shorter than %s are left out.", flags->min_wait));
+    return sentences;
+}
+
 static Profile *make_profile(const char *path, const TraceOptions *trace_options,
-                             ProfileOptions options, const Flags *flags, GError **error)
+                             ProfileOptions options, const Flags *flags, GPtrArray *caveats,
+                             GError **error)
 {
     g_autoptr(Model) model = model_new(trace_options->window);
     g_autoptr(Study) study = flags->critical ? study_new(model) : NULL;
@@ -101,6 +119,7 @@ static Profile *make_profile(const char *path, const TraceOptions *trace_options
         g_prefix_error(error, "%s: ", path);
         return NULL;
     }
+    add_caveats(caveats, model);
     const GPtrArray *notes = profiler_notes(profiler);
     for (guint i = 0; i < notes->len; i++)
         print_warning("%s: %s", path, (const char *)notes->pdata[i]);
@@ -114,11 +133,12 @@ static bool write_profile(const Profile *profile, const Flags *flags, const Flam
     g_autoptr(Output) output = output_open(to_default ? DEFAULT_OUTPUT : flags->output, error);
     if (!output)
         return false;
-    g_autoptr(Profile) reversed = flags->reverse ? profile_reversed(profile) : NULL;
+    g_autoptr(Profile) reversed =
+        flags->folded && flags->reverse ? profile_reversed(profile) : NULL;
     if (flags->folded)
         write_folded(output_stream(output), reversed ? reversed : profile);
     else
-        write_flame_svg(output_stream(output), reversed ? reversed : profile, style);
+        write_flame_svg(output_stream(output), profile, style);
     if (!output_commit(output, error))
         return false;
     if (to_default)
@@ -136,13 +156,16 @@ static int run_flame(int argc, char **argv, GError **error)
     if (!path || !interpret(&flags, &options, &style, error))
         return EXIT_USAGE;
     trace_options.read.stacks = true;
-    g_autoptr(Profile) profile = make_profile(path, &trace_options, options, &flags, error);
+    g_autoptr(GPtrArray) caveats = describe_filters(&flags);
+    g_autoptr(Profile) profile =
+        make_profile(path, &trace_options, options, &flags, caveats, error);
     if (!profile)
         return EXIT_FAILURE;
     if (profile->entries->len == 0)
         print_warning("%s: nothing in the trace passes the filters, so the graph is empty", path);
     g_autofree char *source = g_path_get_basename(strcmp(path, "-") ? path : "standard input");
     style.source = source;
+    style.caveats = caveats;
     return write_profile(profile, &flags, &style, error) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

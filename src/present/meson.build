@@ -5,6 +5,7 @@ sources += files(
   'escape.c',
   'flame/folded.c',
   'flame/graph_data.c',
+  'flame/heading.c',
   'flame/palette.c',
   'flame/svg.c',
   'info.c',
@@ -31,4 +32,5 @@ sources += files(
   'timeline/track.c',
   'timeline/wakeups.c',
   'vcpu_metrics.c',
+  'wrap.c',
 )

@@ -32,8 +32,8 @@ static void a_summary_adds_up_its_totals(G_GNUC_UNUSED void **state)
     model_finish(model);
 
     g_autoptr(Profile) profile = profiler_finish(profiler, NULL, NULL);
-    g_auto(Layout) layout = layout_profile(profile);
-    const Amount *total = g_array_index(layout.boxes, Box, 0).total;
+    g_autoptr(GArray) boxes = layout_profile(profile, 0);
+    const Amount *total = g_array_index(boxes, Box, 0).total;
     assert_int_equal(profile->subject.mode, PROFILE_OFF);
     assert_int_equal(total[ACTIVITY_SLEEP].weight, 1000);
     assert_int_equal(total[ACTIVITY_SLEEP].count, 4);
@@ -43,18 +43,16 @@ static void a_summary_adds_up_its_totals(G_GNUC_UNUSED void **state)
 
 static void a_huge_graph_keeps_its_widest_frames_and_all_its_weight(G_GNUC_UNUSED void **state)
 {
-    const int64_t leaves = MAX_BOXES + 500;
+    const int64_t leaves = 999;
     g_autoptr(Profile) profile = profile_new((ProfileSubject){0});
     g_autoptr(GStringChunk) names = g_string_chunk_new(4096);
     for (int weight = 1; weight <= leaves; weight++) {
         NodeId leaf = profile_child(profile, 0, NODE_USER, g_string_chunk_insert(names, "f"), NULL);
         profile_add(profile, (ProfileEntry){leaf, .amount = {weight}});
     }
-    g_auto(Layout) layout = layout_profile(profile);
-    const Box *root = &g_array_index(layout.boxes, Box, 0);
-    assert_int_equal(layout.boxes->len, MAX_BOXES);
-    assert_int_equal(layout.dropped, 501);
-    assert_int_equal(root->self[ACTIVITY_RUNNING].weight, 501 * 502 / 2);
+    g_autoptr(GArray) boxes = layout_profile(profile, 0.001); /* of 499,500 */
+    const Box *root = &g_array_index(boxes, Box, 0);
+    assert_int_equal(boxes->len, 1 + 500);
     assert_int_equal(root->total[ACTIVITY_RUNNING].weight, leaves * (leaves + 1) / 2);
 }
 

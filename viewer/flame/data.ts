@@ -13,28 +13,33 @@ export interface Activity {
   kernel: string;
 }
 
-export interface Sizes {
-  top: number;
-  margin: number;
-  row: number;
-  footer: number;
-  character: number;
-  inset: number;
+export interface Heading {
+  title: string;
+  subtitle: string;
+  caveats: string;
+  legend: { color: string | null; label: string; amount: string }[];
 }
 
-type Self = [activity: number, weight: number, count: number];
-/** `name` and `module` are indexes of the strings. A caller comes before its callees. */
-export type FrameData = [caller: number, kind: number, name: number, module: number, ...Self[]];
-
-export interface GraphData {
+export interface Settings {
   /** Null for nanoseconds. */
   unit: string | null;
   differential: boolean;
+  /** These two say in which view the graph opens. */
   reversed: boolean;
   icicle: boolean;
   wakerColor: string;
-  sizes: Sizes;
+  sizes: Record<"margin" | "row" | "footer" | "character" | "inset", number>;
   activities: Activity[];
-  strings: string[];
-  frames: FrameData[];
+  heading: Heading;
+}
+
+/** Every stack of the profile, from the thread to the innermost frame. */
+export interface GraphData {
+  settings: Settings;
+  labels: [kind: number, name: string, module: string, short?: string][];
+  /** Two numbers each: how many frames back its caller is, and its label. The first is the root,
+   * and each comes just before all that it calls. */
+  frames: number[];
+  /** Four numbers each, in the order of the first: innermost frame, activity, weight and count. */
+  stacks: number[];
 }

@@ -1,25 +1,16 @@
 /** Draws the frames of one view. */
-import type { GraphData } from "./data";
-import { describe } from "./describe";
+import type { Settings } from "./data";
+import { tooltipOf } from "./describe";
 import { addSvg } from "./dom";
+import { fitName } from "./label";
 import type { Frame } from "./tree";
+import type { View } from "./view";
 
 const MIN_PIXELS = 0.5;
 const MIN_LABEL = 3;
 const GAP = 0.7;
-/** From here on, most characters take two columns. */
-const FIRST_WIDE = 0x1100;
 
-export interface View {
-  root: Frame;
-  zoomed: Frame;
-  icicle: boolean;
-  /** Null while there is no search. */
-  matches: Set<string> | null;
-  width: number;
-}
-
-interface Placed {
+export interface Placed {
   frame: Frame;
   x: number;
   width: number;
@@ -28,11 +19,12 @@ interface Placed {
 export interface Drawing {
   fragment: DocumentFragment;
   frames: Map<Element, Frame>;
-  rows: number;
+  placed: Placed[];
+  bottom: number;
+  yOf(frame: Frame): number;
 }
 
-function place(view: View, margin: number): Placed[] {
-  const width = view.width - 2 * margin;
+function place(view: View, margin: number, width: number): Placed[] {
   const placed: Placed[] = [];
   for (let frame = view.zoomed.caller; frame; frame = frame.caller) {
     placed.push({ frame, x: margin, width });
@@ -50,62 +42,53 @@ function place(view: View, margin: number): Placed[] {
   return placed;
 }
 
-function fitLabel(name: string, columns: number): string {
-  let used = 0;
-  let kept = "";
-  for (const character of name) {
-    used += (character.codePointAt(0) ?? 0) >= FIRST_WIDE ? 2 : 1;
-    if (used > columns) return `${kept}…`;
-    if (used < columns) kept += character;
-  }
-  return name;
-}
-
-function colorOf(data: GraphData, frame: Frame, index: number): string {
-  if (frame.kind === "waker") return data.wakerColor;
-  return data.activities[index]?.[frame.kind === "kernel" ? "kernel" : "user"] ?? "none";
+function colorOf(settings: Settings, frame: Frame, index: number): string {
+  if (frame.label.kind === "waker") return settings.wakerColor;
+  return settings.activities[index]?.[frame.label.kind === "kernel" ? "kernel" : "user"] ?? "none";
 }
 
 function classesOf(view: View, frame: Frame): string {
-  const matched = frame.caller && view.matches?.has(frame.name);
-  const faded = view.matches ? !matched : frame.depth < view.zoomed.depth;
-  return `${frame.kind}${matched ? " matched" : ""}${faded ? " faded" : ""}`;
+  const matched = view.search?.matches(frame);
+  const faded = view.search ? !matched : frame.depth < view.zoomed.depth;
+  const states = [matched && "matched", faded && "faded", frame === view.current && "current"];
+  return [frame.label.kind, ...states.filter(Boolean)].join(" ");
 }
 
 /** A frame that was in several states is divided among them. */
-function drawFrame(group: Element, data: GraphData, placed: Placed, y: number): void {
+function drawFrame(group: Element, settings: Settings, placed: Placed, y: number): void {
   const { frame, x } = placed;
-  const { row, inset, character } = data.sizes;
+  const { row, inset, character } = settings.sizes;
   const width = placed.width - (placed.width > 2 ? GAP : 0);
   const height = row - 1;
-  addSvg(group, "rect", { x, y, width, height, fill: colorOf(data, frame, frame.main) });
+  addSvg(group, "rect", { x, y, width, height, fill: colorOf(settings, frame, frame.main) });
   let from = x;
   for (const [activity, { weight }] of frame.total) {
     const part = (width * weight) / frame.width;
     if (activity !== frame.main && part >= MIN_PIXELS) {
-      const fill = colorOf(data, frame, activity);
+      const fill = colorOf(settings, frame, activity);
       addSvg(group, "rect", { x: from, y, width: part, height, fill });
     }
     from += part;
   }
   const columns = Math.floor((width - 2 * inset) / character);
   if (columns >= MIN_LABEL) {
-    addSvg(group, "text", { x: x + inset, y: y + row - 6 }, fitLabel(frame.name, columns));
+    addSvg(group, "text", { x: x + inset, y: y + row - 6 }, fitName(frame.label.short, columns));
   }
 }
 
-export function draw(data: GraphData, view: View): Drawing {
-  const placed = place(view, data.sizes.margin);
+export function draw(settings: Settings, view: View, top: number, width: number): Drawing {
+  const { margin, row } = settings.sizes;
+  const placed = place(view, margin, width - 2 * margin);
   const rows = placed.reduce((most, { frame }) => Math.max(most, frame.depth + 1), 0);
+  const yOf = ({ depth }: Frame) => top + (view.icicle ? depth : rows - 1 - depth) * row;
   const fragment = document.createDocumentFragment();
   const frames = new Map<Element, Frame>();
   for (const one of placed) {
     const { frame } = one;
     const group = addSvg(fragment, "g", { class: classesOf(view, frame) });
-    addSvg(group, "title", {}, describe(data, frame, view.root).join("\n"));
-    const row = view.icicle ? frame.depth : rows - 1 - frame.depth;
-    drawFrame(group, data, one, data.sizes.top + row * data.sizes.row);
+    addSvg(group, "title", {}, tooltipOf(settings, frame, view.root));
+    drawFrame(group, settings, one, yOf(frame));
     frames.set(group, frame);
   }
-  return { fragment, frames, rows };
+  return { fragment, frames, placed, bottom: top + rows * row, yOf };
 }

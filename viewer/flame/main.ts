@@ -1,125 +1,162 @@
 /** Makes a flame graph interactive: zoom, search, and the icicle and reversed views. */
 import type { GraphData } from "./data";
-import { describe, formatShare, formatWeight } from "./describe";
-import { addHtml, addSvg, byId } from "./dom";
-import { draw } from "./draw";
-import { findNames, matchedWidth } from "./search";
-import { type Frame, readTree, reverseTree, type Tree } from "./tree";
+import { describeMatches, statusOf } from "./describe";
+import { byId } from "./dom";
+import { type Drawing, draw } from "./draw";
+import { addFooter, addHeader } from "./header";
+import { frameTowards } from "./keys";
+import { Profile } from "./profile";
+import type { Frame } from "./tree";
+import { View } from "./view";
 
-const MIN_WIDTH = 900;
-const CONTROLS_HEIGHT = 60;
 const CALLERS_IN_SIGHT = 8;
-const HINT = "Click a frame to zoom in, and press Esc to zoom out. Press / to search.";
+const HINT =
+  "Click a frame to zoom in, or use the arrows and Enter. Esc zooms out, and / searches.";
 
 const svg = document.documentElement;
 const data: GraphData = JSON.parse(byId("data").textContent ?? "");
-const written = readTree(data);
-let turned: Tree | undefined;
+const { settings } = data;
+const { sizes } = settings;
+const view = new View(new Profile(data), settings);
+let drawing: Drawing;
 
-let tree = written;
-let zoomed = tree.root;
-let icicle = data.icicle;
-let drawn = new Map<Element, Frame>();
-
-const header = svg.appendChild(byId("header")); // over the frames, which scroll beneath it
-const panel = addSvg(header, "foreignObject", { width: "100%", height: CONTROLS_HEIGHT });
-const controls = addHtml(panel, "div", { id: "controls" });
-const matched = addHtml(controls, "output", { id: "matched" });
-const search = addHtml(controls, "input", {
-  id: "search",
-  type: "search",
-  placeholder: "Search",
-  title: "Text or a regular expression",
-  "aria-label": "Search",
-});
-const icicleButton = addHtml(controls, "button", { id: "icicle" }, "Icicle");
-const reverseButton = addHtml(controls, "button", { id: "reverse" }, "Reversed");
-const resetButton = addHtml(controls, "button", { id: "reset" }, "Reset zoom");
-const footer = addSvg(svg, "g", {});
-addSvg(footer, "rect", { width: "100%", height: data.sizes.footer, fill: "#fff" });
-const details = addSvg(footer, "text", { id: "details", x: data.sizes.margin, y: 22 }, HINT);
+byId("header").remove();
+const header = addHeader(svg, settings.heading); // over the frames, which scroll beneath it
+const footer = addFooter(svg, sizes.footer);
 
 function pinHeaderAndFooter(): void {
-  const bottom = Math.min(Number(svg.getAttribute("height")), window.scrollY + window.innerHeight);
-  header.setAttribute("transform", `translate(0 ${window.scrollY})`);
-  footer.setAttribute("transform", `translate(0 ${bottom - data.sizes.footer})`);
+  const bottom = Math.min(Number(svg.getAttribute("height")), scrollY + innerHeight);
+  header.holder.setAttribute("y", `${scrollY}`);
+  footer.holder.setAttribute("y", `${bottom - sizes.footer}`);
 }
 
 /** A deep graph is taller than the window, and its far end is mostly empty. */
 function scrollToZoomed(): void {
-  const fromRoot = Math.max(0, zoomed.depth - CALLERS_IN_SIGHT) * data.sizes.row;
-  const room = Number(svg.getAttribute("height")) - window.innerHeight;
-  window.scrollTo(0, icicle ? fromRoot : room - fromRoot);
+  const fromRoot = Math.max(0, view.zoomed.depth - CALLERS_IN_SIGHT) * sizes.row;
+  const room = Number(svg.getAttribute("height")) - innerHeight;
+  scrollTo(0, view.icicle ? fromRoot : room - fromRoot);
   pinHeaderAndFooter();
 }
 
-function describeMatches(names: Set<string>): string {
-  if (names.size === 0) return "No match";
-  const width = matchedWidth(tree.root, names);
-  const text = `Matched: ${formatShare(width, tree.root.width)} (${formatWeight(data, width)})`;
-  if (zoomed === tree.root) return text;
-  return `${text}; ${formatShare(matchedWidth(zoomed, names), zoomed.width)} of this view`;
+function isInSight(frame: Frame): boolean {
+  const y = drawing.yOf(frame) - scrollY;
+  return y >= header.box.offsetHeight && y + sizes.row <= innerHeight - sizes.footer;
+}
+
+function bringIntoSight(frame: Frame): void {
+  if (!isInSight(frame))
+    scrollTo(0, drawing.yOf(frame) - (innerHeight + header.box.offsetHeight) / 2);
+  pinHeaderAndFooter();
+}
+
+function showStatus(frame: Frame | null): void {
+  footer.line.textContent = frame ? statusOf(settings, frame, view.root) : HINT;
+}
+
+function showControls(): void {
+  const { search, root, zoomed } = view;
+  if (header.search.value !== view.query) header.search.value = view.query;
+  header.matched.textContent = search && describeMatches(settings, search, root, zoomed);
+  header.icicle.setAttribute("aria-pressed", `${view.icicle}`);
+  header.reverse.setAttribute("aria-pressed", `${view.reversed}`);
+  header.reset.disabled = zoomed === root;
 }
 
 function render(): void {
-  const matches = search.value ? findNames(tree, search.value) : null;
-  const width = svg.getBoundingClientRect().width;
-  const drawing = draw(data, { root: tree.root, zoomed, icicle, matches, width });
-  drawn = drawing.frames;
+  showControls();
+  const top = header.box.offsetHeight;
+  header.holder.setAttribute("height", `${top}`);
+  drawing = draw(settings, view, top, svg.getBoundingClientRect().width);
   byId("frames").replaceChildren(drawing.fragment);
-  const bottom = data.sizes.top + drawing.rows * data.sizes.row;
-  svg.setAttribute("height", `${bottom + data.sizes.footer}`);
+  svg.setAttribute("height", `${drawing.bottom + sizes.footer}`);
   pinHeaderAndFooter();
-  matched.textContent = matches ? describeMatches(matches) : "";
-  icicleButton.setAttribute("aria-pressed", `${icicle}`);
-  reverseButton.setAttribute("aria-pressed", `${(tree !== written) !== data.reversed}`);
-  resetButton.disabled = zoomed === tree.root;
+  showStatus(view.current);
+  if (view.fragment !== (location.hash || "#")) history.replaceState(null, "", view.fragment);
 }
 
 function zoomTo(frame: Frame): void {
-  zoomed = frame;
+  view.zoomed = frame;
   render();
   scrollToZoomed();
 }
 
-function frameAt(event: Event): Frame | undefined {
-  const group = event.target instanceof Element ? event.target.closest("g") : null;
-  return group ? drawn.get(group) : undefined;
+function moveTo(frame: Frame): void {
+  view.current = frame;
+  for (const [group, one] of drawing.frames) group.classList.toggle("current", one === frame);
+  showStatus(frame);
+  bringIntoSight(frame);
 }
 
-byId("frames").addEventListener("click", (event) => zoomTo(frameAt(event) ?? zoomed));
-svg.addEventListener("mouseover", (event) => {
-  const frame = frameAt(event);
-  details.textContent = frame ? describe(data, frame, tree.root).join("  ·  ") : HINT;
-});
-search.addEventListener("input", render);
-resetButton.addEventListener("click", () => zoomTo(tree.root));
-icicleButton.addEventListener("click", () => {
-  icicle = !icicle;
-  zoomTo(zoomed);
-});
-reverseButton.addEventListener("click", () => {
-  turned ??= reverseTree(written);
-  tree = tree === written ? turned : written;
-  zoomTo(tree.root);
-});
-window.addEventListener("keydown", (event) => {
-  const find = event.key === "f" && (event.ctrlKey || event.metaKey);
-  if (find || (event.key === "/" && event.target !== search)) {
-    event.preventDefault();
-    search.focus();
-    search.select();
-  } else if (event.key === "Escape" && !(event.target === search && search.value)) {
-    zoomTo(tree.root);
+/** Scrolls to the widest match that is drawn, unless one is in sight. */
+function showAMatch(): void {
+  const matches = drawing.placed.filter(({ frame }) => view.search?.matches(frame));
+  if (!matches.length || matches.some(({ frame }) => isInSight(frame))) return;
+  bringIntoSight(matches.reduce((a, b) => (b.width > a.width ? b : a)).frame);
+}
+
+function frameAt(event: Event): Frame | undefined {
+  const group = event.target instanceof Element ? event.target.closest("g") : null;
+  return group ? drawing.frames.get(group) : undefined;
+}
+
+/** Gives whether it had a use for the key. */
+function pressed({ key, target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
+  const typing = target === header.search;
+  const modified = ctrlKey || metaKey || altKey;
+  if ((key === "f" && (ctrlKey || metaKey)) || (key === "/" && !typing)) {
+    header.search.focus();
+    header.search.select();
+  } else if (key === "Escape") {
+    if (typing && view.query) view.setQuery("");
+    else [view.zoomed, view.current] = [view.root, null];
+    if (!view.query) header.search.blur();
+    zoomTo(view.zoomed);
+  } else if (key === "Enter" && typing) {
+    view.toNextHit();
+    render();
+    if (view.current) bringIntoSight(view.current);
+  } else if (key === "Enter" && view.current && !(target instanceof HTMLButtonElement)) {
+    zoomTo(view.current);
+  } else if (!modified && (typing ? /^Arrow(Up|Down)/ : /^Arrow/).test(key)) {
+    if (target instanceof HTMLElement) target.blur();
+    moveTo(frameTowards(key, view, drawing.placed));
+  } else {
+    return false;
   }
+  return true;
+}
+
+function open(fragment: string): void {
+  view.restore(fragment);
+  render();
+  zoomTo(view.zoomed); // a scroll bar may have come, and taken some of the width
+  showAMatch();
+}
+
+byId("frames").addEventListener("click", (event) => zoomTo(frameAt(event) ?? view.zoomed));
+// Not mouseover, which also fires when the keys scroll other frames under a resting pointer.
+svg.addEventListener("mousemove", (event) => showStatus(frameAt(event) ?? view.current));
+header.search.addEventListener("input", () => {
+  view.setQuery(header.search.value);
+  render();
+  showAMatch();
 });
-window.addEventListener("resize", render);
-window.addEventListener("scroll", pinHeaderAndFooter);
+header.reset.addEventListener("click", () => zoomTo(view.root));
+header.icicle.addEventListener("click", () => {
+  view.icicle = !view.icicle;
+  zoomTo(view.zoomed);
+});
+header.reverse.addEventListener("click", () => {
+  view.setReversed(!view.reversed);
+  zoomTo(view.root);
+});
+addEventListener("keydown", (event) => pressed(event) && event.preventDefault());
+addEventListener("resize", render);
+addEventListener("scroll", pinHeaderAndFooter);
+addEventListener("hashchange", () => open(location.hash));
 
 // From here on it takes the window's width, and is not scaled to it.
 svg.removeAttribute("viewBox");
 svg.setAttribute("width", "100%");
-svg.style.minWidth = `${MIN_WIDTH}px`;
-search.value = new URLSearchParams(window.location.search).get("s") ?? "";
-render();
-zoomTo(tree.root); // a scroll bar may have come, and taken some of the width
+history.scrollRestoration = "manual";
+open(location.hash || location.search);

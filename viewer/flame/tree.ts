@@ -1,111 +1,124 @@
-/** The frames as a tree. Nothing here recurses, since a stack may be of any depth. */
-import { type GraphData, KINDS, type Kind } from "./data";
+/**
+ * The frames of one view. A frame is a run of the tree's list of stacks, and its callees divide that
+ * run when they are first asked for. So only what is drawn or searched is ever built, and the
+ * reversed view costs no more than the other. Nothing recurses, since a stack may be of any depth.
+ */
+import { type Amounts, type Label, type Profile, weightOf } from "./profile";
 
-export interface Amount {
-  weight: number;
-  count: number;
+/** Some stacks that agree so far. `divide` may reorder them, and is called once. */
+interface Part {
+  label: Label;
+  stacks: Uint32Array;
+  divide(): Part[];
 }
 
-/** By activity. */
-export type Amounts = Map<number, Amount>;
-
-export interface Frame {
-  name: string;
-  module: string;
-  kind: Kind;
-  caller: Frame | null;
-  callees: Frame[];
-  depth: number;
-  self: Amounts;
-  total: Amounts;
+export class Frame {
+  readonly label: Label;
+  readonly stacks: Uint32Array;
+  readonly depth: number;
+  readonly total: Amounts;
   /** The sum of `total`. */
-  width: number;
+  readonly width: number;
   /** The activity with most of it. */
-  main: number;
+  readonly main: number;
+  private divided: Frame[] | null = null;
+
+  constructor(
+    private readonly profile: Profile,
+    private readonly part: Part,
+    readonly caller: Frame | null,
+  ) {
+    this.label = part.label;
+    this.stacks = part.stacks;
+    this.depth = caller ? caller.depth + 1 : 0;
+    this.total =
+      caller?.stacks.length === part.stacks.length ? caller.total : profile.sum(part.stacks);
+    this.width = weightOf(this.total);
+    const [most] = [...this.total].sort((a, b) => b[1].weight - a[1].weight);
+    this.main = most?.[0] ?? 0;
+  }
+
+  /** From left to right. */
+  get callees(): Frame[] {
+    this.divided ??= this.part
+      .divide()
+      .map((part) => new Frame(this.profile, part, this))
+      .sort((a, b) => a.main - b.main || (a.label.name < b.label.name ? -1 : 1));
+    return this.divided;
+  }
+
+  /** The labels that lead from the root to here. */
+  get path(): number[] {
+    const ids = [];
+    for (let frame: Frame = this; frame.caller; frame = frame.caller) ids.push(frame.label.id);
+    return ids.reverse();
+  }
+
+  /** As far along the path as it can be followed. */
+  follow(path: number[]): Frame {
+    let frame: Frame = this;
+    for (const id of path) {
+      const next = frame.callees.find(({ label }) => label.id === id);
+      if (!next) break;
+      frame = next;
+    }
+    return frame;
+  }
 }
 
-export interface Tree {
-  root: Frame;
-  /** Each before its callees. */
-  frames: Frame[];
-}
-
-type Label = Pick<Frame, "name" | "module" | "kind">;
-
-function newFrame({ name, module, kind }: Label, caller: Frame | null): Frame {
-  const frame: Frame = {
-    name,
-    module,
-    kind,
-    caller,
-    callees: [],
-    depth: caller ? caller.depth + 1 : 0,
-    self: new Map(),
-    total: new Map(),
-    width: 0,
-    main: 0,
+/** The stacks through a node are in the order of their leaves, and so of its callees. */
+function forwardPart(profile: Profile, node: number, stacks: Uint32Array): Part {
+  const divide = () => {
+    const parts = [];
+    let to = 0;
+    while (to < stacks.length && profile.leafOf(stacks[to]) === node) to++;
+    for (let callee = node + 1; to < stacks.length; callee = profile.ends[callee]) {
+      const from = to;
+      while (to < stacks.length && profile.leafOf(stacks[to]) < profile.ends[callee]) to++;
+      if (to > from) parts.push(forwardPart(profile, callee, stacks.subarray(from, to)));
+    }
+    return parts;
   };
-  caller?.callees.push(frame);
-  return frame;
+  return { label: profile.labelOf(node), stacks, divide };
 }
 
-function addAmounts(sums: Amounts, more: Amounts): void {
-  for (const [activity, { weight, count }] of more) {
-    const sum = sums.get(activity) ?? { weight: 0, count: 0 };
-    sums.set(activity, { weight: sum.weight + weight, count: sum.count + count });
-  }
-}
-
-function addUp(frames: Frame[]): Tree {
-  for (const frame of [...frames].reverse()) {
-    addAmounts(frame.total, frame.self);
-    frame.total = new Map([...frame.total].sort(([a], [b]) => a - b));
-    let most = 0;
-    for (const [activity, { weight }] of frame.total) {
-      frame.width += weight;
-      if (weight > most) [frame.main, most] = [activity, weight];
+/** `next` has, by stack, the node that it goes on with: the root once it has ended. */
+function reversedPart(
+  profile: Profile,
+  label: Label,
+  stacks: Uint32Array,
+  next: Uint32Array,
+): Part {
+  const divide = () => {
+    const ended: number[] = [];
+    const groups = new Map<number, { label: Label; members: number[] }>();
+    for (const stack of stacks) {
+      if (!next[stack]) {
+        ended.push(stack);
+        continue;
+      }
+      const label = profile.labelOf(next[stack]);
+      const group = groups.get(label.id) ?? { label, members: [] };
+      if (group.members.push(stack) === 1) groups.set(label.id, group);
+      next[stack] = profile.callerOf(next[stack]);
     }
-    if (frame.caller) addAmounts(frame.caller.total, frame.total);
-    frame.callees.sort((a, b) => a.main - b.main || (a.name < b.name ? -1 : 1));
-  }
-  const [root] = frames;
-  if (!root) throw new Error("the graph has no root");
-  return { root, frames };
+    stacks.set(ended);
+    let to = ended.length;
+    return [...groups.values()].map(({ label, members }) => {
+      stacks.set(members, to);
+      to += members.length;
+      return reversedPart(profile, label, stacks.subarray(to - members.length, to), next);
+    });
+  };
+  return { label, stacks, divide };
 }
 
-export function readTree(data: GraphData): Tree {
-  const frames: Frame[] = [];
-  for (const [caller, kind, name, module, ...self] of data.frames) {
-    const label = {
-      name: data.strings[name] ?? "",
-      module: data.strings[module] ?? "",
-      kind: KINDS[kind] ?? "user",
-    };
-    const frame = newFrame(label, frames[caller] ?? null);
-    for (const [activity, weight, count] of self) frame.self.set(activity, { weight, count });
-    frames.push(frame);
-  }
-  return addUp(frames);
-}
-
-/** Each stack from its other end. */
-export function reverseTree(tree: Tree): Tree {
-  const root = newFrame(tree.root, null);
-  const frames = [root];
-  const callees = new Map<Frame, Map<string, Frame>>();
-  for (const leaf of tree.frames) {
-    if (leaf.self.size === 0) continue;
-    let tip = root;
-    for (let frame = leaf; frame.caller; frame = frame.caller) {
-      const known = callees.get(tip) ?? new Map<string, Frame>();
-      callees.set(tip, known);
-      const key = `${frame.kind} ${frame.name}`;
-      const next = known.get(key) ?? newFrame(frame, tip);
-      if (!known.has(key)) frames.push(next);
-      known.set(key, next);
-      tip = next;
-    }
-    addAmounts(tip.self, leaf.self);
-  }
-  return addUp(frames);
+/** Reversed, each stack goes from its innermost frame to its thread. */
+export function rootOf(profile: Profile, reversed: boolean): Frame {
+  const stacks = new Uint32Array(profile.stackCount).map((_, stack) => stack);
+  const leaves = () => stacks.map((stack) => profile.leafOf(stack));
+  const part = reversed
+    ? reversedPart(profile, profile.labelOf(0), stacks, leaves())
+    : forwardPart(profile, 0, stacks);
+  return new Frame(profile, part, null);
 }

@@ -1,8 +1,7 @@
 /* What the SVG's script reads: GraphData of viewer/flame/data.ts. */
 #pragma once
 
-#include "present/flame/svg.h"
-#include "query/profile/layout.h"
+#include "present/flame/heading.h"
 
 /* In pixels. The script is told them. */
 enum {
@@ -14,5 +13,6 @@ enum {
     TEXT_INSET = 4,
 };
 
-/* JSON. `top` is where the frames begin. */
-char *graph_data(const Profile *profile, const Layout *layout, const FlameStyle *style, int top);
+/* JSON with every stack, so that the script's shares are exact however much is too narrow to draw.
+ */
+char *graph_data(const Profile *profile, const FlameStyle *style, const Heading *heading);

@@ -1,22 +1,27 @@
 #include "present/flame/svg.h"
 
-#include "base/intern.h"
 #include "base/units.h"
 #include "present/escape.h"
 #include "present/flame/graph_data.h"
+#include "present/short_name.h"
+#include "present/wrap.h"
 
 #include <inttypes.h>
 
 extern const char flame_js[], flame_css[];
 
-enum { LEGEND_TOP = 72, LEGEND_ROW = 20, MIN_LABEL = 3 };
+enum {
+    SUBTITLE_Y = 49,
+    LINE_HEIGHT = 20,
+    LINE_COLUMNS = GRAPH_WIDTH / CHARACTER_WIDTH,
+    MIN_LABEL = 3
+};
 #define MIN_PIXELS 0.5
 
 typedef struct {
     FILE *out;
     const Profile *profile;
     const FlameStyle *style;
-    const Layout *layout;
     const Box *root;
     double scale; /* pixels for each unit of weight */
     uint32_t rows;
@@ -40,96 +45,6 @@ static void print_element(FILE *out, const char *tag, const char *attributes, co
             putc_unlocked(*at, out);
     }
     fprintf(out, "</%s>\n", tag);
-}
-
-static char *format_weight(const Profile *profile, int64_t weight)
-{
-    const char *unit = profile->subject.unit;
-    return unit ? g_strdup_printf("%" PRId64 " %s", weight, unit)
-                : g_strdup(format_duration(weight).text);
-}
-
-static const char *default_title(const ProfileSubject *subject)
-{
-    static const char *const times[] = {[PROFILE_ON] = "On-CPU time",
-                                        [PROFILE_OFF] = "Off-CPU time",
-                                        [PROFILE_WALL] = "Wall-clock time"};
-    const char *what =
-        subject->unit ? intern_printf("Samples of %s", subject->event) : times[subject->mode];
-    return intern_printf("%s%s%s%s%s", what, subject->critical ? " on the critical path" : "",
-                         subject->focus ? " of " : "", subject->focus ? subject->focus : "",
-                         subject->differential ? ", before and after" : "");
-}
-
-static char *subtitle_of(const Picture *picture)
-{
-    const ProfileSubject *subject = &picture->profile->subject;
-    GString *text = g_string_new(picture->style->source);
-    if (subject->differential)
-        g_string_append(text, " · width is the longer of each stack's two times");
-    else if (!subject->unit)
-        g_string_append_printf(text, " · width is time%s",
-                               subject->critical ? "" : ", summed over threads");
-    else if (strcmp(subject->unit, "samples") == 0)
-        g_string_append(text, " · width is the number of samples, not time");
-    else
-        g_string_append_printf(text, " · width is %s (the samples' periods), not time",
-                               subject->unit);
-    if (subject->duration && !subject->differential)
-        g_string_append_printf(text, " · %s traced", format_duration(subject->duration).text);
-    if (picture->layout->dropped)
-        g_string_append_printf(text, " · the %u narrowest frames are merged into their callers",
-                               picture->layout->dropped);
-    return g_string_free(text, false);
-}
-
-/* Lines of text, so that the browser spaces the items whatever its font. */
-typedef struct {
-    GString *markup;
-    int columns, y;
-} Legend;
-
-/* `color` may be NULL. */
-static void add_to_legend(Legend *legend, const char *color, const char *label, const char *amount)
-{
-    int columns = (int)(strlen(label) + strlen(amount)) + 5;
-    if (legend->columns && legend->columns + columns > GRAPH_WIDTH / CHARACTER_WIDTH) {
-        *legend = (Legend){legend->markup, 0, legend->y + LEGEND_ROW};
-        g_string_append_printf(legend->markup, "</text><text x=\"%d\" y=\"%d\">", MARGIN,
-                               legend->y);
-    }
-    legend->columns += columns;
-    if (color)
-        g_string_append_printf(legend->markup, "<tspan class=\"swatch\" fill=\"%s\">■</tspan> %s ",
-                               color, label);
-    g_autofree char *escaped = escape_markup(amount);
-    g_string_append_printf(legend->markup, "<tspan class=\"amount\">%s</tspan>     ", escaped);
-}
-
-static bool has_kind(const Picture *picture, NodeKind kind)
-{
-    for (NodeId id = 0; id < picture->profile->nodes.count; id++) {
-        if (profile_node(picture->profile, id).kind == kind)
-            return true;
-    }
-    return false;
-}
-
-static Legend make_legend(const Picture *picture)
-{
-    Legend legend = {g_string_new(NULL), 0, LEGEND_TOP};
-    for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
-        int64_t weight = picture->root->total[activity].weight;
-        g_autofree char *amount = format_weight(picture->profile, weight);
-        if (weight)
-            add_to_legend(&legend, activity_shades(activity, picture->style->colors).user,
-                          activity_label(activity), amount);
-    }
-    if (has_kind(picture, NODE_WAKER))
-        add_to_legend(&legend, WAKER_COLOR, "Waker", "");
-    if (has_kind(picture, NODE_KERNEL))
-        add_to_legend(&legend, NULL, "", "paler frames are the kernel's");
-    return legend;
 }
 
 static const char *color_of(const Picture *picture, NodeKind kind, Activity activity)
@@ -181,15 +96,9 @@ static void print_label(const Picture *picture, const char *name, double x, int 
     int room = (int)((width - 2 * TEXT_INSET) / CHARACTER_WIDTH);
     if (room < MIN_LABEL)
         return;
-    g_autoptr(GString) label = g_string_new(printable(name));
-    if (display_width(label->str) > room) {
-        const char *end = label->str;
-        while ((room -= 1 + g_unichar_iswide(g_utf8_get_char(end))) > 0)
-            end = g_utf8_next_char(end);
-        g_string_append(g_string_truncate(label, (gsize)(end - label->str)), "…");
-    }
+    g_autofree char *label = fit_name(short_name(printable(name)), room);
     fprintf(picture->out, "<text x=\"%.1f\" y=\"%d\">", x + TEXT_INSET, y + ROW_HEIGHT - 6);
-    print_markup(picture->out, label->str);
+    print_markup(picture->out, label);
     fputs("</text>", picture->out);
 }
 
@@ -223,62 +132,93 @@ static void print_box(const Picture *picture, const Box *box)
     fputs("</g>\n", picture->out);
 }
 
-static bool is_visible(const Picture *picture, const Box *box)
+/* Begins a line of text below `y`, and gives its place. */
+static int open_line(GString *markup, int y)
 {
-    return box->width * picture->scale >= MIN_PIXELS;
+    g_string_append_printf(markup, "<text x=\"%d\" y=\"%d\">", MARGIN, y + LINE_HEIGHT);
+    return y + LINE_HEIGHT;
 }
 
-static void print_heading(const Picture *picture, const Legend *legend)
+static int append_caveats(GString *markup, const char *caveats, int y)
+{
+    g_autoptr(GPtrArray) lines = wrap_text(caveats, LINE_COLUMNS);
+    for (guint i = 0; i < lines->len; i++) {
+        g_autofree char *escaped = escape_markup(lines->pdata[i]);
+        y = open_line(markup, y);
+        g_string_append_printf(markup, "%s</text>\n", escaped);
+    }
+    return y;
+}
+
+/* As lines of text, so that the browser spaces the items whatever its font. */
+static int append_legend(GString *markup, const GArray *legend, int y)
+{
+    y = open_line(markup, y);
+    for (guint i = 0, used = 0; i < legend->len; i++) {
+        const LegendItem *item = &g_array_index(legend, LegendItem, i);
+        guint columns = (guint)(strlen(item->label) + strlen(item->amount)) + 5;
+        if (used && used + columns > LINE_COLUMNS) {
+            y = open_line(g_string_append(markup, "</text>"), y);
+            used = 0;
+        }
+        used += columns;
+        if (item->color)
+            g_string_append_printf(markup, "<tspan class=\"swatch\" fill=\"%s\">■</tspan> %s ",
+                                   item->color, item->label);
+        g_autofree char *amount = escape_markup(item->amount);
+        g_string_append_printf(markup, "<tspan class=\"amount\">%s</tspan>     ", amount);
+    }
+    g_string_append(markup, "</text>");
+    return y;
+}
+
+/* Also sets where the frames begin. */
+static void print_heading(Picture *picture, const Heading *heading)
 {
     FILE *out = picture->out;
-    const char *title = picture->style->title;
-    g_autofree char *heading =
-        escape_markup(title ? title : default_title(&picture->profile->subject));
-    g_autofree char *subtitle = subtitle_of(picture);
+    g_autoptr(GString) below = g_string_new("<g id=\"caveats\">");
+    int y = append_caveats(below, heading->caveats, SUBTITLE_Y);
+    y = append_legend(g_string_append(below, "</g><g id=\"legend\">"), heading->legend, y);
+    picture->top = y + LINE_HEIGHT;
+    g_autofree char *title = escape_markup(heading->title);
     int height = picture->top + (int)picture->rows * ROW_HEIGHT + FOOTER_HEIGHT;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
             "viewBox=\"0 0 %d %d\">\n<title>%s</title>\n",
-            GRAPH_WIDTH, height, GRAPH_WIDTH, height, heading);
+            GRAPH_WIDTH, height, GRAPH_WIDTH, height, title);
     print_element(out, "style", "", flame_css);
     fputs("<pattern id=\"hatch\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" "
           "patternTransform=\"rotate(45)\"><path d=\"M0 0h6v6h-6z\" fill=\"#f4f2ee\"/>"
           "<path d=\"M0 0h2v6h-2z\" fill=\"#e0dcd3\"/></pattern>\n"
           "<rect id=\"background\" width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
           out);
-    fprintf(out, "<g id=\"header\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n",
-            picture->top - TEXT_INSET);
-    fprintf(out, "<text id=\"heading\" x=\"%d\" y=\"29\">%s</text>\n", MARGIN, heading);
-    fprintf(out, "<text id=\"subtitle\" x=\"%d\" y=\"49\">", MARGIN);
-    print_markup(out, subtitle);
-    fprintf(out, "</text>\n<g id=\"legend\"><text x=\"%d\" y=\"%d\">%s</text></g></g>\n", MARGIN,
-            LEGEND_TOP, legend->markup->str);
+    fprintf(out, "<g id=\"header\"><text id=\"heading\" x=\"%d\" y=\"29\">%s</text>\n", MARGIN,
+            title);
+    fprintf(out, "<text id=\"subtitle\" x=\"%d\" y=\"%d\">", MARGIN, SUBTITLE_Y);
+    print_markup(out, heading->subtitle);
+    fprintf(out, "</text>\n%s</g></g>\n", below->str);
 }
 
 void write_flame_svg(FILE *out, const Profile *profile, const FlameStyle *style)
 {
-    g_auto(Layout) layout = layout_profile(profile);
-    const Box *boxes = (const Box *)layout.boxes->data;
-    Picture picture = {out,   profile,
-                       style, &layout,
-                       boxes, .scale = (GRAPH_WIDTH - 2 * MARGIN) / MAX(boxes->width, 1)};
-    for (guint i = 0; i < layout.boxes->len; i++) {
-        if (is_visible(&picture, &boxes[i]))
-            picture.rows = MAX(picture.rows, boxes[i].depth + 1);
-    }
-    Legend legend = make_legend(&picture);
-    picture.top = legend.y + LEGEND_ROW;
-    print_heading(&picture, &legend);
-    g_string_free(legend.markup, true);
+    g_autoptr(Profile) reversed = style->reverse ? profile_reversed(profile) : NULL;
+    const Profile *drawn = reversed ? reversed : profile;
+    const double width = GRAPH_WIDTH - 2 * MARGIN;
+    g_autoptr(GArray) layout = layout_profile(drawn, MIN_PIXELS / width);
+    const Box *boxes = (const Box *)layout->data;
+    Picture picture = {out, drawn, style, boxes, .scale = width / MAX(boxes->width, 1)};
+    guint count = boxes->width > 0 ? layout->len : 0;
+    for (guint i = 0; i < count; i++)
+        picture.rows = MAX(picture.rows, boxes[i].depth + 1);
+    g_auto(Heading) heading = heading_of(profile, style, boxes);
+    print_heading(&picture, &heading);
 
     fputs("<g id=\"frames\">\n", out);
-    for (guint i = 0; i < layout.boxes->len; i++) {
-        if (is_visible(&picture, &boxes[i]))
-            print_box(&picture, &boxes[i]);
-    }
+    for (guint i = 0; i < count; i++)
+        print_box(&picture, &boxes[i]);
     fputs("</g>\n", out);
-    g_autofree char *data = graph_data(profile, &layout, style, picture.top);
+    g_autofree char *data = graph_data(profile, style, &heading);
     print_element(out, "metadata", " id=\"data\"", data);
     print_element(out, "script", "", flame_js);
     fputs("</svg>\n", out);

@@ -10,7 +10,8 @@ typedef struct {
     const char *title;  /* NULL to describe the profile */
     const char *source; /* the trace's name */
     Colors colors;
-    bool icicle;
+    bool icicle, reverse;
+    const GPtrArray *caveats; /* sentences on what the profile leaves out; may be NULL */
 } FlameStyle;
 
 void write_flame_svg(FILE *out, const Profile *profile, const FlameStyle *style);

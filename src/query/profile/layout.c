@@ -1,14 +1,6 @@
 #include "query/profile/layout.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-static int compare_descending(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a < b) - (a > b);
-}
 
 static double *widths_of(const Profile *profile)
 {
@@ -22,29 +14,16 @@ static double *widths_of(const Profile *profile)
     return widths;
 }
 
-/* Only what is wider is kept. */
-static double cutoff_of(const double *widths, uint32_t count)
-{
-    if (count <= MAX_BOXES)
-        return 0;
-    g_autofree double *sorted = g_memdup2(widths, count * sizeof *widths);
-    qsort(sorted, count, sizeof *sorted, compare_descending);
-    return sorted[MAX_BOXES];
-}
-
 /* Parents come first. `box_of` gets each node's box, or that of its nearest kept caller. */
-static GArray *make_boxes(const Profile *profile, uint32_t *box_of, uint32_t *dropped)
+static GArray *make_boxes(const Profile *profile, uint32_t *box_of, double min_share)
 {
     g_autofree double *widths = widths_of(profile);
-    double cutoff = cutoff_of(widths, profile->nodes.count);
     GArray *boxes = g_array_new(false, false, sizeof(Box));
     g_array_append_vals(boxes, &(Box){.width = widths[0]}, 1);
     for (NodeId id = 1; id < profile->nodes.count; id++) {
         box_of[id] = box_of[profile_node(profile, id).parent];
-        if (widths[id] <= cutoff) {
-            *dropped += widths[id] > 0;
+        if (widths[id] == 0 || widths[id] < widths[0] * min_share)
             continue;
-        }
         Box box = {id, box_of[id], g_array_index(boxes, Box, box_of[id]).depth + 1,
                    .width = widths[id]};
         box_of[id] = boxes->len;
@@ -57,14 +36,13 @@ static void add_up(GArray *boxes, const Profile *profile, const uint32_t *box_of
 {
     for (guint i = 0; i < profile->entries->len; i++) {
         const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, i);
-        amount_add(&g_array_index(boxes, Box, box_of[entry->node]).self[entry->activity],
+        amount_add(&g_array_index(boxes, Box, box_of[entry->node]).total[entry->activity],
                    entry->amount);
     }
     for (guint i = boxes->len; i-- > 0;) {
         Box *box = &g_array_index(boxes, Box, i);
         Box *caller = i ? &g_array_index(boxes, Box, box->caller) : NULL;
         for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
-            amount_add(&box->total[activity], box->self[activity]);
             if (caller)
                 amount_add(&caller->total[activity], box->total[activity]);
             if (box->total[activity].weight > box->total[box->main].weight)
@@ -100,17 +78,11 @@ static void place(GArray *boxes, const Profile *profile)
     }
 }
 
-Layout layout_profile(const Profile *profile)
+GArray *layout_profile(const Profile *profile, double min_share)
 {
-    Layout layout = {0};
     g_autofree uint32_t *box_of = g_new0(uint32_t, profile->nodes.count);
-    layout.boxes = make_boxes(profile, box_of, &layout.dropped);
-    add_up(layout.boxes, profile, box_of);
-    place(layout.boxes, profile);
-    return layout;
-}
-
-void layout_clear(Layout *layout)
-{
-    g_array_unref(layout->boxes);
+    GArray *boxes = make_boxes(profile, box_of, min_share);
+    add_up(boxes, profile, box_of);
+    place(boxes, profile);
+    return boxes;
 }

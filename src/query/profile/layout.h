@@ -3,9 +3,6 @@
 
 #include "query/profile/profile.h"
 
-/* The frames that a graph keeps, at most: a browser holds them all. */
-enum { MAX_BOXES = 100000 };
-
 typedef struct {
     NodeId node;
     uint32_t caller; /* an index of the boxes */
@@ -13,15 +10,8 @@ typedef struct {
     double left, width;
     Activity main;
     Amount total[ACTIVITY_COUNT];
-    Amount self[ACTIVITY_COUNT]; /* with that of the callees that were too narrow to keep */
 } Box;
 
-typedef struct {
-    GArray *boxes;    /* each before its callees; the first is the root */
-    uint32_t dropped; /* frames */
-} Layout;
-
-/* Siblings go by their main activity, and then by name. */
-Layout layout_profile(const Profile *profile);
-void layout_clear(Layout *layout);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layout, layout_clear)
+/* Box, for the root and then the frames with at least `min_share` of its width, each before its
+ * callees. Siblings go by their main activity, and then by name. */
+GArray *layout_profile(const Profile *profile, double min_share);

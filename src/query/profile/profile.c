@@ -50,7 +50,6 @@ NodeId profile_copy_node(Profile *to, NodeId parent, const Profile *from, NodeId
 Profile *profile_reversed(const Profile *profile)
 {
     Profile *reversed = profile_new(profile->subject);
-    reversed->subject.reversed = !profile->subject.reversed;
     for (guint i = 0; i < profile->entries->len; i++) {
         ProfileEntry entry = g_array_index(profile->entries, ProfileEntry, i);
         NodeId tip = 0;

@@ -59,7 +59,7 @@ typedef struct {
     const char *unit;  /* NULL for nanoseconds; else "samples" or an event's name */
     const char *event; /* whose samples give the CPU's stacks; may be NULL */
     const char *focus; /* NULL for all threads */
-    bool critical, differential, reversed;
+    bool critical, differential;
     int64_t duration;
     int64_t wall_clock_start; /* nanoseconds since 1970; 0 if unknown */
 } ProfileSubject;
