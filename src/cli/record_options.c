@@ -12,11 +12,14 @@ enum {
     DEFAULT_STACKS = 1 << 15,
     MAX_STACKS = 1 << 22,
     MAX_BUFFER_KIB = 1 << 24,
+    DEFAULT_SAVES = 10,
+    MAX_SAVES = 10000,
 };
 
 /* The options as they were typed; NULL where one was not. */
 typedef struct {
     char *output, *pid, *cgroup, *duration, *last, *unwind, *frequency, *buffer, *threads, *stacks;
+    char *slower, *saves;
     gboolean everything, summary, exits, tlb;
 } Typed;
 
@@ -24,7 +27,7 @@ static void typed_clear(Typed *typed)
 {
     char *texts[] = {typed->output,  typed->pid,    typed->cgroup,    typed->duration,
                      typed->last,    typed->unwind, typed->frequency, typed->buffer,
-                     typed->threads, typed->stacks};
+                     typed->threads, typed->stacks, typed->slower,    typed->saves};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
@@ -42,6 +45,9 @@ static GArray *list_entries(Typed *typed, const GOptionEntry *own)
          "SECONDS"},
         {"last", 0, 0, text, &typed->last,
          "Keep only this much, in memory; save it on SIGUSR1 and at the end", "TIME"},
+        {"save-if-slower", 0, 0, text, &typed->slower,
+         "With --last, also save it in a numbered file when a request takes this long", "TIME"},
+        {"max-saves", 0, 0, text, &typed->saves, "Most of those files (default 10)", "N"},
         {"summary", 0, 0, flag, &typed->summary,
          "Keep only off-CPU time by stack, for 'whywait flame'", NULL},
         {"unwind", 0, 0, text, &typed->unwind,
@@ -112,6 +118,8 @@ static bool take_values(const Typed *typed, RecordOptions *options, GError **err
         take_number("--max-stacks", typed->stacks, 1, MAX_STACKS, &options->max_stacks, error) &&
         take_time("-d", typed->duration, &options->duration, error) &&
         take_time("--last", typed->last, &options->last, error) &&
+        take_time("--save-if-slower", typed->slower, &options->save_if_slower, error) &&
+        take_number("--max-saves", typed->saves, 1, MAX_SAVES, &options->max_saves, error) &&
         take_unwind(typed->unwind, &options->unwind, error);
     options->pid = (pid_t)pid;
     options->buffer_size = (uint64_t)buffer_kib << 10;
@@ -132,6 +140,9 @@ static bool check_combination(const RecordOptions *options, GError **error)
     if (options->tlb &&
         (options->summary || options->cgroup || !(options->pid || options->command)))
         return fail_usage(error, "--tlb needs QEMU's command or its -p PID, and no --summary");
+    if (options->save_if_slower && (options->summary || options->last <= options->save_if_slower))
+        return fail_usage(error,
+                          "--save-if-slower needs a --last that is longer, and no --summary");
     if (options->last && g_strcmp0(options->path, "-") == 0)
         return fail_usage(error, "--last may save more than once, so it needs a file");
     return true;
@@ -163,6 +174,7 @@ bool parse_record_options(const Command *command, const GOptionEntry *entries, i
                                .frequency = DEFAULT_FREQUENCY,
                                .max_threads = DEFAULT_THREADS,
                                .max_stacks = DEFAULT_STACKS,
+                               .max_saves = DEFAULT_SAVES,
                                .tell = tell};
     return take_values(&typed, options, error) && check_combination(options, error);
 }

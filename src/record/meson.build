@@ -32,7 +32,7 @@ if have_recorder
     command: make_skeleton + ['recorder_bpf'])
   sources += files('collector.c', 'cpu_events.c', 'hooks.c', 'host.c', 'kvm.c', 'libbpf_setup.c',
     'probes.c', 'raw_batch.c', 'recorder.c', 'resolver.c', 'session.c', 'store.c', 'translator.c', 'wake_origin.c')
-  sources += files('request_hooks.c', 'request_marks.c')
+  sources += files('request_hooks.c', 'request_marks.c', 'slow_saves.c')
   install_data(meson.project_source_root() / 'dist/whywait-boot.service',
     install_dir: 'lib/systemd/system')
 else

@@ -184,6 +184,25 @@ static void save_flight(Recorder *recorder)
         tell(recorder, "%s", error->message);
 }
 
+static void save_slow_requests(Recorder *recorder)
+{
+    SlowSaves *saves = session_due_save(recorder->session);
+    if (!saves)
+        return;
+    g_autofree char *path = slow_saves_take_path(saves);
+    g_autoptr(GError) error = NULL;
+    Quantity took = format_duration(saves->slowest);
+    if (!path)
+        tell(recorder,
+             "a request took %s, but the %u files of --max-saves exist: no more are saved",
+             took.text, recorder->options->max_saves);
+    else if (store_save_window(recorder->store, path, &error))
+        tell(recorder, "a request took %s: saved the last %s in %s", took.text,
+             format_duration(store_duration(recorder->store)).text, path);
+    else
+        tell(recorder, "%s", error->message);
+}
+
 static bool keep_recording(Recorder *recorder, GError **error)
 {
     Session *session = recorder->session;
@@ -203,6 +222,7 @@ static bool keep_recording(Recorder *recorder, GError **error)
             return false;
         if (recorder->save_at < MAX_TIME && session_catch_up(session, recorder->save_at))
             save_flight(recorder);
+        save_slow_requests(recorder);
     }
 }
 
@@ -259,6 +279,7 @@ bool record(const RecordOptions *options, Trace *trace, RecordOutcome *outcome, 
     }
     if (ok) {
         session_finish(recorder.session);
+        save_slow_requests(&recorder);
         ok = store_save(recorder.store, error);
     }
     g_clear_pointer(&recorder.session, session_free);

@@ -16,8 +16,10 @@ typedef struct {
     char **command; /* may be NULL */
     LaunchFlags launch_flags;
 
-    int64_t duration; /* 0 for no limit */
-    int64_t last;     /* keep only this much, in memory; 0 to write everything as it comes */
+    int64_t duration;       /* 0 for no limit */
+    int64_t last;           /* keep only this much, in memory; 0 to write everything as it comes */
+    int64_t save_if_slower; /* with `last`: save after a request that is this slow; 0 for never */
+    uint32_t max_saves;
     bool summary, exits, tlb;
     Unwind unwind;
     uint32_t frequency;   /* of CPU samples; 0 for none */

@@ -32,6 +32,7 @@ struct Session {
     int64_t translated_until, flushed_at;
     int64_t totals_closed_at; /* 0 unless closed totals wait to be taken */
     bool running;
+    SlowSaves slow_saves;
 };
 
 static void mark_time(Session *session, int64_t time)
@@ -78,6 +79,13 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
 {
     g_autoptr(Session) session = g_new(Session, 1);
     *session = (Session){options, trace, store, probes_new(options, targets, trace, error)};
+    if (session->probes && options->save_if_slower &&
+        g_strcmp0(g_hash_table_lookup(trace->facts, intern_string("request_marks")), "yes") != 0) {
+        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
+                    "--save-if-slower cannot see requests here: that needs Linux 6.3, or a kernel "
+                    "that allows fentry programs");
+        return NULL;
+    }
     ExtraSource extra = {0};
     if (!session->probes || !start_extra(&extra, options, targets, error))
         return NULL;
@@ -86,6 +94,7 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
     session->cpu_events = cpu_events_new(session->probes, frequency, trace);
     if (frequency && session->cpu_events)
         trace_sample_source(trace, (SampleSource){intern_string("cpu-clock"), true, frequency});
+    session->slow_saves.options = options;
     session->sorter = sorter_new();
     session->holdback = holdback_new(store_sink(store));
     session->resolver = resolver_new(trace, session->cpu_events);
@@ -123,9 +132,12 @@ int64_t session_elapsed(const Session *session)
     return probes_now(session->probes) - session->start;
 }
 
-static void take_record(void *translator, const RawEvent *raw)
+static void take_record(void *data, const RawEvent *raw)
 {
-    translate(translator, raw);
+    Session *session = data;
+    if (raw->kind == RAW_REPLY)
+        slow_saves_note(&session->slow_saves, (const RawMark *)raw);
+    translate(session->translator, raw);
 }
 
 /* Stops at the batches that came after it began, or a busy system could keep it here for good. */
@@ -134,7 +146,7 @@ static void translate_batches(Session *session, int64_t until)
     for (RawBatch *batch;
          session->translated_until < until && (batch = collector_take(session->collector));) {
         session->translated_until = MAX(session->translated_until, batch->complete_until);
-        sorter_add(session->sorter, batch, take_record, session->translator);
+        sorter_add(session->sorter, batch, take_record, session);
     }
 }
 
@@ -229,6 +241,13 @@ bool session_catch_up(Session *session, int64_t elapsed)
     mark_time(session, session->translated_until);
     holdback_release(session->holdback, MAX_TIME);
     return true;
+}
+
+SlowSaves *session_due_save(Session *session)
+{
+    int64_t due = session->slow_saves.due;
+    bool is_due = due && (!session->running || session_catch_up(session, due - session->start));
+    return is_due ? &session->slow_saves : NULL;
 }
 
 static void finish_totals(Session *session, const GByteArray *open_waits, int64_t end)

@@ -6,6 +6,7 @@
 
 #include "record/host.h"
 #include "record/probes.h"
+#include "record/slow_saves.h"
 #include "record/store.h"
 
 typedef struct Session Session;
@@ -23,5 +24,7 @@ bool session_advance(Session *session, GError **error);
 int64_t session_elapsed(const Session *session);
 /* Stores all that happened up to `elapsed`; false if some of it has yet to arrive. */
 bool session_catch_up(Session *session, int64_t elapsed);
+/* NULL unless a slow request calls for a save, and all that belongs in it has been stored. */
+SlowSaves *session_due_save(Session *session);
 /* Stops recording, and stores the rest. */
 void session_finish(Session *session);

@@ -148,9 +148,11 @@ void store_renew_stacks(Store *store)
     stack_table_free(old);
 }
 
-static bool save_flight(Store *store, GError **error)
+bool store_save_window(Store *store, const char *path, GError **error)
 {
-    g_autoptr(Output) output = open_privately(store->path, error);
+    if (!store_flush(store, error))
+        return false;
+    g_autoptr(Output) output = open_privately(path, error);
     if (!output)
         return false;
     write_head(store, output_stream(output));
@@ -167,7 +169,7 @@ static bool save_flight(Store *store, GError **error)
 bool store_save(Store *store, GError **error)
 {
     if (store->flight)
-        return store_flush(store, error) && save_flight(store, error);
+        return store_save_window(store, store->path, error);
     encode_description(store->encoder);
     encode_quality(store->encoder);
     encode_end(store->encoder);

@@ -21,6 +21,8 @@ bool store_flush(Store *store, GError **error);
 void store_renew_stacks(Store *store);
 /* Leaves a finished file. A flight recorder can go on, and be saved again. */
 bool store_save(Store *store, GError **error);
+/* The same for a flight recorder, in a file other than its own. */
+bool store_save_window(Store *store, const char *path, GError **error);
 
 /* Of what was saved. */
 uint64_t store_bytes(const Store *store);
