@@ -15,8 +15,8 @@ endif
 
 includes = include_directories('src')
 libraries = [cc.find_library('m'), cc.find_library('iberty'), dependency('threads')]
-foreach name : ['glib-2.0', 'jansson', 'libarchive', 'libzstd', 'zlib', 'libtraceevent', 'libdw',
-                'libelf', 'libmicrohttpd']
+foreach name : ['glib-2.0', 'jansson', 'libarchive', 'libzstd', 'zlib', 'libdw', 'libelf',
+                'libmicrohttpd']
   libraries += dependency(name, include_type: 'system')
 endforeach
 

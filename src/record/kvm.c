@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "event/vm_facts.h"
-#include "formats/text/payload.h"
+#include "formats/tracepoint/exit_reasons.h"
 
 #include <stdlib.h>
 

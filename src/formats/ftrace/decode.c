@@ -1,6 +1,6 @@
 #include "formats/ftrace/decode.h"
 
-#include "formats/ftrace/familiar.h"
+#include "formats/ftrace/prefix_cache.h"
 
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ typedef struct {
     size_t untimed_losses; /* the batch's last events */
     int32_t hinted[HINT_SLOTS];
     uint8_t seen_cpus[MAX_CPUS / 8];
-    Familiar familiar;
+    PrefixCache cache;
 } Decoder;
 
 /* Lines with no event name are named after the events that print them. */
@@ -83,17 +83,17 @@ static bool decode_event(Decoder *decoder, const Prefix *prefix)
                      .tid = prefix->tid,
                      .tgid = prefix->tgid,
                      .cpu = prefix->cpu,
-                     .context = prefix_context(prefix, holds_scheduler_lock(type->kind))};
+                     .context = prefix->context};
     text = without_padding(text, type);
-    if (type->decode && !event_type_decode(type, text, event) &&
+    if (type->fields && !event_type_decode(type, text, event) &&
         !decode_broken_payload(type, text, decoder->lines, has_prefix, event))
         return false;
     type->count++;
-    decoder->familiar.last = (LastLine){type, event->time, event->cpu};
+    decoder->cache.last = (LastLine){type, event->time, event->cpu};
     if (type->is_stack)
         decode_stack(decoder, type, text, event);
     else
-        batch->count += type->decode || decoder->dialect->stacks;
+        batch->count += type->fields || decoder->dialect->stacks;
     return true;
 }
 
@@ -109,7 +109,7 @@ static void add_hint(Decoder *decoder, const Prefix *prefix, Event event)
     batch_add(decoder->batch, &event);
 }
 
-/* What must come before the event of a line that is not familiar. */
+/* What must come before the event of a line that is not in the cache. */
 static void introduce(Decoder *decoder, const Prefix *prefix)
 {
     Batch *batch = decoder->batch;
@@ -128,17 +128,19 @@ static void introduce(Decoder *decoder, const Prefix *prefix)
     batch->in_preamble = false;
 }
 
-static bool decode_prefixed_line(Decoder *decoder, Text line, const Prefix *prefix)
+static bool decode_prefixed_line(Decoder *decoder, Text line, Prefix *prefix)
 {
     if (prefix->ticks != decoder->dialect->ticks)
         return false;
+    if (decoder->dialect->converted && prefix->blank_flags)
+        prefix->context = CONTEXT_UNKNOWN;
     introduce(decoder, prefix);
     const char *instance = text_empty(prefix->instance) ? NULL : text_intern(prefix->instance);
     if (instance != decoder->instance) {
         decoder->instance = instance;
         add_note(decoder->batch, (FtraceNote){.kind = NOTE_INSTANCE, .instance = instance});
     }
-    familiar_learn(&decoder->familiar, line, prefix, instance);
+    prefix_cache_learn(&decoder->cache, line, prefix, instance);
     return decode_event(decoder, prefix);
 }
 
@@ -160,15 +162,15 @@ static bool decode_broken_line(Decoder *decoder)
 /* trace_printk() may write several lines at once. */
 static bool continues_message(const Decoder *decoder)
 {
-    const EventType *type = decoder->familiar.last.type;
+    const EventType *type = decoder->cache.last.type;
     return type && (strcmp(type->name, "bprint") == 0 || strcmp(type->name, "bputs") == 0);
 }
 
 /* The last line before a loss or the end says how long all was well. */
 static void add_left_out(Decoder *decoder)
 {
-    LastLine *last = &decoder->familiar.last;
-    if (last->type && !last->type->decode && last->time != TIME_NOT_SEEN)
+    LastLine *last = &decoder->cache.last;
+    if (last->type && !last->type->fields && last->time != TIME_NOT_SEEN)
         batch_add(decoder->batch, &(Event){.time = last->time, .tid = NO_TID, .cpu = last->cpu});
     last->time = TIME_NOT_SEEN;
 }
@@ -195,12 +197,13 @@ static bool decode_line(Decoder *decoder, Text line)
 void ftrace_decode(const void *dialect, Lines *lines, Batch *batch)
 {
     Decoder decoder = {.dialect = dialect, .lines = lines, .batch = batch};
-    decoder.familiar.keeps_others = decoder.dialect->stacks;
+    decoder.cache.keeps_others = decoder.dialect->stacks;
+    batch->types.converted = decoder.dialect->converted;
     while (lines_left(lines)) {
         /* A loss marker takes its time from the next line, so that one gets a full reading. */
-        size_t unfamiliar =
-            decoder.untimed_losses ? 1 : familiar_decode(&decoder.familiar, lines, batch);
-        for (size_t end = MIN(lines->next + unfamiliar, lines->count); lines->next < end;) {
+        size_t uncached =
+            decoder.untimed_losses ? 1 : prefix_cache_decode(&decoder.cache, lines, batch);
+        for (size_t end = MIN(lines->next + uncached, lines->count); lines->next < end;) {
             if (!decode_line(&decoder, lines_take(lines)))
                 batch_reject(batch, lines);
         }

@@ -5,7 +5,8 @@
 
 typedef struct {
     bool ticks;
-    bool stacks; /* keep every event, since a stack belongs to whichever came before it */
+    bool converted; /* from another format, which had no flags */
+    bool stacks;    /* keep every event, since a stack belongs to whichever came before it */
 } FtraceDialect;
 
 typedef enum {

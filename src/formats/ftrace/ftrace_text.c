@@ -5,23 +5,30 @@
 #include "formats/text/pipeline.h"
 
 typedef struct {
-    bool html, has_header;
+    bool html, has_header, converted;
     size_t timed_lines, tick_lines;
 } Survey;
 
+/* The kernel records the scheduler's events with interrupts off, so their flags are never blank. */
+static bool is_converted(const Prefix *prefix)
+{
+    return prefix->blank_flags &&
+           (starts_with(prefix->rest, " sched_switch") || starts_with(prefix->rest, " sched_wak"));
+}
+
 static Survey survey_head(const uint8_t *head, size_t size)
 {
-    enum { ENOUGH_LINES = 100 };
     g_auto(Lines) lines = lines_of_head(head, size);
     Survey survey = {.html = is_systrace_html((Text){lines.text, lines.text + lines.size})};
-    while (!survey.html && lines_left(&lines) &&
-           survey.timed_lines + survey.tick_lines < ENOUGH_LINES) {
+    while (!survey.html && lines_left(&lines)) {
         Text line = lines_take(&lines);
         Prefix prefix;
-        if (parse_prefix(line, &prefix))
+        if (parse_prefix(line, &prefix)) {
             ++*(prefix.ticks ? &survey.tick_lines : &survey.timed_lines);
-        else if (starts_with(line, "# tracer:") || starts_with(line, "cpus="))
+            survey.converted |= is_converted(&prefix);
+        } else if (starts_with(line, "# tracer:") || starts_with(line, "cpus=")) {
             survey.has_header = true;
+        }
     }
     return survey;
 }
@@ -50,7 +57,9 @@ static bool read_ftrace_text(Input *input, const ReadOptions *options, Trace *tr
         .binds_next = is_loss_marker,
         .note_size = sizeof(FtraceNote),
         .decode = ftrace_decode,
-        .dialect = &(FtraceDialect){.ticks = trace->ticks, .stacks = options->stacks},
+        .dialect = &(FtraceDialect){.ticks = trace->ticks,
+                                    .converted = survey.converted,
+                                    .stacks = options->stacks},
         .deliver = ftrace_order_take,
         .reader = order,
     };

@@ -1,6 +1,7 @@
 #include "formats/ftrace/prefix.h"
 
 #include "base/units.h"
+#include "formats/tracepoint/table.h"
 
 enum {
     TASK_WIDTH = 16,
@@ -27,14 +28,10 @@ static bool take_tgid(Text *text, Prefix *prefix)
 /* trace-cmd's -R prints the record's flags as a number. */
 static bool take_raw_flags(Text *text, Prefix *prefix)
 {
-    enum { HARDIRQ = 0x08, SOFTIRQ = 0x10, NMI = 0x40 };
     uint64_t flags;
     if (!take_hex(text, &flags))
         return false;
-    if (flags & (HARDIRQ | NMI))
-        prefix->context = CONTEXT_HARDIRQ;
-    else
-        prefix->context = flags & SOFTIRQ ? CONTEXT_SOFTIRQ : CONTEXT_TASK;
+    prefix->context = context_from_flags(flags);
     return true;
 }
 

@@ -21,15 +21,3 @@ typedef struct {
 
 bool parse_prefix(Text line, Prefix *prefix);
 bool has_prefix(Text line);
-
-/* Switches and wake-ups, which the kernel records with interrupts off. */
-static inline bool holds_scheduler_lock(EventKind kind)
-{
-    return kind >= EVENT_SWITCH && kind <= EVENT_WAKEUP_NEW;
-}
-
-/* Blank flags on such an event cannot be the kernel's own. */
-static inline Context prefix_context(const Prefix *prefix, bool scheduler_locked)
-{
-    return prefix->blank_flags && scheduler_locked ? CONTEXT_UNKNOWN : prefix->context;
-}

@@ -78,11 +78,11 @@ static bool decode_tracepoint(Decoder *decoder, const Header *header, Event *eve
 {
     EventType *type = event_type_find(&decoder->batch->types, header->tracepoint);
     Text payload = header->payload;
-    if (type->decode && text_empty(payload)) {
+    if (type->fields && text_empty(payload)) {
         note->lacks_fields = !decoder->dialect->injected;
         if (type->kind == EVENT_SWITCH && note->lacks_fields)
             event->kind = EVENT_SWITCH_OUT;
-    } else if (type->decode && !event_type_decode(type, payload, event) &&
+    } else if (type->fields && !event_type_decode(type, payload, event) &&
                !decode_broken_payload(type, payload, decoder->lines, decoder->is_header, event)) {
         return false;
     }

@@ -12,38 +12,22 @@ void event_types_finish(EventTypes *types, Trace *trace)
     for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
         const EventType *type = value;
         trace_count_events(trace, type->name, type->count);
+        g_free(type->fields);
     }
     g_hash_table_unref(types->by_name);
 }
 
-static const PayloadType *find_payload_type(const char *name)
-{
-    /* The last table ends with wildcards. */
-    static const PayloadType *const tables[] = {switch_payloads, task_payloads, block_payloads,
-                                                kvm_payloads, interrupt_payloads};
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        for (const PayloadType *row = tables[i]; row->name; row++) {
-            if (row->name[0] == '*' ? g_str_has_suffix(name, row->name + 1)
-                                    : strcmp(name, row->name) == 0)
-                return row;
-        }
-    }
-    return NULL;
-}
-
-static EventType *event_type_new(const char *name)
+static EventType *event_type_new(const char *name, bool converted)
 {
     EventType *type = g_new0(EventType, 1);
     type->name = name;
     type->length = strlen(name);
     memcpy(type->spelling, name, MIN(type->length, sizeof type->spelling));
     type->is_stack = strcmp(name, "kernel_stack") == 0 || strcmp(name, "user_stack") == 0;
-    const PayloadType *payload = find_payload_type(name);
-    if (payload) {
-        type->kind = payload->kind;
-        type->decode = payload->decode;
-        if (payload->name[0] == '*' || g_str_has_prefix(name, "ipi_"))
-            type->vector_name = intern(name, (size_t)(strrchr(name, '_') - name));
+    const TracepointType *tracepoint = tracepoint_type_named(NULL, name);
+    if (tracepoint) {
+        type->kind = tracepoint->kind;
+        type->fields = printed_fields_new(tracepoint, name, converted);
     }
     return type;
 }
@@ -52,7 +36,7 @@ EventType *event_type_named(EventTypes *types, const char *interned_name)
 {
     EventType *type = g_hash_table_lookup(types->by_name, interned_name);
     if (!type) {
-        type = event_type_new(interned_name);
+        type = event_type_new(interned_name, types->converted);
         g_hash_table_insert(types->by_name, (char *)interned_name, type);
     }
     return type;

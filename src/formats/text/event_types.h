@@ -2,7 +2,8 @@
 #pragma once
 
 #include "event/trace.h"
-#include "formats/text/payload.h"
+#include "formats/text/printed_fields.h"
+#include "formats/text/sched_payloads.h"
 
 enum { CACHED_NAME_WIDTH = 32, TYPE_CACHE_BITS = 9 };
 
@@ -10,15 +11,15 @@ typedef struct {
     char spelling[CACHED_NAME_WIDTH]; /* the start of `name`, padded for same_start() */
     size_t length;
     uint64_t count;
-    PayloadDecoder decode; /* NULL where the event has no kind */
+    PrintedFields *fields; /* NULL for EVENT_OTHER */
     EventKind kind;
-    bool is_stack;           /* ftrace's, whose frames follow on lines of their own */
-    const char *name;        /* interned */
-    const char *vector_name; /* of an interrupt that is named after its event */
+    bool is_stack;    /* ftrace's, whose frames follow on lines of their own */
+    const char *name; /* interned */
 } EventType;
 
 typedef struct {
     GHashTable *by_name;
+    bool converted; /* see printed_fields_new() */
     EventType *recent[1 << TYPE_CACHE_BITS];
 } EventTypes;
 
@@ -52,6 +53,9 @@ HOT bool event_type_decode(const EventType *type, Text payload, Event *event)
     size_t header_size = offsetof(Event, change);
     memset((char *)event + header_size, 0, sizeof *event - header_size);
     event->kind = type->kind;
-    event->irq.name = type->vector_name;
-    return type->decode(payload, event);
+    if (type->kind == EVENT_SWITCH)
+        return decode_switch(payload, event);
+    if (type->kind <= EVENT_WAKEUP_NEW)
+        return decode_wake(payload, event);
+    return printed_fields_decode(type->fields, payload, event);
 }

@@ -2,19 +2,9 @@
 
 #include "base/intern.h"
 
-#include <event-parse.h>
 #include <stdio.h>
 
-/* Not \w, which also matches the letters of Latin-1. */
-#define WORD "[A-Za-z_][A-Za-z0-9_]{0,63}"
-
-enum { MAX_FIELDS = 128, MAX_NAMES = 1024 };
-
-struct Description {
-    struct tep_handle *tep;
-    struct tep_event *event; /* may be NULL */
-    const char *print_format;
-};
+enum { MAX_NAMES = 1024 };
 
 bool description_identify(const char *text, size_t size, const char **name, uint16_t *id)
 {
@@ -38,53 +28,33 @@ static const GRegex *compiled(GRegex **regex, const char *pattern)
     return *regex;
 }
 
-/* libtraceevent trusts its input: a damaged print format can make it divide by zero or free twice.
- * So it gets the well-formed field lines and nothing else. */
-static GString *safe_part(const char *text)
+static uint32_t captured_number(const GMatchInfo *match, int group)
 {
-    static GRegex *field_line;
-    const char *pattern = "^\\tfield: ?(" WORD " (\\* ?)?){1,6}"
-                          "(char\\[\\] " WORD "|" WORD "(\\[[A-Za-z0-9_ +*()]{0,63}\\])?);"
-                          "\\toffset:[0-9]{1,5};\\tsize:[0-9]{1,5};(\\tsigned:[01];)?$";
-    GString *safe = g_string_new("name: event\nID: 1\nformat:\n");
+    g_autofree char *digits = g_match_info_fetch(match, group);
+    return digits ? g_ascii_strtoull(digits, NULL, 10) : 0;
+}
+
+FieldPlace description_field(const char *description, const char *name)
+{
+    enum { LOCATION = 1, NAME, OFFSET, SIZE, SIGNED };
+    static GRegex *line;
+    const char *pattern =
+        "^\\tfield: ?(?:__(data|rel)_loc )?[^;\\n]{1,200}?[ *]([A-Za-z0-9_]{1,64})"
+        "(?:\\[[^;\\n]{0,64}\\])?;"
+        "\\toffset:([0-9]{1,5});\\tsize:([0-9]{1,5});(?:\\tsigned:([01]);)?$";
     g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match(compiled(&field_line, pattern), text, 0, &match);
-    for (int i = 0; i < MAX_FIELDS && g_match_info_matches(match); i++) {
-        g_autofree char *line = g_match_info_fetch(match, 0);
-        g_string_append_printf(safe, "%s\n", line);
-        g_match_info_next(match, NULL);
+    g_regex_match(compiled(&line, pattern), description, 0, &match);
+    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *found = g_match_info_fetch(match, NAME);
+        if (strcmp(found, name) != 0)
+            continue;
+        g_autofree char *location = g_match_info_fetch(match, LOCATION);
+        FieldPlacement dynamic = location[0] == 'r' ? FIELD_REL_LOC : FIELD_DATA_LOC;
+        return (FieldPlace){captured_number(match, OFFSET), captured_number(match, SIZE),
+                            location[0] ? dynamic : FIELD_INLINE, captured_number(match, SIGNED),
+                            true};
     }
-    return g_string_append(safe, "\n\nprint fmt: \"\"\n");
-}
-
-Description *description_parse(const char *text)
-{
-    Description *description = g_new0(Description, 1);
-    const char *print_format = strstr(text, "\nprint fmt:");
-    description->print_format = print_format ? print_format : "";
-    description->tep = tep_alloc();
-    g_autoptr(GString) safe = safe_part(text);
-    if (tep_parse_format(description->tep, &description->event, safe->str, safe->len, "trace") != 0)
-        description->event = NULL;
-    return description;
-}
-
-void description_free(Description *description)
-{
-    tep_free(description->tep);
-    g_free(description);
-}
-
-Field description_field(const Description *description, const char *name)
-{
-    const struct tep_format_field *field =
-        description->event ? tep_find_any_field(description->event, name) : NULL;
-    if (!field)
-        return (Field){0};
-    FieldPlacement placement = FIELD_INLINE;
-    if (field->flags & TEP_FIELD_IS_DYNAMIC)
-        placement = field->flags & TEP_FIELD_IS_RELATIVE ? FIELD_REL_LOC : FIELD_DATA_LOC;
-    return (Field){field->offset, field->size, placement, field->flags & TEP_FIELD_IS_SIGNED, true};
+    return (FieldPlace){0};
 }
 
 /* The kernel's tables hold literals and sums of them: "12", "(0x01UL)", "0x040 + 14", "-1". */
@@ -102,12 +72,12 @@ static bool evaluate_sum(const char *at, uint32_t *sum)
     return *at == '\0';
 }
 
-GArray *description_names(const Description *description, const char *function, int index)
+GArray *description_names(const char *description, const char *function, int index)
 {
     static GRegex *entry;
     const char *pattern = "\\G[, ]*\\{([^{},\"]{1,200}), *\"([^\"]{0,200})\" *\\}";
     GArray *names = g_array_new(false, false, sizeof(NamedValue));
-    const char *start = strstr(description->print_format, function);
+    const char *start = strstr(description, function);
     for (; start && index > 0; index--)
         start = strstr(start + 1, function);
     const char *table = start ? strchr(start, '{') : NULL;

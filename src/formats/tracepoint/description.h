@@ -1,9 +1,7 @@
 /* A tracepoint's format description, the text of tracefs's events/SYSTEM/NAME/format. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "formats/tracepoint/table.h"
 
 typedef enum {
     FIELD_INLINE,
@@ -16,25 +14,14 @@ typedef struct {
     uint8_t placement; /* FieldPlacement */
     bool is_signed;
     bool present;
-} Field;
-
-typedef struct Description Description;
+} FieldPlace;
 
 /* Reads only the first two lines. `name` is interned. */
 bool description_identify(const char *text, size_t size, const char **name, uint16_t *id);
 
-/* A field whose line is damaged is absent. `text` outlives the Description. */
-Description *description_parse(const char *text);
-void description_free(Description *description);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Description, description_free)
-
-Field description_field(const Description *description, const char *name);
-
-typedef struct {
-    uint32_t value;
-    const char *name; /* interned */
-} NamedValue;
+/* A field whose line is damaged is absent. */
+FieldPlace description_field(const char *description, const char *name);
 
 /* The NamedValues of the print format's call number `index`, from 0, of `function`, which is
  * "__print_symbolic" or "__print_flags"; empty if there is no such call. */
-GArray *description_names(const Description *description, const char *function, int index);
+GArray *description_names(const char *description, const char *function, int index);

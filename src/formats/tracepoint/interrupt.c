@@ -1,78 +1,71 @@
 /* The tracepoints that bracket interrupts, soft interrupts and timers. */
-#include "formats/tracepoint/decoder.h"
+#include "formats/tracepoint/table.h"
 
-static bool decode_device(const Record *record, Event *event)
+static bool set_irq(Event *event, IrqKind kind, int64_t number, const char *name)
+{
+    event->irq.kind = kind;
+    event->irq.number = (int32_t)number;
+    event->irq.name = name;
+    return true;
+}
+
+static bool decode_device(const Fields *fields, Event *event)
 {
     enum { IRQ, NAME };
-    event->irq.kind = IRQ_DEVICE;
-    event->irq.number = (int32_t)record_number(record, IRQ);
-    event->irq.name = record_has(record, NAME) ? record_string(record, NAME) : NULL;
-    return true;
+    return set_irq(event, IRQ_DEVICE, field_number(fields, IRQ), field_string(fields, NAME));
 }
 
-static bool decode_soft(const Record *record, Event *event)
+static bool decode_soft(const Fields *fields, Event *event)
 {
-    event->irq.kind = IRQ_SOFT;
-    event->irq.number = (int32_t)record_number(record, 0);
-    return true;
+    return set_irq(event, IRQ_SOFT, field_number(fields, 0), NULL);
 }
 
-static bool decode_vector(const Record *record, Event *event)
+/* Text has no subsystems, so the field is what tells irq_vectors from other entries and exits. */
+static bool decode_vector(const Fields *fields, Event *event)
 {
-    event->irq.kind = IRQ_VECTOR;
-    event->irq.name = record->layout->vector_name;
-    event->irq.number = (int32_t)record_number(record, 0);
-    return true;
+    return field_has(fields, 0) &&
+           set_irq(event, IRQ_VECTOR, field_number(fields, 0), fields->vector_name);
 }
 
-/* Some kernels declare pointers as signed. */
-static uint64_t record_address(const Record *record, int field)
+static bool decode_ipi(const Fields *fields, Event *event)
 {
-    uint64_t address = record_number(record, field);
-    return record->layout->fields[field].size == 4 ? (uint32_t)address : address;
+    return set_irq(event, IRQ_VECTOR, 0,
+                   field_has(fields, 0) ? field_string(fields, 0) : fields->vector_name);
 }
 
-static bool decode_ipi(const Record *record, Event *event)
+static bool decode_hrtimer(const Fields *fields, Event *event)
 {
-    uint64_t reason = record_address(record, 0);
-    const char *name = g_hash_table_lookup(record->set->strings, &reason);
-    event->irq.kind = IRQ_VECTOR;
-    event->irq.name = name ? name : record->layout->vector_name;
-    return true;
+    return set_irq(event, IRQ_HRTIMER, 0, field_string(fields, 0));
 }
 
-static const char *timer_function(const Record *record)
+static bool decode_timer(const Fields *fields, Event *event)
 {
-    uint64_t address = record_address(record, 0);
-    return address ? symbols_kernel_function(record->set->symbols, address) : NULL;
+    return set_irq(event, IRQ_TIMER, 0, field_string(fields, 0));
 }
 
-static bool decode_hrtimer(const Record *record, Event *event)
-{
-    event->irq.kind = IRQ_HRTIMER;
-    event->irq.name = timer_function(record);
-    return true;
-}
+// clang-format off
+#define SOFTIRQ_FIELDS {{"vec", VALUE_NUMBER, 1}}
+#define VECTOR_FIELDS {{"vector", VALUE_NUMBER, 1, FIELD_OPTIONAL}}
+#define IPI_FIELDS {{"reason", VALUE_CONSTANT, 1, FIELD_OPTIONAL}}, {"({reason+})", "reason={reason}"}
+#define TIMER_FIELDS {{"function", VALUE_FUNCTION, 3, FIELD_OPTIONAL}}
 
-static bool decode_timer(const Record *record, Event *event)
-{
-    event->irq.kind = IRQ_TIMER;
-    event->irq.name = timer_function(record);
-    return true;
-}
-
-const Decoder interrupt_decoders[] = {
-    {"irq", "irq_handler_entry", EVENT_IRQ_ENTRY, decode_device, {"irq", "name"}},
-    {"irq", "irq_handler_exit", EVENT_IRQ_EXIT, decode_device, {"irq"}},
-    {"irq", "softirq_entry", EVENT_IRQ_ENTRY, decode_soft, {"vec"}},
-    {"irq", "softirq_exit", EVENT_IRQ_EXIT, decode_soft, {"vec"}},
-    {"irq_vectors", "*_entry", EVENT_IRQ_ENTRY, decode_vector, {"vector"}},
-    {"irq_vectors", "*_exit", EVENT_IRQ_EXIT, decode_vector, {"vector"}},
-    {"ipi", "ipi_entry", EVENT_IRQ_ENTRY, decode_ipi, {"reason"}},
-    {"ipi", "ipi_exit", EVENT_IRQ_EXIT, decode_ipi, {"reason"}},
-    {"timer", "hrtimer_expire_entry", EVENT_IRQ_ENTRY, decode_hrtimer, {"?function"}},
-    {"timer", "hrtimer_expire_exit", EVENT_IRQ_EXIT, decode_hrtimer},
-    {"timer", "timer_expire_entry", EVENT_IRQ_ENTRY, decode_timer, {"?function"}},
-    {"timer", "timer_expire_exit", EVENT_IRQ_EXIT, decode_timer},
+const TracepointType interrupt_tracepoints[] = {
+    {"irq", "irq_handler_entry", 36, EVENT_IRQ_ENTRY, decode_device,
+     {{"irq", VALUE_NUMBER, 1}, {"name", VALUE_TEXT, 2, FIELD_OPTIONAL}},
+     {"irq={irq} name={name}"}},
+    {"irq", "irq_handler_exit", 37, EVENT_IRQ_EXIT, decode_device, {{"irq", VALUE_NUMBER, 1}}},
+    {"irq", "softirq_entry", 24, EVENT_IRQ_ENTRY, decode_soft, SOFTIRQ_FIELDS},
+    {"irq", "softirq_exit", 25, EVENT_IRQ_EXIT, decode_soft, SOFTIRQ_FIELDS},
+    {"ipi", "ipi_entry", 21, EVENT_IRQ_ENTRY, decode_ipi, IPI_FIELDS},
+    {"ipi", "ipi_exit", 22, EVENT_IRQ_EXIT, decode_ipi, IPI_FIELDS},
+    {"timer", "hrtimer_expire_entry", 553, EVENT_IRQ_ENTRY, decode_hrtimer, TIMER_FIELDS},
+    {"timer", "hrtimer_expire_exit", 554, EVENT_IRQ_EXIT, decode_hrtimer},
+    {"timer", "timer_expire_entry", 557, EVENT_IRQ_ENTRY, decode_timer, TIMER_FIELDS},
+    {"timer", "timer_expire_exit", 558, EVENT_IRQ_EXIT, decode_timer},
+    {"irq_vectors", "local_timer_entry", 559, EVENT_IRQ_ENTRY, decode_vector, VECTOR_FIELDS},
+    {"irq_vectors", "local_timer_exit", 560, EVENT_IRQ_EXIT, decode_vector, VECTOR_FIELDS},
+    {"irq_vectors", "*_entry", 0, EVENT_IRQ_ENTRY, decode_vector, VECTOR_FIELDS},
+    {"irq_vectors", "*_exit", 0, EVENT_IRQ_EXIT, decode_vector, VECTOR_FIELDS},
     {0},
 };
+// clang-format on

@@ -1,182 +1,144 @@
 /* The sched and task tracepoints. */
-#include "formats/tracepoint/decoder.h"
+#include "formats/tracepoint/table.h"
 
 #include <sched.h>
 
-static inline Comm record_comm(const Record *record, int field)
+static bool decode_switch(const Fields *fields, Event *event)
 {
-    const Field *place = &record->layout->fields[field];
-    Comm comm = {{0}};
-    if (G_UNLIKELY(place->placement != FIELD_INLINE || place->size != sizeof comm)) {
-        Cursor text = record_text(record, field);
-        return comm_from((const char *)text.at, cursor_left(&text));
-    }
-    /* The kernel leaves old bytes after the NUL. Millions of names pass here, so they are cleared
-     * with a mask in place of a copy of variable length. */
-    static const uint8_t keep[2 * sizeof comm] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                                  255, 255, 255, 255, 255, 255, 255, 255};
-    const char *text = (const char *)record->bytes + place->offset;
-    const uint8_t *mask = keep + sizeof comm - strnlen(text, sizeof comm - 1);
-    for (size_t i = 0; i < sizeof comm; i++)
-        comm.text[i] = (char)(text[i] & mask[i]);
-    return comm;
+    event->change.prev_comm = field_comm(fields, SWITCH_PREV_COMM);
+    event->change.prev_tid = (int32_t)field_number(fields, SWITCH_PREV_PID);
+    event->change.prev_prio = (int16_t)field_number(fields, SWITCH_PREV_PRIO);
+    event->change.prev_state = task_state_from_number(field_number(fields, SWITCH_PREV_STATE));
+    event->change.next_comm = field_comm(fields, SWITCH_NEXT_COMM);
+    event->change.next_tid = (int32_t)field_number(fields, SWITCH_NEXT_PID);
+    event->change.next_prio = (int16_t)field_number(fields, SWITCH_NEXT_PRIO);
+    return true;
 }
 
-static inline bool record_tid(const Record *record, int field, int32_t *tid)
+/* Old kernels also traced wake-ups of a task that was awake. */
+static bool decode_wake(const Fields *fields, Event *event)
 {
-    int64_t number = record_number(record, field);
-    *tid = (int32_t)number;
-    if (G_LIKELY(number >= 0 && number < MAX_TID))
-        return true;
-    record->set->trace->quality.malformed++;
-    return false;
+    uint64_t cpu = field_number(fields, WAKE_CPU);
+    event->wake.comm = field_comm(fields, WAKE_COMM);
+    event->wake.tid = (int32_t)field_number(fields, WAKE_PID);
+    event->wake.prio = (int16_t)field_number(fields, WAKE_PRIO);
+    event->wake.target_cpu = field_has(fields, WAKE_CPU) && cpu < MAX_CPUS ? cpu : NO_CPU;
+    return !field_has(fields, WAKE_SUCCESS) || field_number(fields, WAKE_SUCCESS);
 }
 
-/* Every kernel marks preemption with a bit above the last state that it prints. */
-static TaskState state_from_flags(const GArray *flags, uint64_t number)
-{
-    char letters[2 * 32];
-    size_t length = 0;
-    uint64_t printed = 0;
-    for (guint i = 0; i < MIN(flags->len, sizeof letters / 2); i++) {
-        NamedValue flag = g_array_index(flags, NamedValue, i);
-        printed |= flag.value;
-        if (number & flag.value) {
-            letters[length++] = flag.name[0];
-            letters[length++] = '|';
-        }
-    }
-    if (number == 0 || printed == 0)
-        return task_state_from_number(number);
-    if (length == 0)
-        return number > printed ? TASK_PREEMPTED : TASK_STATE_UNKNOWN;
-    TaskState state = task_state_from_letters(letters, length - 1);
-    return state == TASK_DEAD_OR_PARKED ? TASK_DEAD : state; /* the kernel's own x is death */
-}
-
-static TaskState decode_state(Layout *layout, uint64_t number)
-{
-    if (number >= KNOWN_STATES)
-        return state_from_flags(layout->names[0], number);
-    if (G_UNLIKELY(layout->states[number] == TASK_STATE_UNKNOWN))
-        layout->states[number] = state_from_flags(layout->names[0], number);
-    return layout->states[number];
-}
-
-static bool decode_switch(const Record *record, Event *event)
-{
-    enum { PREV_COMM, PREV_PID, PREV_PRIO, PREV_STATE, NEXT_COMM, NEXT_PID, NEXT_PRIO };
-    event->change.prev_comm = record_comm(record, PREV_COMM);
-    event->change.next_comm = record_comm(record, NEXT_COMM);
-    event->change.prev_prio = (int16_t)record_number(record, PREV_PRIO);
-    event->change.next_prio = (int16_t)record_number(record, NEXT_PRIO);
-    event->change.prev_state = decode_state(record->layout, record_number(record, PREV_STATE));
-    return record_tid(record, PREV_PID, &event->change.prev_tid) &&
-           record_tid(record, NEXT_PID, &event->change.next_tid);
-}
-
-static bool decode_wake(const Record *record, Event *event)
-{
-    enum { COMM, PID, PRIO, CPU, SUCCESS };
-    uint64_t cpu = record_number(record, CPU);
-    event->wake.comm = record_comm(record, COMM);
-    event->wake.prio = (int16_t)record_number(record, PRIO);
-    event->wake.target_cpu = record_has(record, CPU) && cpu < MAX_CPUS ? cpu : NO_CPU;
-    if (record_has(record, SUCCESS) && !record_number(record, SUCCESS))
-        return false;
-    return record_tid(record, PID, &event->wake.tid);
-}
-
-static bool decode_fork(const Record *record, Event *event)
+static bool decode_fork(const Fields *fields, Event *event)
 {
     enum { COMM, PID, CLONE_FLAGS };
-    event->fork.comm = record_comm(record, COMM);
-    if (record_has(record, CLONE_FLAGS))
+    event->fork.comm = field_comm(fields, COMM);
+    event->fork.tid = (int32_t)field_number(fields, PID);
+    if (field_has(fields, CLONE_FLAGS))
         event->fork.is_thread =
-            record_number(record, CLONE_FLAGS) & CLONE_THREAD ? ANSWER_YES : ANSWER_NO;
-    return record_tid(record, PID, &event->fork.tid);
+            field_number(fields, CLONE_FLAGS) & CLONE_THREAD ? ANSWER_YES : ANSWER_NO;
+    return true;
 }
 
-static bool decode_exec(const Record *record, Event *event)
+static bool decode_exec(const Fields *fields, Event *event)
 {
     enum { FILENAME, PID, OLD_PID };
-    event->exec.filename = record_string(record, FILENAME);
-    return record_tid(record, PID, &event->exec.tid) &&
-           record_tid(record, OLD_PID, &event->exec.old_tid);
+    event->exec.filename = field_string(fields, FILENAME);
+    event->exec.tid = (int32_t)field_number(fields, PID);
+    event->exec.old_tid = (int32_t)field_number(fields, OLD_PID);
+    return true;
 }
 
-static bool decode_exit(const Record *record, Event *event)
+static bool decode_exit(const Fields *fields, Event *event)
 {
     enum { COMM, PID };
-    event->task.comm = record_comm(record, COMM);
-    return record_tid(record, PID, &event->task.tid);
+    event->task.comm = field_comm(fields, COMM);
+    event->task.tid = (int32_t)field_number(fields, PID);
+    return true;
 }
 
-static bool decode_rename(const Record *record, Event *event)
+static bool decode_rename(const Fields *fields, Event *event)
 {
     enum { OLD_COMM, NEW_COMM, PID };
-    event->rename.old_comm = record_comm(record, OLD_COMM);
-    event->rename.new_comm = record_comm(record, NEW_COMM);
-    event->rename.tid = NO_TID;
-    return !record_has(record, PID) || record_tid(record, PID, &event->rename.tid);
+    event->rename.old_comm = field_comm(fields, OLD_COMM);
+    event->rename.new_comm = field_comm(fields, NEW_COMM);
+    event->rename.tid = field_has(fields, PID) ? (int32_t)field_number(fields, PID) : NO_TID;
+    return true;
 }
 
-static bool decode_stat(const Record *record, Event *event, TaskState state, Answer iowait)
+static bool decode_stat(const Fields *fields, Event *event, TaskState state, Answer iowait)
 {
     enum { COMM, PID, DELAY };
-    int64_t delay = record_number(record, DELAY);
-    event->wait_stat.comm = record_comm(record, COMM);
+    int64_t delay = field_number(fields, DELAY);
+    event->wait_stat.comm = field_comm(fields, COMM);
+    event->wait_stat.tid = (int32_t)field_number(fields, PID);
     event->wait_stat.delay = delay >= 0 && delay <= MAX_TIME ? delay : -1;
     event->wait_stat.state = state;
     event->wait_stat.iowait = iowait;
-    return record_tid(record, PID, &event->wait_stat.tid);
+    return true;
 }
 
-static bool decode_stat_sleep(const Record *record, Event *event)
+static bool decode_stat_sleep(const Fields *fields, Event *event)
 {
-    return decode_stat(record, event, TASK_SLEEPING, ANSWER_UNKNOWN);
+    return decode_stat(fields, event, TASK_SLEEPING, ANSWER_UNKNOWN);
 }
 
-static bool decode_stat_blocked(const Record *record, Event *event)
+static bool decode_stat_blocked(const Fields *fields, Event *event)
 {
-    return decode_stat(record, event, TASK_BLOCKED, ANSWER_UNKNOWN);
+    return decode_stat(fields, event, TASK_BLOCKED, ANSWER_UNKNOWN);
 }
 
-static bool decode_stat_iowait(const Record *record, Event *event)
+static bool decode_stat_iowait(const Fields *fields, Event *event)
 {
-    return decode_stat(record, event, TASK_BLOCKED, ANSWER_YES);
+    return decode_stat(fields, event, TASK_BLOCKED, ANSWER_YES);
 }
 
-static bool decode_blocked_reason(const Record *record, Event *event)
+static bool decode_blocked_reason(const Fields *fields, Event *event)
 {
     enum { PID, IO_WAIT };
+    event->wait_stat.tid = (int32_t)field_number(fields, PID);
     event->wait_stat.delay = -1;
     event->wait_stat.state = TASK_BLOCKED;
-    event->wait_stat.iowait = record_number(record, IO_WAIT) ? ANSWER_YES : ANSWER_NO;
-    return record_tid(record, PID, &event->wait_stat.tid);
+    event->wait_stat.iowait = field_number(fields, IO_WAIT) ? ANSWER_YES : ANSWER_NO;
+    return true;
 }
 
 // clang-format off
-#define WAKE_FIELDS {"comm", "pid", "prio", "?target_cpu", "?success"}
-#define STAT_FIELDS {"comm", "pid", "delay"}
+#define TASK_FIELDS {"comm", VALUE_COMM, 1}, {"pid", VALUE_TID, 2}
+#define WAKE_FIELDS {TASK_FIELDS, {"prio", VALUE_NUMBER, 3}, \
+    {"target_cpu", VALUE_NUMBER, 5, FIELD_OPTIONAL}, {"success", VALUE_NUMBER, 4, FIELD_OPTIONAL}}
+#define STAT_FIELDS {TASK_FIELDS, {"delay"}}, {"comm={comm+} pid={pid} delay={delay}"}
 
-const Decoder sched_decoders[] = {
-    {"sched", "sched_switch", EVENT_SWITCH, decode_switch,
-     {"prev_comm", "prev_pid", "prev_prio", "prev_state", "next_comm", "next_pid", "next_prio"},
-     "__print_flags"},
-    {"sched", "sched_waking", EVENT_WAKING, decode_wake, WAKE_FIELDS},
-    {"sched", "sched_wakeup", EVENT_WAKEUP, decode_wake, WAKE_FIELDS},
-    {"sched", "sched_wakeup_new", EVENT_WAKEUP_NEW, decode_wake, WAKE_FIELDS},
-    {"sched", "sched_migrate_task", EVENT_MIGRATE, decode_wake, {"comm", "pid", "prio", "dest_cpu"}},
-    {"sched", "sched_process_fork", EVENT_FORK, decode_fork, {"child_comm", "child_pid"}},
-    {"task", "task_newtask", EVENT_FORK, decode_fork, {"comm", "pid", "clone_flags"}},
-    {"sched", "sched_process_exec", EVENT_EXEC, decode_exec, {"filename", "pid", "old_pid"}},
-    {"sched", "sched_process_exit", EVENT_EXIT, decode_exit, {"comm", "pid"}},
-    {"task", "task_rename", EVENT_RENAME, decode_rename, {"oldcomm", "newcomm", "?pid"}},
-    {"sched", "sched_stat_sleep", EVENT_WAIT_STAT, decode_stat_sleep, STAT_FIELDS},
-    {"sched", "sched_stat_blocked", EVENT_WAIT_STAT, decode_stat_blocked, STAT_FIELDS},
-    {"sched", "sched_stat_iowait", EVENT_WAIT_STAT, decode_stat_iowait, STAT_FIELDS},
-    {"sched", "sched_blocked_reason", EVENT_WAIT_STAT, decode_blocked_reason, {"pid", "io_wait"}},
+const TracepointType sched_tracepoints[] = {
+    {"sched", "sched_switch", 4, EVENT_SWITCH, decode_switch,
+     {{"prev_comm", VALUE_COMM, 1}, {"prev_pid", VALUE_TID, 2}, {"prev_prio", VALUE_NUMBER, 3},
+      {"prev_state", VALUE_NUMBER, 4},
+      {"next_comm", VALUE_COMM, 5}, {"next_pid", VALUE_TID, 6}, {"next_prio", VALUE_NUMBER, 7}},
+     .printer = "__print_flags"},
+    {"sched", "sched_waking", 20, EVENT_WAKING, decode_wake, WAKE_FIELDS},
+    {"sched", "sched_wakeup", 17, EVENT_WAKEUP, decode_wake, WAKE_FIELDS},
+    {"sched", "sched_wakeup_new", 114, EVENT_WAKEUP_NEW, decode_wake, WAKE_FIELDS},
+    {"sched", "sched_migrate_task", 491, EVENT_MIGRATE, decode_wake,
+     {TASK_FIELDS, {"prio", VALUE_NUMBER, 3}, {"dest_cpu", VALUE_NUMBER, 5}},
+     {"comm={comm+} pid={pid} prio={prio}* dest_cpu={dest_cpu}"}},
+    {"sched", "sched_process_fork", 239, EVENT_FORK, decode_fork,
+     {{"child_comm", VALUE_COMM, 3}, {"child_pid", VALUE_TID, 4}},
+     {"*pid={} child_comm={child_comm+} child_pid={child_pid}"}},
+    {"task", "task_newtask", 235, EVENT_FORK, decode_fork,
+     {{"comm", VALUE_COMM, 2}, {"pid", VALUE_TID, 1}, {"clone_flags", VALUE_HEX, 3}},
+     {"pid={pid} comm={comm+} clone_flags={clone_flags} "}},
+    {"sched", "sched_process_exec", 237, EVENT_EXEC, decode_exec,
+     {{"filename", VALUE_TEXT, 1}, {"pid", VALUE_TID, 2}, {"old_pid", VALUE_TID, 3}},
+     {"filename={filename+} pid={pid} old_pid={old_pid}"}},
+    {"sched", "sched_process_exit", 238, EVENT_EXIT, decode_exit, {TASK_FIELDS},
+     {"comm={comm+} pid={pid} prio=", "comm={comm+} pid={pid} tgid="}},
+    {"task", "task_rename", 236, EVENT_RENAME, decode_rename,
+     {{"oldcomm", VALUE_COMM, 2}, {"newcomm", VALUE_COMM, 3},
+      {"pid", VALUE_TID, 1, FIELD_OPTIONAL}},
+     {"pid={pid} oldcomm={oldcomm} newcomm={newcomm+} oom_score_adj=",
+      "oldcomm={oldcomm} newcomm={newcomm+} oom_score_adj="}},
+    {"sched", "sched_stat_sleep", 0, EVENT_WAIT_STAT, decode_stat_sleep, STAT_FIELDS},
+    {"sched", "sched_stat_blocked", 0, EVENT_WAIT_STAT, decode_stat_blocked, STAT_FIELDS},
+    {"sched", "sched_stat_iowait", 0, EVENT_WAIT_STAT, decode_stat_iowait, STAT_FIELDS},
+    {"sched", "sched_blocked_reason", 18, EVENT_WAIT_STAT, decode_blocked_reason,
+     {{"pid", VALUE_TID, 1}, {"io_wait", VALUE_NUMBER, 3, .old_name = "iowait"}}},
     {0},
 };
 // clang-format on

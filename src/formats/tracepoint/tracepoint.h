@@ -17,7 +17,7 @@ typedef struct {
     uint64_t count;            /* kept by the reader, for tracepoints_report_counts() */
     TracepointRole role;
 
-    const struct Decoder *decoder;
+    const struct TracepointType *type;
     char *description;
     struct Layout *layout; /* made from the description when the first record is decoded */
 } Tracepoint;

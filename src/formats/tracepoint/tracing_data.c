@@ -28,8 +28,7 @@ static void read_page_header(Tracepoints *set, Cursor header)
     if (!cursor_left(&header))
         return;
     g_autofree char *text = g_strndup((const char *)header.at, cursor_left(&header));
-    g_autoptr(Description) description = description_parse(text);
-    Field commit = description_field(description, "commit");
+    FieldPlace commit = description_field(text, "commit");
     if (commit.size == 4 || commit.size == 8)
         set->long_size = commit.size;
 }

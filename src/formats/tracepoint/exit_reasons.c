@@ -1,6 +1,10 @@
 /* The kernel's names for VM exits. Its text has them, but the plugin has its own for AMD, and raw
  * text has only the architecture's numbers. */
-#include "formats/text/payload.h"
+#include "formats/tracepoint/exit_reasons.h"
+
+#include "base/intern.h"
+
+#include <string.h>
 
 #define NAME_IN(table, number) name_in(table, G_N_ELEMENTS(table), number)
 
@@ -87,22 +91,31 @@ const char *arm_exit_reason(uint32_t type, uint32_t class)
     return type == TRAP ? NAME_IN(arm_classes, class) : NAME_IN(arm_types, type);
 }
 
-const char *x86_exit_reason(Text name)
+/* The plugin's name for an AMD exit, less its "EXIT_". */
+static const char *amd_plugin_reason(const char *name)
 {
     static const char *const renamed[][2] = {
-        {"intr", "interrupt"}, {"ioio", "io"}, {"vmmcall", "hypercall"}};
-    char lower[48] = "";
-    if (text_is(name, "PENDING_INTERRUPT"))
-        return intern_string("INTERRUPT_WINDOW");
-    if (text_length(name) >= sizeof lower || !take(&name, "EXIT_"))
-        return text_intern(name);
-    for (size_t i = 0; i < text_length(name); i++)
-        lower[i] = g_ascii_tolower(name.at[i]);
-    if (take(&name, "EXCP_"))
-        return intern_printf("%.*s excp", (int)text_length(name), name.at);
+        {"INTR", "interrupt"}, {"IOIO", "io"}, {"VMMCALL", "hypercall"}};
+    if (g_str_has_prefix(name, "EXCP_"))
+        return intern_printf("%s excp", name + strlen("EXCP_"));
     for (size_t i = 0; i < G_N_ELEMENTS(renamed); i++) {
-        if (strcmp(lower, renamed[i][0]) == 0)
+        if (strcmp(name, renamed[i][0]) == 0)
             return intern_string(renamed[i][1]);
     }
+    g_autofree char *lower = g_ascii_strdown(name, -1);
     return intern_string(lower);
+}
+
+/* AMD's exceptions are two words, and Intel's flags follow the name. */
+const char *printed_exit_reason(const char *printed)
+{
+    if (g_str_has_prefix(printed, "EXIT_"))
+        return amd_plugin_reason(printed + strlen("EXIT_"));
+    if (g_str_has_prefix(printed, "UNKNOWN ("))
+        return intern_printf("0x%x",
+                             (unsigned)g_ascii_strtoull(printed + strlen("UNKNOWN ("), NULL, 0));
+    if (strcmp(printed, "PENDING_INTERRUPT") == 0)
+        return intern_string("INTERRUPT_WINDOW");
+    return intern(printed,
+                  g_str_has_suffix(printed, " excp") ? strlen(printed) : strcspn(printed, " "));
 }

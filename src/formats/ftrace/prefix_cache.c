@@ -1,7 +1,7 @@
 /* Which event comes next cannot be predicted, and a wrong guess costs the CPU as much as a line. So
  * a run of lines is first sorted into queues by kind, with no branch on it, and then each queue's
  * payloads are decoded together. */
-#include "formats/ftrace/familiar.h"
+#include "formats/ftrace/prefix_cache.h"
 
 #include "base/units.h"
 
@@ -39,16 +39,16 @@ HOT size_t stem_slot(const char *line, size_t length)
     return hash >> (64 - STEM_BITS);
 }
 
-void familiar_learn(Familiar *familiar, Text line, const Prefix *prefix, const char *instance)
+void prefix_cache_learn(PrefixCache *cache, Text line, const Prefix *prefix, const char *instance)
 {
     size_t length = prefix->fraction ? (size_t)(prefix->fraction - line.at) : 0;
-    familiar->instance = instance;
+    cache->instance = instance;
     if (length < MIN_STEM_LENGTH || length > STEM_WIDTH)
         return;
     size_t decimals = (size_t)(prefix->rest.at - 1 - prefix->fraction);
     if (decimals != MICRO_DECIMALS && decimals != NANO_DECIMALS)
         return;
-    Stem *stem = &familiar->stems[stem_slot(line.at, length)];
+    Stem *stem = &cache->stems[stem_slot(line.at, length)];
     *stem = (Stem){
         .second = prefix->time - prefix->time % SECOND,
         .instance = instance,
@@ -56,21 +56,21 @@ void familiar_learn(Familiar *familiar, Text line, const Prefix *prefix, const c
         .tgid = prefix->tgid,
         .cpu = prefix->cpu,
         .length = length,
-        .contexts = {prefix_context(prefix, false), prefix_context(prefix, true)},
+        .context = prefix->context,
     };
     memcpy(stem->text, line.at, STEM_WIDTH);
-    familiar->stem_length = length;
-    familiar->decimals = decimals;
+    cache->stem_length = length;
+    cache->decimals = decimals;
 }
 
 /* The line is longer than a stem. NULL if its own is not known. */
-HOT const Stem *find_stem(const Familiar *familiar, size_t length, const char *line)
+HOT const Stem *find_stem(const PrefixCache *cache, size_t length, const char *line)
 {
-    const Stem *stem = &familiar->stems[stem_slot(line, length)];
+    const Stem *stem = &cache->stems[stem_slot(line, length)];
     bool same = length <= NARROW_STEM_WIDTH
                     ? same_start(stem->text, line, length, NARROW_STEM_WIDTH)
                     : same_start(stem->text, line, length, STEM_WIDTH);
-    return same && stem->length == length && stem->instance == familiar->instance ? stem : NULL;
+    return same && stem->length == length && stem->instance == cache->instance ? stem : NULL;
 }
 
 /* Nanoseconds; negative unless there are that many digits. */
@@ -86,17 +86,17 @@ HOT int64_t read_fraction(const char *at, size_t decimals)
 }
 
 /* Each column's place is known beforehand, so that none has to wait for the one before it. */
-static size_t find_jobs(const Familiar *familiar, const Lines *lines, EventTypes *types, Job *jobs)
+static size_t find_jobs(const PrefixCache *cache, const Lines *lines, EventTypes *types, Job *jobs)
 {
     const Lines chunk = *lines;
-    const size_t stem_length = familiar->stem_length;
-    const size_t decimals = familiar->decimals;
+    const size_t stem_length = cache->stem_length;
+    const size_t decimals = cache->decimals;
     const size_t limit = MIN(chunk.count - chunk.next, MAX_RUN);
     for (size_t i = 0; i < limit; i++) {
         Text line = lines_at(&chunk, chunk.next + i);
         if (G_UNLIKELY(text_length(line) <= stem_length + decimals))
             return i;
-        const Stem *stem = find_stem(familiar, stem_length, line.at);
+        const Stem *stem = find_stem(cache, stem_length, line.at);
         int64_t fraction = read_fraction(line.at + stem_length, decimals);
         line.at += stem_length + decimals;
         if (G_UNLIKELY(!stem || fraction < 0 || !take(&line, ": ")))
@@ -135,9 +135,10 @@ static Event *sort_jobs(Run *run, Event *event, bool keeps_others)
         event->tid = stem->tid;
         event->tgid = stem->tgid;
         event->stack = 0;
+        event->site = 0;
         event->cpu = stem->cpu;
         event->kind = EVENT_OTHER;
-        event->context = stem->contexts[holds_scheduler_lock(kind)];
+        event->context = stem->context;
         event += (kind != EVENT_OTHER) | keeps_others;
     }
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
@@ -157,19 +158,18 @@ static bool decode_payloads(const Run *run)
     return true;
 }
 
-size_t familiar_decode(Familiar *familiar, Lines *lines, Batch *batch)
+size_t prefix_cache_decode(PrefixCache *cache, Lines *lines, Batch *batch)
 {
     Run run;
-    while (familiar->stem_length &&
-           (run.count = find_jobs(familiar, lines, &batch->types, run.jobs))) {
+    while (cache->stem_length && (run.count = find_jobs(cache, lines, &batch->types, run.jobs))) {
         batch_reserve(batch, run.count);
-        const Event *end = sort_jobs(&run, batch->events + batch->count, familiar->keeps_others);
+        const Event *end = sort_jobs(&run, batch->events + batch->count, cache->keeps_others);
         if (!decode_payloads(&run))
             return run.count; /* nothing of the run has been kept */
         for (size_t i = 0; i < run.count; i++)
             run.jobs[i].type->count++;
         const Job *last = &run.jobs[run.count - 1];
-        familiar->last = (LastLine){last->type, last->time, last->stem->cpu};
+        cache->last = (LastLine){last->type, last->time, last->stem->cpu};
         batch->count = (size_t)(end - batch->events);
         lines->next += run.count;
         if (run.count < MAX_RUN)

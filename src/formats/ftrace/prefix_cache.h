@@ -15,7 +15,7 @@ typedef struct {
     int32_t tid, tgid;
     uint16_t cpu;
     uint8_t length;
-    uint8_t contexts[2]; /* by holds_scheduler_lock() */
+    uint8_t context;
 } Stem;
 
 typedef struct {
@@ -32,12 +32,13 @@ typedef struct {
     size_t stem_length, decimals;
     const char *instance;
     Stem stems[1 << STEM_BITS];
-} Familiar;
+} PrefixCache;
 
-void familiar_learn(Familiar *familiar, Text line, const Prefix *prefix, const char *instance);
-/* Decodes lines for as long as they are familiar, and says how many after them need a full reading.
+void prefix_cache_learn(PrefixCache *cache, Text line, const Prefix *prefix, const char *instance);
+/* Decodes lines for as long as their stems are known, and says how many after them need a full
+ * reading.
  */
-size_t familiar_decode(Familiar *familiar, Lines *lines, Batch *batch);
+size_t prefix_cache_decode(PrefixCache *cache, Lines *lines, Batch *batch);
 
 /* Spaces beyond trace-cmd's padding are left, since a name may start with them. */
 HOT Text without_padding(Text payload, const EventType *type)

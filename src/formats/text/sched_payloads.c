@@ -1,6 +1,6 @@
 /* Switches and wake-ups: nearly all the lines of a trace, so nearly all the time of reading one.
  * A name may hold anything, even "pid=1" or " ==> ", but at most 15 bytes of it. */
-#include "formats/text/payload.h"
+#include "formats/text/sched_payloads.h"
 
 HOT TaskState state_from_text(Text text)
 {
@@ -50,7 +50,9 @@ static bool decode_kernel_switch(Text text, Event *event)
                          &event->change.prev_tid) ||
         !take_priority(&text, &event->change.prev_prio) || !take(&text, " prev_state="))
         return false;
-    event->change.prev_state = state_from_text(take_word(&text));
+    /* Perfetto's conversion has the letters of Linux 4.4, where the bit for preempted was W. */
+    Text state = take_word(&text);
+    event->change.prev_state = text_is(state, "W") ? TASK_PREEMPTED : state_from_text(state);
     return (take(&text, " ==> next_comm=") || take_through(&text, " next_comm=", NULL)) &&
            take_named_task(&text, " next_pid=", " next_prio=", &event->change.next_comm,
                            &event->change.next_tid) &&
@@ -138,19 +140,19 @@ HOT void take_success(Text *text, Event *event)
 {
     if (take_last(text, " success=0"))
         event->kind = EVENT_OTHER;
-    else
-        take_last(text, " success=1");
+    else if (!take_last(text, " success=1"))
+        take_last(text, "<CANT FIND FIELD success>"); /* an old plugin on a new kernel */
 }
 
-/* "comm=NAME pid=1 prio=120", and then `cpu_key` among any other fields. */
-static bool decode_keyed_wake(Text text, const char *cpu_key, Event *event)
+/* "comm=NAME pid=1 prio=120", and then the CPU among any other fields. */
+static bool decode_keyed_wake(Text text, Event *event)
 {
     Text fields;
     int64_t number;
     take_spaces(&text);
     if (!take(&text, "comm=") || !take_last_through(&text, " pid=", &fields) ||
         !take_tid(&fields, &event->wake.tid) || !take(&fields, " prio=") ||
-        !take_priority(&fields, &event->wake.prio) || !find_integer(fields, cpu_key, &number))
+        !take_priority(&fields, &event->wake.prio) || !find_integer(fields, "target_cpu=", &number))
         return false;
     event->wake.comm = text_comm(text);
     set_target_cpu(event, (uint64_t)number);
@@ -198,7 +200,7 @@ static bool decode_ancient_wake(Text text, Event *event)
     return !ends_with(text, "]") && decode_plugin_wake(text, event);
 }
 
-static bool decode_wake(Text payload, Event *event)
+bool decode_wake(Text payload, Event *event)
 {
     Text text = payload;
     uint64_t cpu;
@@ -209,19 +211,5 @@ static bool decode_wake(Text payload, Event *event)
         if (take_last(&text, " target_cpu=") && decode_usual_wake(text, event))
             return true;
     }
-    return decode_keyed_wake(payload, "target_cpu=", event) || decode_ancient_wake(payload, event);
+    return decode_keyed_wake(payload, event) || decode_ancient_wake(payload, event);
 }
-
-static bool decode_migrate(Text payload, Event *event)
-{
-    return decode_keyed_wake(payload, "dest_cpu=", event);
-}
-
-const PayloadType switch_payloads[] = {
-    {"sched_switch", EVENT_SWITCH, decode_switch},
-    {"sched_waking", EVENT_WAKING, decode_wake},
-    {"sched_wakeup", EVENT_WAKEUP, decode_wake},
-    {"sched_wakeup_new", EVENT_WAKEUP_NEW, decode_wake},
-    {"sched_migrate_task", EVENT_MIGRATE, decode_migrate},
-    {0},
-};

@@ -1,0 +1,91 @@
+/* What programs write to trace_marker in atrace's convention:
+ *
+ *     B|PID|NAME               E[|PID]                    a span of the writing thread
+ *     S|PID|NAME|COOKIE        F|PID|NAME|COOKIE          one that any thread may end
+ *     G|PID|TRACK|NAME|COOKIE  H|PID|TRACK[|NAME]|COOKIE  likewise, on a named track
+ *
+ * Counters, instants and other text make no event. */
+#include "base/intern.h"
+#include "formats/tracepoint/table.h"
+
+typedef struct {
+    const char *at, *end;
+} Part;
+
+/* Takes all through the next bar. */
+static Part take_part(Part *rest)
+{
+    const char *bar = memchr(rest->at, '|', (size_t)(rest->end - rest->at));
+    Part part = {rest->at, bar ? bar : rest->end};
+    rest->at = bar ? bar + 1 : rest->end;
+    return part;
+}
+
+static Part take_last_part(Part *rest)
+{
+    const char *bar = memrchr(rest->at, '|', (size_t)(rest->end - rest->at));
+    Part part = {bar ? bar + 1 : rest->at, rest->end};
+    rest->end = bar ? bar : rest->at;
+    return part;
+}
+
+/* NO_TID unless it is one. */
+static int32_t pid_in(Part part)
+{
+    int32_t pid = part.at < part.end ? 0 : NO_TID;
+    for (; part.at < part.end; part.at++) {
+        if (!g_ascii_isdigit(*part.at) || pid >= MAX_TID)
+            return NO_TID;
+        pid = 10 * pid + (*part.at - '0');
+    }
+    return pid;
+}
+
+/* FNV-1a. */
+static uint64_t hash_part(uint64_t hash, Part part)
+{
+    for (; part.at < part.end; part.at++)
+        hash = (hash ^ (uint8_t)*part.at) * 0x100000001b3;
+    return (hash ^ '|') * 0x100000001b3;
+}
+
+static bool decode_marker(const Fields *fields, Event *event)
+{
+    const FieldValue *text = &fields->values[0];
+    if (!text->length)
+        return false;
+    Part rest = {text->text, text->text + text->length};
+    rest.end -= rest.end[-1] == '\n';
+    Part letter = take_part(&rest);
+    char phase = letter.end - letter.at == 1 ? *letter.at : '?';
+    Part process = take_part(&rest);
+    int32_t pid = pid_in(process);
+    if (!strchr("BESFGH", phase) || (pid == NO_TID && phase != 'E'))
+        return false;
+    if (phase != 'B' && phase != 'E') {
+        Part cookie = take_last_part(&rest);
+        Part track = phase == 'G' || phase == 'H' ? take_part(&rest) : rest;
+        event->marker.track = hash_part(hash_part(hash_part(1, process), track), cookie) | 1;
+        event->marker.asynchronous = true;
+    }
+    event->marker.begins = phase == 'B' || phase == 'S' || phase == 'G';
+    if (event->marker.begins)
+        event->marker.name = intern(rest.at, (size_t)(rest.end - rest.at));
+    /* A process may begin an asynchronous span in another's name. */
+    if (phase == 'B' && event->tgid <= 0)
+        event->tgid = pid;
+    return true;
+}
+
+// clang-format off
+#define MARKER_FIELDS {{"buf", VALUE_TEXT, 2, FIELD_OPTIONAL}}
+
+/* The kernel's text names the event after the function that wrote it, or 0 without symbols. */
+const TracepointType marker_tracepoints[] = {
+    {"ftrace", "print", 3, EVENT_MARKER, decode_marker, MARKER_FIELDS,
+     {"ip=* buf={buf}", "*: {buf}"}},
+    {"ftrace", "tracing_mark_write", 0, EVENT_MARKER, decode_marker, MARKER_FIELDS, {"{buf}"}},
+    {"ftrace", "0", 0, EVENT_MARKER, decode_marker, MARKER_FIELDS, {"{buf}"}},
+    {0},
+};
+// clang-format on
