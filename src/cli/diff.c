@@ -17,6 +17,7 @@ typedef struct {
     TraceOptions options;
     Run runs[SIDE_COUNT];
     Profile *profiles[SIDE_COUNT]; /* only for a graph */
+    const char *formats[SIDE_COUNT];
     GPtrArray *caveats;
 } Job;
 
@@ -82,6 +83,7 @@ static bool examine(Job *job, Side side, const char *path, GError **error)
         g_prefix_error(error, "%s: ", path);
         return false;
     }
+    job->formats[side] = model_trace(model)->format;
     guint first = job->caveats->len;
     add_caveats(job->caveats, model);
     if (job->caveats->len > first)
@@ -96,7 +98,10 @@ static bool write_graph(const Job *job, GError **error)
     g_autoptr(Output) output = output_open(job->output, error);
     if (!output)
         return false;
-    g_autoptr(Profile) difference = profile_difference(job->profiles[BEFORE], job->profiles[AFTER]);
+    DifferenceOptions options = {.same_format =
+                                     g_strcmp0(job->formats[BEFORE], job->formats[AFTER]) == 0};
+    g_autoptr(Profile) difference =
+        profile_difference(job->profiles[BEFORE], job->profiles[AFTER], &options, job->caveats);
     g_autofree char *before = g_path_get_basename(job->runs[BEFORE].path);
     g_autofree char *after = g_path_get_basename(job->runs[AFTER].path);
     g_autofree char *source = g_strdup_printf("from %s to %s", before, after);

@@ -14,6 +14,7 @@ sources += files(
   'profile/plan.c',
   'profile/profile.c',
   'profile/profiler.c',
+  'profile/renaming.c',
   'profile/tally.c',
   'profile/weights.c',
   'replay.c',

@@ -130,7 +130,7 @@ SideEvents *side_events_new(Model *model)
         model,
         (Observer){.event = take_event, .event_kinds = EVENT_BIT(EVENT_SAMPLE), .data = events});
     /* A request or a flush that the window cuts has one of its ends outside it. */
-    uint32_t spanning =
+    uint64_t spanning =
         EVENT_BIT(EVENT_BLOCK_ISSUE) | EVENT_BIT(EVENT_BLOCK_COMPLETE) | EVENT_BIT(EVENT_TLB);
     model_observe(model, (Observer){.event = take_event,
                                     .event_kinds = spanning,

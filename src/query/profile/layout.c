@@ -2,22 +2,10 @@
 
 #include <string.h>
 
-static double *widths_of(const Profile *profile)
-{
-    double *widths = g_new0(double, profile->nodes.count);
-    for (guint i = 0; i < profile->entries->len; i++) {
-        const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, i);
-        widths[entry->node] += (double)entry->amount.weight;
-    }
-    for (NodeId id = profile->nodes.count - 1; id > 0; id--)
-        widths[profile_node(profile, id).parent] += widths[id];
-    return widths;
-}
-
 /* Parents come first. `box_of` gets each node's box, or that of its nearest kept caller. */
 static GArray *make_boxes(const Profile *profile, uint32_t *box_of, double min_share)
 {
-    g_autofree double *widths = widths_of(profile);
+    g_autofree double *widths = profile_widths(profile);
     GArray *boxes = g_array_new(false, false, sizeof(Box));
     g_array_append_vals(boxes, &(Box){.width = widths[0]}, 1);
     for (NodeId id = 1; id < profile->nodes.count; id++) {

@@ -47,6 +47,18 @@ NodeId profile_copy_node(Profile *to, NodeId parent, const Profile *from, NodeId
     return profile_child(to, parent, node.kind, node.name, from->modules->pdata[id]);
 }
 
+double *profile_widths(const Profile *profile)
+{
+    double *widths = g_new0(double, profile->nodes.count);
+    for (guint i = 0; i < profile->entries->len; i++) {
+        const ProfileEntry *entry = &g_array_index(profile->entries, ProfileEntry, i);
+        widths[entry->node] += (double)entry->amount.weight;
+    }
+    for (NodeId id = profile->nodes.count - 1; id > 0; id--)
+        widths[profile_node(profile, id).parent] += widths[id];
+    return widths;
+}
+
 Profile *profile_reversed(const Profile *profile)
 {
     Profile *reversed = profile_new(profile->subject);

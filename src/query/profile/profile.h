@@ -83,6 +83,8 @@ NodeId profile_copy_node(Profile *to, NodeId parent, const Profile *from, NodeId
 /* Leaves out an entry of no weight. */
 void profile_add(Profile *profile, ProfileEntry entry);
 
+/* By node: the weight of all the stacks through it. */
+double *profile_widths(const Profile *profile);
 /* Each stack from its leaf to its thread. */
 Profile *profile_reversed(const Profile *profile);
 
