@@ -20,12 +20,14 @@ typedef struct {
 /* Deep stacks repeat a few frames many times, so each frame is kept once. */
 struct StackTable {
     RecordSet frames;
-    RecordSet nodes; /* index 0 stands for no stack */
+    RecordSet nodes;         /* index 0 stands for no stack */
+    GHashTable *late_frames; /* address -> Frame; NULL until there is one */
+    GArray *untaken_names;   /* LateName */
 };
 
 StackTable *stack_table_new(void)
 {
-    StackTable *table = g_new(StackTable, 1);
+    StackTable *table = g_new0(StackTable, 1);
     record_set_init(&table->frames, sizeof(PackedFrame));
     record_set_init(&table->nodes, sizeof(Node));
     stack_push(table, UINT32_MAX, &(Frame){0});
@@ -36,6 +38,8 @@ void stack_table_free(StackTable *table)
 {
     record_set_clear(&table->frames);
     record_set_clear(&table->nodes);
+    g_clear_pointer(&table->late_frames, g_hash_table_unref);
+    g_clear_pointer(&table->untaken_names, g_array_unref);
     g_free(table);
 }
 
@@ -56,6 +60,13 @@ Frame stack_frame(const StackTable *table, StackId stack)
 {
     const Node *node = record_set_at(&table->nodes, stack);
     const PackedFrame *packed = record_set_at(&table->frames, node->frame);
+    if (!packed->function && table->late_frames &&
+        g_strcmp0(packed->module, ANONYMOUS_MODULE) == 0) {
+        const Frame *late =
+            g_hash_table_lookup(table->late_frames, GSIZE_TO_POINTER(packed->offset));
+        if (late && late->function)
+            return *late;
+    }
     return (Frame){.function = packed->function,
                    .module = packed->module,
                    .offset = packed->offset,
@@ -74,6 +85,33 @@ StackId stack_caller(const StackTable *table, StackId stack)
 uint32_t stack_count(const StackTable *table)
 {
     return table->nodes.count;
+}
+
+void stack_name_late(StackTable *table, const LateName *name)
+{
+    if (!table->late_frames) {
+        table->late_frames = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        table->untaken_names = g_array_new(false, false, sizeof(LateName));
+    }
+    void *key = GSIZE_TO_POINTER(name->address);
+    Frame *known = g_hash_table_lookup(table->late_frames, key);
+    if (known && (!known->function || g_strcmp0(known->function, name->frame.function) == 0))
+        return;
+    if (known)
+        known->function = NULL;
+    else
+        g_hash_table_insert(table->late_frames, key, g_memdup2(&name->frame, sizeof name->frame));
+    g_array_append_vals(table->untaken_names, name, 1);
+}
+
+bool stack_take_late_name(StackTable *table, LateName *name)
+{
+    GArray *names = table->untaken_names;
+    if (!names || !names->len)
+        return false;
+    *name = g_array_index(names, LateName, names->len - 1);
+    g_array_set_size(names, names->len - 1);
+    return true;
 }
 
 StackId stack_cut_root(StackTable *table)

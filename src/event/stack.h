@@ -42,6 +42,21 @@ StackId stack_caller(const StackTable *table, StackId stack);
 /* One more than the largest id. A caller's id is less than its callees'. */
 uint32_t stack_count(const StackTable *table);
 
+/* The module of generated code that has no name. Such a frame's offset is its address. */
+#define ANONYMOUS_MODULE "[anon]"
+
+/* A JIT compiler may name its code only after it has run. */
+typedef struct {
+    uint64_t address;
+    Frame frame;
+} LateName;
+
+/* From now on, stack_frame() gives this for the anonymous frame at that address, in every stack. If
+ * processes disagree about an address, it has no name. */
+void stack_name_late(StackTable *table, const LateName *name);
+/* For a writer: gives each late name once, and then false. */
+bool stack_take_late_name(StackTable *table, LateName *name);
+
 /* The marked frame that a stack hangs from when its outermost frames could not be had. */
 #define CUT_FRAME "[truncated]"
 StackId stack_cut_root(StackTable *table);

@@ -226,8 +226,21 @@ void encode_quality(Encoder *encoder)
     encoder->counted = *quality;
 }
 
+static void encode_late_names(Encoder *encoder)
+{
+    for (LateName name;
+         !encoder_is_full(encoder) && stack_take_late_name(encoder->trace->stacks, &name);) {
+        uint32_t function = string_number(encoder, name.frame.function);
+        uint32_t module = string_number(encoder, name.frame.module);
+        uint32_t file = string_number(encoder, name.frame.file);
+        ADD_NUMBERS(encoder, RECORD_LATE_NAME, name.address, function, module, file,
+                    name.frame.line);
+    }
+}
+
 void encode_end(Encoder *encoder)
 {
+    encode_late_names(encoder);
     add_record(encoder, RECORD_END, "", 0);
 }
 
@@ -238,6 +251,7 @@ bool encoder_is_full(const Encoder *encoder)
 
 GBytes *encoder_take_chunk(Encoder *encoder)
 {
+    encode_late_names(encoder);
     if (encoder->records->len == 0)
         return NULL;
     GBytes *chunk = chunk_pack(encoder->packer, encoder->records->data, encoder->records->len);

@@ -158,6 +158,17 @@ static void read_stack(Reader *reader, Cursor *fields)
     g_array_append_val(reader->stacks, stack);
 }
 
+static void read_late_name(Reader *reader, Cursor *fields)
+{
+    LateName name = {take_number(fields), {.language = LANGUAGE_JIT}};
+    name.frame.function = take_string(reader, fields);
+    name.frame.module = take_string(reader, fields);
+    name.frame.file = take_string(reader, fields);
+    name.frame.line = (uint32_t)take_up_to(fields, UINT32_MAX);
+    if (reader->want_stacks && !fields->overrun)
+        stack_name_late(reader->trace->stacks, &name);
+}
+
 static void read_session(Reader *reader, Cursor *fields)
 {
     if (reader->has_session)
@@ -219,6 +230,8 @@ static void read_record(Reader *reader, uint64_t type, Cursor *fields)
                         (char *)intern((const char *)fields->at, cursor_left(fields)));
     else if (type == RECORD_STACK)
         read_stack(reader, fields);
+    else if (type == RECORD_LATE_NAME)
+        read_late_name(reader, fields);
     else if (type == RECORD_SESSION)
         read_session(reader, fields);
     else if (type == RECORD_END)

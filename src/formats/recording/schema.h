@@ -14,6 +14,7 @@ typedef enum {
     RECORD_SAMPLE_SOURCE = 7,
     RECORD_END = 8,
     RECORD_COUNTER = 9,
+    RECORD_LATE_NAME = 14,
     RECORD_FIRST_EVENT = 32, /* this and every later type starts with a step in time */
 } RecordType;
 
