@@ -54,9 +54,10 @@ static void collect(Collector *collector, int64_t complete_until)
     if (collector->extra.source)
         collector->extra.source->poll(collector->extra.state, (EventSink){take_extra, collector});
     collector->batch->complete_until = complete_until;
-    collector->queued_bytes += collector->batch->bytes->len;
+    collector->queued_bytes += raw_batch_bytes(collector->batch);
+    size_t length = collector->batch->length;
     g_async_queue_push(collector->batches, collector->batch);
-    collector->batch = raw_batch_new();
+    collector->batch = raw_batch_new(length + length / 4);
     eventfd_write(collector->ready, 1);
 }
 
@@ -102,7 +103,7 @@ Collector *collector_start(const Probes *probes, CpuEvents *cpu_events, ExtraSou
     *collector = (Collector){.probes = probes,
                              .cpu_events = cpu_events,
                              .extra = extra,
-                             .batch = raw_batch_new(),
+                             .batch = raw_batch_new(0),
                              .batches = g_async_queue_new_full((GDestroyNotify)raw_batch_free),
                              .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                              .stop = eventfd(0, EFD_CLOEXEC),
@@ -148,6 +149,6 @@ RawBatch *collector_take(Collector *collector)
     eventfd_read(collector->ready, &(eventfd_t){0});
     RawBatch *batch = g_async_queue_try_pop(collector->batches);
     if (batch)
-        collector->queued_bytes -= batch->bytes->len;
+        collector->queued_bytes -= raw_batch_bytes(batch);
     return batch;
 }

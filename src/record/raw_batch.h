@@ -4,15 +4,22 @@
 #include "record/raw.h"
 
 typedef struct {
-    GByteArray *bytes;
-    GArray *offsets;        /* uint32_t */
+    uint64_t *words; /* each record's length in words, and then the record */
+    size_t length, capacity;
+    size_t count;
     int64_t latest;         /* of its records' times */
     int64_t complete_until; /* no later batch has a record from before this */
 } RawBatch;
 
-RawBatch *raw_batch_new(void);
+/* `capacity` is in words, and only a guess. */
+RawBatch *raw_batch_new(size_t capacity);
 void raw_batch_free(RawBatch *batch);
 void raw_batch_add(RawBatch *batch, const RawEvent *event, size_t size);
+
+static inline size_t raw_batch_bytes(const RawBatch *batch)
+{
+    return batch->length * sizeof *batch->words;
+}
 
 typedef struct Sorter Sorter;
 
