@@ -1,4 +1,5 @@
 """Under sudo, and as an ordinary user. Root's files here are scratch files of the test's own."""
+import json
 import os
 import pwd
 import shutil
@@ -11,6 +12,7 @@ import pytest
 
 from record_support import MS, folded, started, wait_until, weight
 from support import DATA, WHYWAIT, needs_root, run
+from tlb_support import build_mock
 
 pytestmark = [pytest.mark.system, needs_root]
 USER = pwd.getpwnam("nobody")
@@ -150,3 +152,9 @@ def test_an_ordinary_user_reads_and_writes_but_cannot_record(home):
     refused = as_user("record", "touch", "ran")
     assert refused.returncode == 1 and "sudo" in refused.stderr
     assert sorted(os.listdir(home)) == ["link", "x.svg", "x.ww"]
+
+
+def test_the_tlb_probes_attach_under_sudo(home):
+    mock = build_mock(home, "-O2")
+    done = sudo(home, "tlb", "--json", "--", mock, input="start 0 1\nself 0 10\n")
+    assert json.loads(done.out)["flushes"] == 30

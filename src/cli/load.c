@@ -2,6 +2,7 @@
 #include "cli/command.h"
 
 #include "base/output.h"
+#include "base/privilege.h"
 #include "base/units.h"
 #include "cli/out_of_memory.h"
 #include "cli/progress.h"
@@ -16,6 +17,7 @@ static const char *display_name(const char *path)
 
 static bool read_path(Model *model, const char *path, const TraceOptions *options, GError **error)
 {
+    privilege_narrow(PRIVILEGE_READ);
     output_protect_input(path);
     out_of_memory_watch();
     g_autoptr(Input) input = input_open(path, error);

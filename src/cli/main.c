@@ -46,8 +46,6 @@ static int run(const Command *command, int argc, char **argv, GError **error)
     g_set_prgname(name);
     if (!privilege_become_user(error))
         return EXIT_FAILURE;
-    if (command != &run_command && command != &record_command)
-        privilege_narrow(PRIVILEGE_READ);
     return command->run(argc, argv, error);
 }
 

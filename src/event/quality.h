@@ -26,6 +26,14 @@ typedef enum {
     ROW(malformed, QUALITY_LOSS, \
         "the trace is damaged, and # {line or record was|lines or records were} skipped", NULL) \
     ROW(out_of_order, QUALITY_LOSS, "time runs backwards at # {event|events}", NULL) \
+    ROW(wild_timestamps, QUALITY_LOSS, \
+        "# {event has|events have} an impossible timestamp", \
+        "the time of a neighbour is used instead") \
+    ROW(lost_tlb_hits, QUALITY_LOSS, \
+        "# {event|events} of the TLB probes {was|were} lost, so flushes are missing", \
+        "give the recorder a CPU of its own") \
+    ROW(shortened_flight, QUALITY_DOUBT, \
+        "the flight recorder ran out of room, and kept less time than --last asked for", NULL) \
     ROW(untracked_threads, QUALITY_LOSS, \
         "the recorder's table of threads was full # {time|times}, so some threads are missing", \
         "record with a larger --max-threads") \
@@ -34,6 +42,8 @@ typedef enum {
         "totals", "record with a larger --max-stacks") \
     ROW(missed_switches, QUALITY_DOUBT, \
         "# context {switch is|switches are} missing from the trace", NULL) \
+    ROW(impossible_states, QUALITY_DOUBT, \
+        "the idle task is said to sleep at # {switch|switches}, which was ignored", NULL) \
     ROW(shifted_states, QUALITY_DOUBT, \
         "the kernel recorded each task state one too high, so idle cannot be told from preempted", \
         NULL) \

@@ -18,7 +18,7 @@ typedef struct {
     const uint8_t *memory;
     bool seekable;
     uint64_t start; /* standard input may be a file that is partly read */
-    uint64_t size;
+    _Atomic uint64_t size;
     _Atomic uint64_t position;
     int failure; /* errno */
 } Storage;
@@ -27,7 +27,10 @@ struct Input {
     Stream *top;
     Storage *original; /* the lowest stream */
     Storage *direct;   /* holds the very bytes of `top` and can seek; else NULL */
-    Stream *drained;   /* the former `top`, once it has been copied to a temporary file */
+    Stream *drained;   /* the former `top`, where it is copied to a temporary file */
+    GMutex copying;
+    bool all_copied;
+    int copy_failure; /* errno */
     _Atomic uint64_t read_at_bytes;
 };
 
@@ -37,7 +40,7 @@ static ssize_t storage_read(const Storage *storage, void *buffer, size_t size, u
         return TEMP_FAILURE_RETRY(read(storage->fd, buffer, size));
     if (offset >= storage->size)
         return 0;
-    size = MIN(size, storage->size - offset);
+    size = MIN(size, (uint64_t)storage->size - offset);
     if (storage->fd >= 0)
         return TEMP_FAILURE_RETRY(pread(storage->fd, buffer, size, storage->start + offset));
     memcpy(buffer, storage->memory + offset, size);
@@ -85,6 +88,7 @@ static Input *input_new(Storage *storage, GError **error)
     static Stream *(*const filters[])(Stream *) = {archive_stream_new, inflate_stream_new,
                                                    utf16_stream_new};
     g_autoptr(Input) input = g_new0(Input, 1);
+    g_mutex_init(&input->copying);
     input->original = storage;
     input->top = &storage->stream;
     stream_load_head(input->top);
@@ -136,6 +140,7 @@ void input_free(Input *input)
 {
     stream_free(input->top);
     stream_free(input->drained);
+    g_mutex_clear(&input->copying);
     g_free(input);
 }
 
@@ -164,17 +169,17 @@ const char *input_damage(const Input *input)
     return deepest;
 }
 
-static bool append_to_copy(Storage *copy, const uint8_t *data, size_t size, GError **error)
+/* Gives an errno, or 0. */
+static int append_to_copy(Storage *copy, const uint8_t *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
         ssize_t written = TEMP_FAILURE_RETRY(write(copy->fd, data + done, size - done));
         if (written < 0)
-            return fail(error, "cannot copy it to a temporary file in %s: %s; set TMPDIR",
-                        g_get_tmp_dir(), g_strerror(errno));
+            return errno;
         done += (size_t)written;
     }
     copy->size += size;
-    return true;
+    return 0;
 }
 
 bool input_make_seekable(Input *input, GError **error)
@@ -190,23 +195,52 @@ bool input_make_seekable(Input *input, GError **error)
     copy->seekable = true;
     input->drained = input->top;
     input->top = &copy->stream;
-
-    g_autofree uint8_t *block = g_malloc(STREAM_HEAD_SIZE);
-    for (size_t got; (got = stream_read(input->drained, block, STREAM_HEAD_SIZE));) {
-        if (!append_to_copy(copy, block, got, error))
-            return false;
-    }
-    return check_reads(input, error);
+    return true;
 }
 
-uint64_t input_size(const Input *input)
+static void copy_up_to(Input *input, uint64_t limit)
 {
-    return input->direct->size;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) lock = g_mutex_locker_new(&input->copying);
+    g_autofree uint8_t *block = input->all_copied ? NULL : g_malloc(STREAM_HEAD_SIZE);
+    while (!input->all_copied && input->direct->size < limit) {
+        size_t got = stream_read(input->drained, block, STREAM_HEAD_SIZE);
+        input->copy_failure = append_to_copy(input->direct, block, got);
+        input->all_copied = !got || input->copy_failure;
+    }
+}
+
+uint64_t input_size_up_to(Input *input, uint64_t limit)
+{
+    if (input->drained && input->direct->size < limit)
+        copy_up_to(input, limit);
+    uint64_t size = input->direct->size;
+    return MIN(size, limit);
+}
+
+uint64_t input_size(Input *input)
+{
+    return input_size_up_to(input, UINT64_MAX);
+}
+
+bool input_finish(Input *input, bool ok, GError **error)
+{
+    if (input->copy_failure) {
+        g_clear_error(error);
+        return fail(error, "cannot copy it to a temporary file in %s: %s; set TMPDIR",
+                    g_get_tmp_dir(), g_strerror(input->copy_failure));
+    }
+    if (!ok || !input->drained)
+        return ok;
+    g_autofree uint8_t *block = g_malloc(STREAM_HEAD_SIZE);
+    while (stream_read(input->drained, block, STREAM_HEAD_SIZE))
+        continue;
+    return check_reads(input, error);
 }
 
 ssize_t input_read_at(Input *input, void *buffer, size_t size, uint64_t offset, GError **error)
 {
     size_t done = 0;
+    input_size_up_to(input, offset + size);
     while (done < size) {
         ssize_t got =
             storage_read(input->direct, (uint8_t *)buffer + done, size - done, offset + done);

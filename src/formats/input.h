@@ -25,12 +25,21 @@ ssize_t input_read(Input *input, void *buffer, size_t size, GError **error);
 /* Why the data ended early, or NULL. */
 const char *input_damage(const Input *input);
 
-/* Makes input_size() and input_read_at() work, by way of a temporary file if need be. Call it
- * before any read. */
+/* Makes the next four work, if need be by way of a temporary file, which grows only as far as they
+ * reach. Call it before any read. They are safe from any thread. */
 bool input_make_seekable(Input *input, GError **error);
-uint64_t input_size(const Input *input);
-/* Safe from any thread. Less than `size` only at the end; -1 on error. */
+/* The lesser of `limit` and the size. Damaged data may unpack to any size, so prefer this. */
+uint64_t input_size_up_to(Input *input, uint64_t limit);
+uint64_t input_size(Input *input);
+static inline bool input_holds(Input *input, uint64_t offset, uint64_t size)
+{
+    return size <= UINT64_MAX - offset && input_size_up_to(input, offset + size) == offset + size;
+}
+/* Less than `size` only at the end; -1 on error. */
 ssize_t input_read_at(Input *input, void *buffer, size_t size, uint64_t offset, GError **error);
+/* Ends a reading that has gone `ok`, or has set `error`. A temporary file that could not be written
+ * is the cause of any other error. input_damage() then covers data that the reader did not need. */
+bool input_finish(Input *input, bool ok, GError **error);
 
 /* Bytes of the underlying file read so far, and its size (0 for a pipe). Safe from any thread. */
 void input_progress(const Input *input, uint64_t *done, uint64_t *total);

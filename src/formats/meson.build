@@ -26,6 +26,7 @@ sources += files(
   'perf_script/perf_script.c',
   'perf_script/survey.c',
   'read.c',
+  'wild_times.c',
   'recording/chunk.c',
   'recording/encoder.c',
   'recording/reader.c',

@@ -1,5 +1,7 @@
 #include "formats/read.h"
 
+#include "formats/wild_times.h"
+
 /* Formats with a magic number come first. */
 static const Format *const formats[] = {
     &recording_format,   &trace_dat_format,   &perf_data_format,
@@ -29,8 +31,11 @@ bool read_trace(Input *input, const ReadOptions *options, Trace *trace, EventSin
         return fail(error, "not a trace: expected ftrace or trace-cmd text, trace.dat, perf.data, "
                            "perf script text or a whywait recording");
     trace->format = format->name;
-    if (!format->read(input, options, trace, sink, error))
+    g_autoptr(WildTimes) filter = wild_times_new(trace, sink);
+    bool ok = format->read(input, options, trace, wild_times_sink(filter), error);
+    if (!input_finish(input, ok, error))
         return false;
+    wild_times_finish(filter);
     if (input_damage(input)) {
         trace->quality.truncated = true;
         trace_warn(trace, "the compressed data is cut off or damaged (%s); using what was readable",

@@ -2,14 +2,21 @@
 
 #include "model/identity.h"
 
+void weigh_idle_state(Machine *machine, TaskState state)
+{
+    machine->shift_evidence += (state == TASK_SLEEPING) - (state == TASK_RUNNABLE);
+    machine->trace->quality.shifted_states = machine->shift_evidence > 0;
+}
+
 static TaskState true_state(Machine *machine, const Task *prev, const Event *event)
 {
     Quality *quality = &machine->trace->quality;
     TaskState state =
         event->change.prev_state < TASK_STATE_COUNT ? event->change.prev_state : TASK_STATE_UNKNOWN;
-    /* The idle task never sleeps. */
-    if (G_UNLIKELY(state == TASK_SLEEPING && thread_is_idle(&prev->thread)))
-        quality->shifted_states = true;
+    if (thread_is_idle(&prev->thread)) {
+        weigh_idle_state(machine, state);
+        quality->impossible_states += state == TASK_SLEEPING && !quality->shifted_states;
+    }
     return G_UNLIKELY(quality->shifted_states) ? task_state_unshifted(state) : state;
 }
 

@@ -10,3 +10,5 @@ typedef struct {
 
 /* `cpu` is the event's, or NULL. */
 Parties apply_event(Machine *machine, const Event *event, Cpu *cpu);
+/* The idle task never sleeps, so a kernel that mostly says it does records every state too high. */
+void weigh_idle_state(Machine *machine, TaskState state);

@@ -29,6 +29,7 @@ typedef struct {
     /* In a pid namespace a record's own tid is not the kernel's, which payloads use. */
     GHashTable *aliases; /* tid -> Task; NULL until the two differ */
     int64_t start, now;
+    int64_t shift_evidence; /* see weigh_idle_state() */
     bool seen_switch, seen_idle_leave, seen_waking, seen_exit, seen_iowait, seen_iowait_stat;
 } Machine;
 

@@ -106,10 +106,8 @@ static void take_info(Model *model, const Event *event)
 static void look_ahead_for_shifted_states(Model *model, const Event *events, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (events[i].kind == EVENT_SWITCH && events[i].change.prev_tid == 0) {
-            model->trace->quality.shifted_states = events[i].change.prev_state == TASK_SLEEPING;
-            return;
-        }
+        if (events[i].kind == EVENT_SWITCH && events[i].change.prev_tid == 0)
+            weigh_idle_state(&model->machine, events[i].change.prev_state);
     }
 }
 

@@ -5,6 +5,8 @@
 
 typedef enum { SCOPE_UNKNOWN, SCOPE_SYSTEM, SCOPE_TASKS } Scope;
 
+#define TO_END_OF_FILE UINT64_MAX /* as data_end, where the header gives none */
+
 typedef struct {
     Input *input;
     Trace *trace;

@@ -19,8 +19,7 @@ bool has_perf_magic(const uint8_t *head, size_t size)
 
 GBytes *load_section(const PerfFile *file, uint64_t offset, uint64_t size)
 {
-    uint64_t file_size = input_size(file->input);
-    if (size > MAX_SECTION || offset > file_size || size > file_size - offset)
+    if (size > MAX_SECTION || !input_holds(file->input, offset, size))
         return NULL;
     g_autofree void *bytes = g_malloc(size);
     if (size && input_read_at(file->input, bytes, size, offset, NULL) != (ssize_t)size)
@@ -43,17 +42,19 @@ static bool read_attrs(PerfFile *file, uint64_t entry_size, uint64_t offset, uin
     Cursor entries = cursor_in(file, section);
     if (entry_size < PERF_ATTR_SIZE_VER0 + PLACE_SIZE || cursor_left(&entries) < entry_size)
         return fail(error, "byte %" PRIu64 ": the list of events is cut off or damaged", offset);
-    uint64_t room_for_ids = input_size(file->input);
+    uint64_t all_ids_size = 0; /* the lists do not overlap, so they fit in the file */
     while (cursor_left(&entries) >= entry_size) {
         Cursor attr = cursor_slice(&entries, entry_size - PLACE_SIZE);
         uint64_t ids_offset = cursor_u64(&entries);
         uint64_t ids_size = cursor_u64(&entries);
         g_autoptr(GBytes) ids =
-            ids_size <= room_for_ids ? load_section(file, ids_offset, ids_size) : NULL;
+            ids_size <= MAX_SECTION && input_holds(file->input, all_ids_size, ids_size)
+                ? load_section(file, ids_offset, ids_size)
+                : NULL;
         if (!ids || !attrs_add(&file->attrs, attr, cursor_in(file, ids)))
             return fail(error, "byte %" PRIu64 ": an event's ids are cut off, damaged or too many",
                         ids_offset);
-        room_for_ids -= ids_size;
+        all_ids_size += ids_size;
     }
     return true;
 }
@@ -81,14 +82,14 @@ static void read_feature_bits(PerfFile *file, Cursor bitmap)
 
 bool read_header(PerfFile *file, GError **error)
 {
-    uint64_t file_size = input_size(file->input);
-    g_autoptr(GBytes) bytes = load_section(file, 0, MIN(file_size, FILE_HEADER_SIZE));
+    uint64_t header_size = input_size_up_to(file->input, FILE_HEADER_SIZE);
+    g_autoptr(GBytes) bytes = load_section(file, 0, header_size);
     Cursor header = cursor_in(file, bytes);
     bool big_endian = cursor_u8(&header) == '2';
     file->swapped = header.swapped = big_endian != (G_BYTE_ORDER == G_BIG_ENDIAN);
     cursor_take(&header, MAGIC_SIZE - 1);
     file->data_start = PIPE_HEADER_SIZE;
-    file->data_end = file_size;
+    file->data_end = TO_END_OF_FILE;
     if (cursor_u64(&header) == PIPE_HEADER_SIZE)
         return true;
 
@@ -100,17 +101,18 @@ bool read_header(PerfFile *file, GError **error)
     cursor_take(&header, PLACE_SIZE); /* unused since Linux 3.11 */
     read_feature_bits(file, cursor_slice(&header, sizeof file->feature_bits));
     if (header.overrun)
-        return fail(error, "byte %" PRIu64 ": the file ends inside its header", file_size);
+        return fail(error, "byte %" PRIu64 ": the file ends inside its header", header_size);
     if (!read_attrs(file, attr_entry_size, attrs_offset, attrs_size, error))
         return false;
-    if (file->data_start < FILE_HEADER_SIZE || file->data_start > file_size)
-        return fail(error,
-                    "byte %" PRIu64 ": the records should start here, but the file has %" PRIu64
-                    " bytes",
-                    file->data_start, file_size);
+    if (file->data_start < FILE_HEADER_SIZE || !input_holds(file->input, file->data_start, 0))
+        return fail(
+            error,
+            "byte %" PRIu64
+            ": the records should start here, but that is outside the file or in its header",
+            file->data_start);
     file->unfinished = data_size == 0;
     if (data_size)
-        file->data_end = file->data_start + MIN(data_size, UINT64_MAX - file->data_start);
+        file->data_end = file->data_start + MIN(data_size, TO_END_OF_FILE - 1 - file->data_start);
     return true;
 }
 
@@ -136,17 +138,17 @@ void read_features_at(PerfFile *file, uint64_t offset)
 {
     g_autoptr(GBytes) table = load_section(file, offset, feature_table_size(file));
     Cursor places = cursor_in(file, table);
-    uint64_t file_size = input_size(file->input);
     bool whole = true;
     for (unsigned feature = 0; feature < FEATURE_COUNT; feature++) {
         if (!has_feature(file, feature))
             continue;
         uint64_t start = cursor_u64(&places);
         uint64_t size = cursor_u64(&places);
-        whole &= !places.overrun && start <= file_size && size <= file_size - start;
-        if (places.overrun || start > file_size || !feature_is_read(feature))
+        whole &= !places.overrun && input_holds(file->input, start, size);
+        if (places.overrun || !input_holds(file->input, start, 0) || !feature_is_read(feature))
             continue;
-        g_autoptr(GBytes) content = load_section(file, start, MIN(size, file_size - start));
+        uint64_t end = input_size_up_to(file->input, start + MIN(size, UINT64_MAX - start));
+        g_autoptr(GBytes) content = load_section(file, start, end - start);
         whole &= content != NULL;
         if (content)
             read_feature(file, feature, cursor_in(file, content));

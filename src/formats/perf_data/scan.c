@@ -6,6 +6,7 @@
 
 /* Several of the largest records, and small enough to stay in the processor's cache. */
 enum { WINDOW_SIZE = 256 << 10 };
+enum { BLOCK_HEADER_SIZE = 3 }; /* in zstd's format */
 
 typedef enum {
     STEP_ON,
@@ -23,6 +24,7 @@ typedef struct {
     /* The compressed records form one stream, and a record in it may span two of them. */
     ZSTD_DStream *stream;
     ZSTD_outBuffer unpacked;
+    bool mid_block; /* perf ends a block, and a record, whenever it writes */
 } Scan;
 
 static Step take_record(Scan *scan, PerfRecord *record, uint64_t offset)
@@ -73,8 +75,10 @@ static Step take_compressed(Scan *scan, const PerfRecord *record)
     ZSTD_inBuffer packed = {body.at, cursor_left(&body)};
     Step step = STEP_ON;
     for (bool full = false; step == STEP_ON && (full || packed.pos < packed.size);) {
-        if (ZSTD_isError(ZSTD_decompressStream(scan->stream, &scan->unpacked, &packed)))
+        size_t wanted = ZSTD_decompressStream(scan->stream, &scan->unpacked, &packed);
+        if (ZSTD_isError(wanted))
             return STEP_DAMAGED;
+        scan->mid_block = wanted != 0 && wanted != BLOCK_HEADER_SIZE;
         full = scan->unpacked.pos == scan->unpacked.size;
         step = take_unpacked(scan);
     }
@@ -107,7 +111,7 @@ static Step take_window(Scan *scan, Cursor records)
         if (step != STEP_ON)
             return step;
         uint64_t appendix = take_appendix(scan, &record);
-        if (appendix > input_size(scan->file->input) - scan->offset - record.size)
+        if (!input_holds(scan->file->input, scan->offset + record.size, appendix))
             return STEP_DAMAGED;
         scan->offset += record.size + appendix;
         if (appendix && !cursor_take(&records, appendix))
@@ -124,9 +128,12 @@ static Step take_all(Scan *scan)
     while (step == STEP_ON && scan->offset < file->data_end) {
         size_t size = MIN(WINDOW_SIZE, file->data_end - scan->offset);
         ssize_t got = input_read_at(file->input, window, size, scan->offset, scan->error);
+        if (got == 0 && file->data_end == TO_END_OF_FILE)
+            break;
         step = got < 0 ? STEP_FAILED : take_window(scan, cursor_over(window, got, file->swapped));
     }
-    return step == STEP_ON && scan->unpacked.pos ? STEP_DAMAGED : step;
+    scan->mid_block |= scan->unpacked.pos > 0;
+    return step;
 }
 
 /* Where the header's size of the data is wrong, the features may still follow the last record. */
@@ -135,9 +142,8 @@ static void read_ending(const Scan *scan, bool damaged)
     PerfFile *file = scan->file;
     Trace *trace = file->trace;
     bool features_follow = has_features_at(file, scan->offset);
-    bool cut = file->data_end > input_size(file->input);
     file->broke_off = (damaged || file->unfinished) && !features_follow;
-    trace->quality.truncated |= file->unfinished || file->broke_off;
+    trace->quality.truncated |= file->unfinished || file->broke_off || scan->mid_block;
     if (file->unfinished)
         trace_warn(trace,
                    "perf did not finish this file (was it killed?); using the records in it");
@@ -145,9 +151,11 @@ static void read_ending(const Scan *scan, bool damaged)
         trace_warn(trace,
                    "byte %" PRIu64 ": the records are cut off or damaged; using what comes before",
                    scan->offset);
+    if (scan->mid_block && !file->broke_off)
+        trace_warn(trace, "the compressed records are cut off or damaged; using what comes before");
     if (features_follow)
         read_features_at(file, scan->offset);
-    else if (!file->unfinished && !cut)
+    else if (file->data_end != TO_END_OF_FILE && input_holds(file->input, file->data_end, 0))
         read_features_at(file, file->data_end);
     trace->quality.malformed += scan->skipped;
     if (scan->skipped)
@@ -166,6 +174,9 @@ bool scan_records(PerfFile *file, Segments *segments, GError **error)
     if (file->attrs.all->len == 0)
         return fail(error, "byte %" PRIu64 ": the records end before any event is described",
                     scan.offset);
+    if (step == STEP_DAMAGED && scan.offset == file->data_start &&
+        input_holds(file->input, scan.offset, WINDOW_SIZE))
+        return fail(error, "byte %" PRIu64 ": the very first record is damaged", scan.offset);
     read_ending(&scan, step == STEP_DAMAGED);
     return true;
 }

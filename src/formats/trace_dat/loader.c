@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_BUFFERS = 4 * MAX_CPUS, MIN_PAGE = 64, MAX_PAGE = 1 << 20 };
+enum { MAX_BUFFERS = 4 * MAX_CPUS, MIN_PAGE = 64, MAX_PAGE = 1 << 20, NEAR_THE_END = 1 << 20 };
 
 uint8_t *loader_allocate(Loader *loader, uint64_t size, uint64_t offset, GError **error)
 {
@@ -21,7 +21,8 @@ uint8_t *loader_allocate(Loader *loader, uint64_t size, uint64_t offset, GError 
 bool loader_load(Loader *loader, uint64_t offset, uint64_t size, Cursor *cursor, GError **error)
 {
     Input *input = loader->container->input;
-    size = offset < input_size(input) ? MIN(size, input_size(input) - offset) : 0;
+    uint64_t end = input_size_up_to(input, offset + MIN(size, MAX_METADATA));
+    size = end > offset ? end - offset : 0;
     uint8_t *bytes = loader_allocate(loader, size, offset, error);
     if (!bytes)
         return false;
@@ -47,9 +48,12 @@ bool loader_add_buffer(Loader *loader, CpuBuffer buffer, uint32_t cpu, GError **
 
 bool fail_damaged(const Loader *loader, const char *what, uint64_t offset, GError **error)
 {
+    Input *input = loader->container->input;
+    if (input_holds(input, offset, NEAR_THE_END))
+        return fail(error, "byte %" PRIu64 ": the %s is cut off or damaged", offset, what);
     return fail(error,
                 "byte %" PRIu64 ": the %s is cut off or damaged (the file has %" PRIu64 " bytes)",
-                offset, what, input_size(loader->container->input));
+                offset, what, input_size(input));
 }
 
 bool fail_latency_text(GError **error)

@@ -1,5 +1,6 @@
 #include "record/tlb/watch.h"
 
+#include "base/privilege.h"
 #include "base/units.h"
 #include "record/launch.h"
 #include "record/tlb/probes.h"
@@ -69,6 +70,7 @@ static bool open_session(Session *session, const char *program, GError **error)
     session->probes = tlb_probes_attach(session->pid, program, error);
     if (!session->probes)
         return false;
+    privilege_narrow(PRIVILEGE_RECORD);
     session->sources[SOURCE_PROBES] = (struct pollfd){tlb_probes_fd(session->probes), POLLIN};
     session->start = g_get_monotonic_time() * MICROSECOND;
     return true;
