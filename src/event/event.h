@@ -196,12 +196,11 @@ typedef struct {
             uint8_t iowait; /* Answer */
         } wait_total;
         struct {
-            /* The last three are -1 if they have yet to come, or were not seen. */
+            /* The last three are -1 if they come after this event. */
             int64_t start, woken, resumed, ran_until;
-            const char *source; /* as in `wake` */
-            uint8_t state;      /* TaskState */
-            uint8_t iowait;     /* Answer */
-            uint8_t cause;      /* WakeKind */
+            uint8_t state;  /* TaskState */
+            uint8_t iowait; /* Answer */
+            uint8_t cause;  /* WakeKind */
         } earlier_wait;
         TlbFlush tlb;
         ReplyMark reply;

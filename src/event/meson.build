@@ -1,6 +1,7 @@
 sources += files(
   'quality.c',
   'own_frame.c',
+  'privacy.c',
   'resource.c',
   'stack.c',
   'task_state.c',

@@ -391,16 +391,14 @@ void machine_add_earlier_wait(Machine *machine, Task *task, const Event *event)
         return;
     time = CLAMP(event->earlier_wait.woken, time, machine->now);
     end_wait(machine, task, time,
-             &(Waker){.kind = event->earlier_wait.cause,
-                      .source = event->earlier_wait.source,
-                      .current = NO_THREAD,
-                      .cpu = NO_CPU});
+             &(Waker){.kind = event->earlier_wait.cause, .current = NO_THREAD, .cpu = NO_CPU});
     if (event->earlier_wait.resumed < 0)
         return;
     time = CLAMP(event->earlier_wait.resumed, time, machine->now);
     close_interval(machine, task, time);
     open_interval(machine, task, STATE_RUNNING, time, NO_CPU);
-    time = CLAMP(event->earlier_wait.ran_until, time, machine->now);
+    int64_t ran_until = event->earlier_wait.ran_until;
+    time = ran_until < 0 ? machine->now : CLAMP(ran_until, time, machine->now);
     close_interval(machine, task, time);
     open_interval(machine, task, STATE_UNKNOWN, time, NO_CPU);
 }

@@ -113,6 +113,25 @@ static void note_exec(Flight *flight, const Event *event)
         g_hash_table_insert(flight->members, GINT_TO_POINTER(event->exec.tid), member);
 }
 
+/* A command line and an affinity each come alone. */
+static void note_info(Flight *flight, const Event *event)
+{
+    Event *info = &member_of(flight, event->tid)->info;
+    const char *command = event->info.command ? event->info.command : info->info.command;
+    const char *affinity = event->info.affinity ? event->info.affinity : info->info.affinity;
+    if (event->info.name)
+        *info = *event;
+    info->info.command = command;
+    info->info.affinity = affinity;
+}
+
+static void note_fork(Flight *flight, const Event *event)
+{
+    const Member *parent = find_member(flight, event->tid);
+    member_of(flight, event->fork.tid)->info.info.command =
+        parent ? parent->info.info.command : NULL;
+}
+
 static void forget_state(G_GNUC_UNUSED void *tid, void *member, G_GNUC_UNUSED void *data)
 {
     ((Member *)member)->state.kind = EVENT_OTHER;
@@ -134,11 +153,12 @@ void flight_note(Flight *flight, const Event *event)
     case EVENT_WAKING:
     case EVENT_WAKEUP_NEW:
         return note_wake(flight, event);
+    case EVENT_FORK:
+        return note_fork(flight, event);
     case EVENT_EXEC:
         return note_exec(flight, event);
     case EVENT_THREAD_INFO:
-        member_of(flight, event->tid)->info = *event;
-        break;
+        return note_info(flight, event);
     case EVENT_RENAME:
         member_of(flight, event->rename.tid)->info.info.name =
             intern_string(event->rename.new_comm.text);
@@ -215,6 +235,23 @@ void flight_move_stacks(Flight *flight, const StackTable *old)
     for (void *member; g_hash_table_iter_next(&members, NULL, &member);) {
         Event *state = &((Member *)member)->state;
         state->stack = copy_stack(flight->trace->stacks, old, state->stack);
+    }
+}
+
+void flight_move_sites(Flight *flight, const ResourceTable *old)
+{
+    ResourceTable *table = flight->trace->resources;
+    GHashTableIter members;
+    g_hash_table_iter_init(&members, flight->members);
+    for (void *value; g_hash_table_iter_next(&members, NULL, &value);) {
+        Member *member = value;
+        WaitSite site = wait_site_at(old, member->state.site);
+        Resource resource = resource_at(old, site.resource);
+        resource.name = intern_transient_string(resource.name);
+        site.resource = resource_add(table, &resource);
+        member->state.site = wait_site_add(table, &site);
+        member->info.info.command = intern_transient_string(member->info.info.command);
+        member->info.info.affinity = intern_transient_string(member->info.info.affinity);
     }
 }
 

@@ -14,6 +14,8 @@ void flight_note(Flight *flight, const Event *event);
 void flight_add_chunk(Flight *flight, GBytes *chunk);
 /* Copies the stacks that it still needs from `old` to trace->stacks, which has replaced it. */
 void flight_move_stacks(Flight *flight, const StackTable *old);
+/* The same for trace->resources, and for the transient strings that it keeps. */
+void flight_move_sites(Flight *flight, const ResourceTable *old);
 /* The chunks (GBytes) to save: how the threads stood at the start, and all that came after. */
 GPtrArray *flight_chunks(const Flight *flight);
 /* From the start of those to the last event. */

@@ -16,6 +16,8 @@ typedef enum {
     X86_ONLY = 8,
     ARM_ONLY = 16,
     EXITS_ONLY = 32,
+    WITH_FAULT_TRACEPOINT = 1 << 12,
+    WITHOUT_FAULT_TRACEPOINT = 1 << 13,
 #ifdef __x86_64__
     OTHER_ARCHITECTURE = ARM_ONLY,
 #else
@@ -48,6 +50,8 @@ static const Hook hooks[] = {
     {"irq_work_entry", "enter_irq_work", X86_ONLY, "irq_work_exit"},
     {"ipi_entry", "enter_ipi", ARM_ONLY, "ipi_exit"},
     {"netif_rx", "on_local_packet"},
+    {"mm_filemap_fault", "on_file_fault", WITH_FAULT_TRACEPOINT},
+    {"mm_filemap_add_to_page_cache", "on_page_cached", WITHOUT_FAULT_TRACEPOINT},
     {"block_rq_insert", "on_block_insert", SCOPED_ONLY},
     {"block_rq_issue", "on_block_issue"},
     {"block_rq_complete", "on_block_complete"},
@@ -64,6 +68,8 @@ static const Hook hooks[] = {
 static bool is_wanted(const Hook *hook, const RawSettings *settings)
 {
     return !(hook->flags & OTHER_ARCHITECTURE) &&
+           !(hook->flags &
+             (settings->has_fault_tracepoint ? WITHOUT_FAULT_TRACEPOINT : WITH_FAULT_TRACEPOINT)) &&
            !((hook->flags & SCOPED_ONLY) && settings->scope == SCOPE_SYSTEM) &&
            (!(hook->flags & EXITS_ONLY) || settings->exits) &&
            ((hook->flags & IN_SUMMARY) || !settings->summary);
@@ -100,6 +106,7 @@ bool hooks_choose(struct recorder_bpf *bpf, const RecordOptions *options, Trace 
     RawSettings *settings = &bpf->rodata->settings;
     settings->switch_has_state = count_arguments(btf, "sched_switch") > 3;
     settings->request_is_second = count_arguments(btf, "block_rq_issue") > 1;
+    settings->has_fault_tracepoint = count_arguments(btf, "mm_filemap_fault") >= 0;
     bool has_resume = count_arguments(btf, "sched_exit_tp") >= 0;
     bool has_blocks = count_arguments(btf, "block_rq_issue") >= 0;
     bool recent = btf__find_by_name_kind(btf, "bpf_ringbuf", BTF_KIND_STRUCT) >= 0;

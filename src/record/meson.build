@@ -1,5 +1,6 @@
 # These need no eBPF.
-sources += files('flight.c', 'holdback.c', 'launch.c', 'lender.c', 'wait_stacks.c')
+sources += files('flight.c', 'holdback.c', 'launch.c', 'lender.c', 'object_names.c',
+  'wait_stacks.c')
 
 wanted = get_option('recorder')
 libbpf = dependency('libbpf', version: '>=1.0', required: wanted, include_type: 'system')
@@ -30,9 +31,28 @@ if have_recorder
     depfile: 'recorder.bpf.d', command: compile_bpf)
   sources += custom_target(input: object, output: 'recorder.skel.h', capture: true,
     command: make_skeleton + ['recorder_bpf'])
-  sources += files('collector.c', 'cpu_events.c', 'hooks.c', 'host.c', 'kvm.c', 'libbpf_setup.c',
-    'probes.c', 'raw_batch.c', 'recorder.c', 'resolver.c', 'session.c', 'store.c', 'translator.c', 'wake_origin.c')
-  sources += files('request_hooks.c', 'request_marks.c', 'slow_saves.c')
+  sources += files(
+    'collector.c',
+    'cpu_events.c',
+    'earlier_waits.c',
+    'hooks.c',
+    'host.c',
+    'kvm.c',
+    'libbpf_setup.c',
+    'probes.c',
+    'raw_batch.c',
+    'recorder.c',
+    'request_hooks.c',
+    'request_marks.c',
+    'resolver.c',
+    'session.c',
+    'site_names.c',
+    'slow_saves.c',
+    'store.c',
+    'system_calls.c',
+    'translator.c',
+    'wake_origin.c',
+  )
   install_data(meson.project_source_root() / 'dist/whywait-boot.service',
     install_dir: 'lib/systemd/system')
 else

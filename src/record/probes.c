@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "record/hooks.h"
 #include "record/libbpf_setup.h"
+#include "record/system_calls.h"
 #include "recorder.skel.h"
 
 #include <bpf/bpf.h>
@@ -93,6 +94,8 @@ static void configure(struct recorder_bpf *bpf, const RecordOptions *options, Ta
                                           .stacks = options->unwind != UNWIND_NONE,
                                           .copy_user_stacks = options->unwind == UNWIND_DWARF,
                                           .summary = options->summary};
+    for (size_t i = 0; i < RAW_MAX_CALLS; i++)
+        bpf->rodata->calls[i] = system_calls[i].arguments;
     uint32_t stacks = options->summary ? options->max_stacks : 1;
     bpf_map__set_max_entries(bpf->maps.threads, options->max_threads);
     bpf_map__set_max_entries(bpf->maps.queues, (uint32_t)libbpf_num_possible_cpus());

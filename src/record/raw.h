@@ -24,9 +24,28 @@ static inline const RawStack *raw_stack(const RawEvent *event)
     return event->flags & RAW_HAS_STACK ? (const RawStack *)(event + 1) : NULL;
 }
 
-/* Of a RAW_THREAD or RAW_FOUND record. */
+static inline TaskState raw_task_state(RawState state)
+{
+    static const TaskState states[] = {
+        [RAW_PREEMPTED] = TASK_PREEMPTED, [RAW_YIELDED] = TASK_RUNNABLE,
+        [RAW_SLEEPING] = TASK_SLEEPING,   [RAW_BLOCKED] = TASK_BLOCKED,
+        [RAW_IO_BLOCKED] = TASK_BLOCKED,  [RAW_IDLE] = TASK_IDLE,
+        [RAW_STOPPED] = TASK_STOPPED,     [RAW_TRACED] = TASK_TRACED,
+        [RAW_PARKED] = TASK_PARKED,       [RAW_DEAD] = TASK_DEAD,
+        [RAW_RUNNING] = TASK_RUNNABLE};
+    return states[state];
+}
+
+static inline Answer raw_iowait(RawState state)
+{
+    return state == RAW_IO_BLOCKED ? ANSWER_YES : ANSWER_NO;
+}
+
+/* Of a record that a scan makes. */
 static inline size_t raw_scanned_size(const RawEvent *event)
 {
+    if (event->kind == RAW_OBJECT)
+        return raw_object_size((const RawObject *)event);
     const RawStack *stack = raw_stack(event);
     if (!stack)
         return event->kind == RAW_THREAD ? sizeof(RawThread) : sizeof *event;

@@ -142,9 +142,14 @@ void store_renew_stacks(Store *store)
 {
     end_chunk(store);
     StackTable *old = store->trace->stacks;
+    ResourceTable *old_resources = store->trace->resources;
     store->trace->stacks = stack_table_new();
-    if (store->flight)
+    store->trace->resources = resource_table_new();
+    if (store->flight) {
         flight_move_stacks(store->flight, old);
+        flight_move_sites(store->flight, old_resources);
+    }
+    resource_table_free(old_resources);
     stack_table_free(old);
 }
 

@@ -2,6 +2,8 @@
 #include "record/kvm.h"
 
 #include "base/intern.h"
+#include "record/earlier_waits.h"
+#include "record/object_names.h"
 #include "record/request_marks.h"
 #include "record/wait_stacks.h"
 #include "record/wake_origin.h"
@@ -24,6 +26,7 @@ struct Translator {
     GHashTable *known_stacks; /* a summary's hashes -> StackId */
     bool may_owe_stacks;
     RequestMarks *requests;
+    SiteNames *sites;
 };
 
 static void task_free(void *data)
@@ -45,6 +48,7 @@ Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, Holdbac
                                g_hash_table_new_full(NULL, NULL, NULL, task_free),
                                g_hash_table_new(NULL, NULL)};
     translator->requests = request_marks_new();
+    translator->sites = site_names_new(trace, resolver);
     return translator;
 }
 
@@ -53,6 +57,7 @@ void translator_free(Translator *translator)
     g_hash_table_unref(translator->tasks);
     g_hash_table_unref(translator->known_stacks);
     request_marks_free(translator->requests);
+    site_names_free(translator->sites);
     g_free(translator);
 }
 
@@ -92,32 +97,30 @@ static Event event_from(const Translator *translator, const RawEvent *raw, Event
     return (Event){.time = (int64_t)raw->time,
                    .tid = raw->tid,
                    .stack = stack_of(translator, raw),
+                   .site = site_names_find(translator->sites, raw->site),
                    .cpu = raw->cpu,
                    .kind = kind,
                    .context = raw->flags & RAW_CONTEXT_MASK};
 }
 
-static TaskState task_state_of(RawState state)
+/* Takes `command` and `affinity`, of which either may be NULL. */
+static void add_thread_facts(Translator *translator, int64_t time, int32_t tid, char *command,
+                             char *affinity)
 {
-    static const TaskState states[] = {
-        [RAW_PREEMPTED] = TASK_PREEMPTED, [RAW_YIELDED] = TASK_RUNNABLE,
-        [RAW_SLEEPING] = TASK_SLEEPING,   [RAW_BLOCKED] = TASK_BLOCKED,
-        [RAW_IO_BLOCKED] = TASK_BLOCKED,  [RAW_IDLE] = TASK_IDLE,
-        [RAW_STOPPED] = TASK_STOPPED,     [RAW_TRACED] = TASK_TRACED,
-        [RAW_PARKED] = TASK_PARKED,       [RAW_DEAD] = TASK_DEAD,
-        [RAW_RUNNING] = TASK_RUNNABLE};
-    return states[state];
-}
-
-static Answer iowait_of(RawState state)
-{
-    return state == RAW_IO_BLOCKED ? ANSWER_YES : ANSWER_NO;
+    Event event = {.time = time, .tid = tid, .cpu = NO_CPU, .kind = EVENT_THREAD_INFO};
+    event.info.command = intern_transient_string(command);
+    event.info.affinity = intern_transient_string(affinity);
+    if (command || affinity)
+        holdback_add(translator->out, &event);
+    g_free(command);
+    g_free(affinity);
 }
 
 static void translate_thread(Translator *translator, const RawThread *raw)
 {
     Task *task = find_task(translator, raw->tid);
-    if (!task || task->pid != raw->tgid)
+    bool found = !task || task->pid != raw->tgid; /* a thread that was born here inherits */
+    if (found)
         task = add_task(translator, raw->tid, raw->tgid);
     task->comm = comm_from(raw->comm, sizeof raw->comm);
     if (raw->tid == raw->tgid)
@@ -136,6 +139,9 @@ static void translate_thread(Translator *translator, const RawThread *raw)
                           .info = {intern_string(task->comm.text),
                                    host_cgroup_path(translator->host, raw->cgroup_id), true,
                                    raw->is_target}});
+    if (found)
+        add_thread_facts(translator, (int64_t)raw->event.time, raw->tid, command_line_of(raw->tgid),
+                         NULL);
 }
 
 static void translate_wait_stack(Translator *translator, const RawEvent *raw)
@@ -154,8 +160,8 @@ static void translate_switch(Translator *translator, const RawEvent *raw)
     event.change.next_tid = raw->change.next;
     event.change.prev_prio = raw->change.prev_prio;
     event.change.next_prio = raw->change.next_prio;
-    event.change.prev_state = task_state_of(raw->change.state);
-    event.change.iowait = iowait_of(raw->change.state);
+    event.change.prev_state = raw_task_state(raw->change.state);
+    event.change.iowait = raw_iowait(raw->change.state);
     if (raw->tid == NO_TID) {
         event.kind = EVENT_SWITCH_IN;
         event.tid = raw->change.next;
@@ -260,6 +266,7 @@ static Event plain_event(Translator *translator, const RawEvent *raw)
                                       [RAW_KVM_IPI] = EVENT_KVM_IPI,
                                       [RAW_KVM_ENTRY] = EVENT_KVM_ENTRY,
                                       [RAW_KVM_EXIT] = EVENT_KVM_EXIT,
+                                      [RAW_WAIT_SITE] = EVENT_WAIT_SITE,
                                       [RAW_LOST] = EVENT_LOST};
     Event event = event_from(translator, raw, kinds[raw->kind]);
     switch (event.kind) {
@@ -285,6 +292,9 @@ static Event plain_event(Translator *translator, const RawEvent *raw)
     case EVENT_KVM_EXIT:
         event.kvm.vcpu = raw->exit.vcpu;
         event.kvm.reason = raw_exit_reason(raw);
+        break;
+    case EVENT_WAIT_SITE:
+        event.cpu = NO_CPU;
         break;
     case EVENT_LOST:
         event.lost.count = raw->lost;
@@ -315,6 +325,18 @@ void translate(Translator *translator, const RawEvent *raw)
     case RAW_REPLY:
     case RAW_CALL:
         return request_marks_add(translator->requests, (const RawMark *)raw, translator->out);
+    case RAW_OBJECT:
+        return site_names_describe(translator->sites, (const RawObject *)raw);
+    case RAW_EARLIER:
+        return add_earlier_waits((const RawEarlierWaits *)raw, translator->sites, translator->out);
+    case RAW_COMMAND: {
+        const RawCommand *command = (const RawCommand *)raw;
+        return add_thread_facts(translator, (int64_t)raw->time, raw->tid,
+                                command_line(command->text, command->size), NULL);
+    }
+    case RAW_AFFINITY:
+        return add_thread_facts(translator, (int64_t)raw->time, raw->tid, NULL,
+                                affinity_text(((const RawAffinity *)raw)->mask));
     case RAW_THREAD:
         return translate_thread(translator, (const RawThread *)raw);
     case RAW_FORK:
@@ -346,8 +368,8 @@ static void add_total(Translator *translator, Event event, RawState state, RawTo
     event.cpu = NO_CPU;
     event.kind = EVENT_WAIT_TOTAL;
     event.wait_total.count = total.count;
-    event.wait_total.iowait = iowait_of(state);
-    event.wait_total.state = task_state_of(state);
+    event.wait_total.iowait = raw_iowait(state);
+    event.wait_total.state = raw_task_state(state);
     event.wait_total.ns = (int64_t)total.waiting_ns;
     if (total.waiting_ns)
         holdback_add(translator->out, &event);
@@ -375,8 +397,8 @@ static void translate_found(Translator *translator, RawScan scan, const RawEvent
         if (state != RAW_RUNNING) {
             event.kind = EVENT_ASLEEP;
             event.cpu = state == RAW_YIELDED ? raw->cpu : NO_CPU;
-            event.change.prev_state = task_state_of(state);
-            event.change.iowait = iowait_of(state);
+            event.change.prev_state = raw_task_state(state);
+            event.change.iowait = raw_iowait(state);
         }
         holdback_add(translator->out, &event);
     } else if (scan == SCAN_OPEN && raw_stack(raw)) {
@@ -427,4 +449,5 @@ static void forget_loans(G_GNUC_UNUSED void *tid, void *value, G_GNUC_UNUSED voi
 void translator_forget_stacks(Translator *translator)
 {
     g_hash_table_foreach(translator->tasks, forget_loans, NULL);
+    site_names_forget_ids(translator->sites);
 }

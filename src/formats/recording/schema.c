@@ -52,7 +52,9 @@ static const Field info[] = {WHERE,
                              STRING(info.name),
                              STRING(info.cgroup),
                              NUMBER(info.current, 1),
-                             NUMBER(info.target, 1)};
+                             NUMBER(info.target, 1),
+                             STRING(info.command),
+                             STRING(info.affinity)};
 static const Field block[] = {WHERE, NUMBER(block.device, UINT32_MAX),
                               NUMBER(block.operation, BLOCK_WRITE), NUMBER(block.sector, INT64_MAX),
                               NUMBER(block.bytes, UINT32_MAX)};
@@ -93,6 +95,14 @@ static const Field call[] = {WHERE,
                              EARLIER(call.arrived),
                              TID(call.sender),
                              TID(call.responder)};
+static const Field earlier_wait[] = {WHERE,
+                                     NUMBER(earlier_wait.state, TASK_WAITING),
+                                     NUMBER(earlier_wait.iowait, ANSWER_YES),
+                                     NUMBER(earlier_wait.cause, WAKE_INTERRUPT),
+                                     EARLIER(earlier_wait.start),
+                                     EARLIER(earlier_wait.woken),
+                                     EARLIER(earlier_wait.resumed),
+                                     EARLIER(earlier_wait.ran_until)};
 static const Field loss[] = {WHERE, NUMBER(lost.count, MAX_AMOUNT)};
 
 const EventSchema event_schemas[EVENT_KIND_COUNT] = {
@@ -120,6 +130,8 @@ const EventSchema event_schemas[EVENT_KIND_COUNT] = {
     [EVENT_WAIT_TOTAL] = SCHEMA(51, total, "wait_total"),
     [EVENT_TLB] = SCHEMA(52, flush, "tlb_flush"),
     [EVENT_LOST] = SCHEMA(53, loss, NULL),
+    [EVENT_WAIT_SITE] = SCHEMA(60, bare, NULL),
+    [EVENT_EARLIER_WAIT] = SCHEMA(61, earlier_wait, NULL),
     [EVENT_REPLY] = SCHEMA(70, reply, "request_reply"),
     [EVENT_CALL] = SCHEMA(71, call, "request_call"),
 };

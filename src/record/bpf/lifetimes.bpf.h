@@ -1,7 +1,8 @@
 /* Births, execs, renames and exits, and the scan of the threads that are already there. */
 #pragma once
 
-#include "record/bpf/stacks.bpf.h"
+#include "record/bpf/commands.bpf.h"
+#include "record/bpf/earlier_waits.bpf.h"
 
 enum { MAX_DYING_LEADERS = 1024 };
 
@@ -32,6 +33,7 @@ int BPF_PROG(on_new_task, struct task_struct *task)
     if (!cpu)
         return 0;
     forget_thread(task); /* one that had this address and died unseen */
+    forget_past(task);
     Thread *parent = thread_in_scope(current_task());
     bool inherits = parent && parent->distance == TARGET;
     Thread *child = inherits ? follow(task, TARGET) : thread_in_scope(task);
@@ -40,6 +42,7 @@ int BPF_PROG(on_new_task, struct task_struct *task)
     __u64 now = bpf_ktime_get_ns();
     child->left_at = child->woken_at = now;
     child->state = RAW_YIELDED;
+    child->throttled_before = UNKNOWN_THROTTLED_TIME;
     RawEvent event;
     begin_event(&event, RAW_FORK, mention(cpu, current_task(), parent, now), now);
     event.flags = RAW_TASK;
@@ -68,6 +71,7 @@ int BPF_PROG(on_exec, struct task_struct *task, UNUSED __u64 old_pid, struct lin
     if (thread->tid != thread->tgid)
         take_leaders_tid(thread);
     emit(cpu, &record.event, sizeof record);
+    send_command(cpu, task, thread->tid, now);
     return 0;
 }
 
@@ -124,10 +128,13 @@ int BPF_PROG(on_cgroup_move, UNUSED struct cgroup *cgroup, UNUSED const char *pa
 
 /* The user stack is out of reach here: the loader reads it, from the registers. */
 static __always_inline void report_found(struct seq_file *to, struct task_struct *task,
-                                         const Thread *thread, bool with_stack)
+                                         Thread *thread, bool with_stack)
 {
     RawEvent event;
     begin_event(&event, RAW_FOUND, thread->tid, bpf_ktime_get_ns());
+    if (control.scan == SCAN_START && thread->state > RAW_YIELDED && thread->state != RAW_RUNNING &&
+        thread->tid != settings.held_pid)
+        event.site.bits = site_at_scan(to, thread, task);
     event.cpu = task_cpu(task);
     event.found.since = thread->left_at;
     event.found.state = thread->state;
@@ -162,6 +169,8 @@ static __always_inline Thread *adopt(struct seq_file *to, struct task_struct *ta
     Thread *thread = settings.scope == SCOPE_PROCESS && descends_from_target(task)
                          ? follow(task, TARGET)
                          : thread_in_scope(task);
+    if (!thread)
+        note_untraced_at_scan(task, state);
     if (!thread || (thread->introduced && thread->left_at != control.started))
         return NULL;
     thread->introduced = true;

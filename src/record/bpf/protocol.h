@@ -1,7 +1,7 @@
 /* What the BPF programs and their loader say to each other. None of it reaches a file. */
 #pragma once
 
-#include <linux/types.h>
+#include "record/bpf/site_protocol.h"
 
 enum {
     RAW_MAX_FRAMES = 127,    /* the kernel's default perf_event_max_stack */
@@ -37,7 +37,7 @@ typedef struct {
     __u8 exits;
     /* What this kernel has. */
     __u8 exit_offsets[EXIT_FIELD_COUNT]; /* in kvm_exit's record; 0 for a field that it lacks */
-    __u8 switch_has_state, request_is_second;
+    __u8 switch_has_state, request_is_second, has_fault_tracepoint;
 } RawSettings;
 
 typedef enum {
@@ -62,9 +62,14 @@ typedef enum {
     RAW_KVM_IPI,
     RAW_KVM_ENTRY,
     RAW_KVM_EXIT,
-    RAW_ENDPOINT, /* a RawEndpoint */
-    RAW_REPLY,    /* a RawMark */
-    RAW_CALL,     /* likewise */
+    RAW_ENDPOINT,  /* a RawEndpoint */
+    RAW_REPLY,     /* a RawMark */
+    RAW_CALL,      /* likewise */
+    RAW_OBJECT,    /* a RawObject */
+    RAW_WAIT_SITE, /* .site, of the wait for a CPU that `tid` is coming out of */
+    RAW_EARLIER,   /* a RawEarlierWaits */
+    RAW_COMMAND,   /* a RawCommand */
+    RAW_AFFINITY,  /* a RawAffinity */
     RAW_LOST,
     /* The loader makes these. */
     RAW_MAPS_LOST,
@@ -155,6 +160,7 @@ typedef struct {
         __u64 lost;
         __u32 bytes;
     };
+    RawSite site;
 } RawEvent;
 
 /* `words` holds the kernel's addresses, and then either the user's addresses, or, where
@@ -180,6 +186,36 @@ typedef struct {
     RawEvent event; /* .child.tid is the tid before the exec */
     char filename[RAW_PATH_SIZE];
 } RawExec;
+
+/* What event.site.object stands for from now on. It ends with the last byte of its text. */
+typedef struct {
+    RawEvent event;
+    RawObjectFacts facts;
+} RawObject;
+
+static inline __u64 raw_object_size(const RawObject *object)
+{
+    return (__builtin_offsetof(RawObject, facts.text) + object->facts.text_size + 7) & ~7ULL;
+}
+
+typedef struct {
+    RawEvent event;
+    __u64 running_since; /* as in RawThread */
+    __u64 cpu_time;
+    __u32 latest; /* counts waits, so that it gives the newest one's place in the ring */
+    RawEarlierWait waits[RAW_EARLIER_WAITS];
+} RawEarlierWaits;
+
+typedef struct {
+    RawEvent event;
+    __u64 size; /* of the whole, which `text` may not hold */
+    char text[RAW_COMMAND_SIZE];
+} RawCommand;
+
+typedef struct {
+    RawEvent event;
+    __u64 mask[RAW_AFFINITY_WORDS];
+} RawAffinity;
 
 /* Drops on one CPU. */
 typedef struct {

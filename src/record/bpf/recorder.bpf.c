@@ -48,6 +48,17 @@ static __always_inline __u8 end_wait(Cpu *cpu, Thread *thread, __u64 now)
     return wait->pending ? RAW_STACK_FOLLOWS : 0;
 }
 
+/* Gives the bits of the wait's RawSite. */
+static __always_inline __u64 leave_cpu(Cpu *cpu, Thread *thread, struct task_struct *task,
+                                       __u64 now)
+{
+    if (settings.summary || thread->state == RAW_DEAD)
+        return 0;
+    check_affinity(cpu, thread, task, now);
+    thread->throttled_before = throttled_time(task);
+    return thread->state > RAW_YIELDED ? site_at_switch(cpu, thread, thread->state, now) : 0;
+}
+
 /* Before Linux 5.18 the state was not passed, and a wake-up may just have overwritten it. */
 static __always_inline RawState state_at_switch(const __u64 *arguments, struct task_struct *prev)
 {
@@ -75,13 +86,19 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     if (from) {
         event.tid = mention(cpu, prev, from, now);
         event.flags |= begin_wait(from, state, now);
+        event.site.bits = leave_cpu(cpu, from, prev, now);
+    } else if (prev->pid) {
+        note_untraced_sleep(prev, state, now);
     }
     if (settings.scope != SCOPE_SYSTEM && !to && next->pid && this_cpu_is_wanted())
         to = follow(next, BYSTANDER);
     event.change.next = next->pid ? RAW_NO_TID : 0;
     if (to) {
         event.change.next = mention(cpu, next, to, now);
+        check_cpu_limit(cpu, to, next, now);
         event.flags |= end_wait(cpu, to, now);
+    } else if (next->pid) {
+        note_untraced_resumption(next, now);
     }
     cpu->switched_at = now;
     event.change.state = state;
@@ -158,16 +175,39 @@ static __always_inline void emit_waking(void *context, Cpu *cpu, RawEvent *event
         emit(cpu, event, sizeof *event);
 }
 
+/* A process that a target sets to work is recorded from then on, in case its answer is waited for.
+ */
+static __always_inline Thread *follow_woken(void *context, Cpu *cpu, struct task_struct *task)
+{
+    if (settings.scope == SCOPE_SYSTEM || settings.summary || (task->flags & PF_KTHREAD))
+        return NULL;
+    const Thread *waker = find_thread(current_task());
+    if (!waker || waker->distance + 1 >= FARTHEST_WAKER || visible_tgid(task) == settings.own_pid)
+        return NULL;
+    RawEvent event;
+    find_origin(context, cpu, &event);
+    return event.wake.origin <= ORIGIN_LOOPBACK && !is_kernel_thread(current_task())
+               ? follow(task, waker->distance + 1)
+               : NULL;
+}
+
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
     Cpu *cpu = this_cpu();
-    Thread *sleeper = cpu ? thread_in_scope(task) : NULL;
-    if (!sleeper)
+    if (!cpu)
         return 0;
+    Thread *sleeper = thread_in_scope(task);
+    if (!sleeper || sleeper->distance == BYSTANDER)
+        sleeper = follow_woken(ctx, cpu, task) ?: sleeper;
+    if (!sleeper) {
+        note_untraced_waking(ctx, cpu, task);
+        return 0;
+    }
     __u64 now = bpf_ktime_get_ns();
     if (sleeper->state != RAW_RUNNING && !sleeper->woken_at && now >= sleeper->left_at) {
         sleeper->woken_at = now;
+        sleeper->throttled_before = throttled_time(task);
         move_to_queue(sleeper, task_cpu(task));
     }
     if (settings.summary)
@@ -183,6 +223,8 @@ int BPF_PROG(on_waking, struct task_struct *task)
         waker = follow(current, distance);
     event.tid = mention(cpu, current, waker, now);
     event.wake.tid = mention(cpu, task, sleeper, now);
+    if (sleeper->watch.count)
+        event.site.bits = site_at_waking(cpu, sleeper, task, &event);
     emit_waking(ctx, cpu, &event, waker, sleeper);
     return 0;
 }
@@ -236,6 +278,8 @@ int on_sample(void *context)
     RawEvent event;
     begin_event(&event, RAW_SAMPLE, mention(cpu, task, thread, now), now);
     event.flags = RAW_TASK;
+    if (wants_stacks(thread) && ((const __s64 *)context)[PC_WORD] < 0) /* in the kernel */
+        event.site.bits = site_at_sample(cpu, thread, now);
     if (wants_stacks(thread))
         emit_with_stack(context, cpu, &event, &(StackRequest){0, SLOT_INTERRUPTS_OFF, true});
     return 0;

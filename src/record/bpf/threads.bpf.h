@@ -15,6 +15,23 @@ enum {
 /* A thread's short waits are sampled in separate pools, so that none lends a stack to another. */
 typedef enum { POOL_RUNNABLE, POOL_SLEEPING, POOL_BLOCKED, POOL_WAKERS, POOL_COUNT } Pool;
 
+enum { MAX_WATCHED = 16 };
+
+/* The poll that a thread is in, where only its wake-up will tell which descriptor it was for. */
+typedef struct {
+    RawSite site;
+    __u16 descriptors[MAX_WATCHED];
+    __u8 count; /* 0 for no such poll */
+    __u8 is_epoll;
+} Watch;
+
+/* A thread's latest page fault on a file. */
+typedef struct {
+    __u64 mapping;
+    __u32 count; /* of its faults before that one */
+    __u32 pc;
+} Fault;
+
 typedef struct {
     __u64 left_at;  /* its last switch out */
     __u64 woken_at; /* 0 while it waits */
@@ -27,7 +44,11 @@ typedef struct {
     __u8 distance;
     __u8 state; /* RawState */
     __u8 introduced, owes_stack;
-    __u8 serves; /* it has read a request or written a reply */
+    __u8 serves;            /* it has read a request or written a reply */
+    __u32 affinity;         /* a digest of the one that the loader has had */
+    __u64 throttled_before; /* its cgroups' throttled time when it last began to want a CPU */
+    Fault fault;
+    Watch watch;
 } Thread;
 
 /* By the address of the task. The loader sets the size. */
@@ -65,21 +86,29 @@ static __always_inline void forget_thread(struct task_struct *task)
     bpf_map_delete_elem(&threads, &key);
 }
 
-/* The tid in the loader's pid namespace. Threads outside it get numbers from the range's top. */
-static __noinline __s32 visible_tid(struct task_struct *task)
+/* Its number in the loader's pid namespace, or 0. */
+static __noinline __s32 visible_number(struct pid *pid)
 {
-    __s32 global = BPF_CORE_READ(task, pid);
-    if (!settings.pid_namespace)
-        return global;
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    __u32 levels = BPF_CORE_READ(pid, level);
     void *numbers = __builtin_preserve_access_index(&pid->numbers);
+    if (!settings.pid_namespace)
+        return BPF_CORE_READ((struct upid *)numbers, nr);
+    __u32 levels = BPF_CORE_READ(pid, level);
     for (__u32 level = 1; level <= levels && level <= 8; level++) {
         struct upid *number = numbers + level * bpf_core_type_size(struct upid);
         if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
             return BPF_CORE_READ(number, nr);
     }
-    return PID_MAX_LIMIT - 1 - (__u32)global % (PID_MAX_LIMIT / 2);
+    return 0;
+}
+
+/* Threads outside the loader's pid namespace get numbers from the range's top. */
+static __noinline __s32 visible_tid(struct task_struct *task)
+{
+    __s32 global = BPF_CORE_READ(task, pid);
+    if (!settings.pid_namespace)
+        return global;
+    __s32 visible = visible_number(BPF_CORE_READ(task, thread_pid));
+    return visible ? visible : PID_MAX_LIMIT - 1 - (__u32)global % (PID_MAX_LIMIT / 2);
 }
 
 static __always_inline __s32 visible_tgid(struct task_struct *task)
@@ -162,6 +191,8 @@ static __always_inline void describe(RawThread *record, struct task_struct *task
     BPF_CORE_READ_INTO(&record->comm, task, comm);
 }
 
+static int send_earlier_waits(Cpu *cpu, struct task_struct *task, const RawThread *thread);
+
 static __noinline int send_description(Cpu *cpu, struct task_struct *task, Thread *thread,
                                        __u64 time)
 {
@@ -169,6 +200,8 @@ static __noinline int send_description(Cpu *cpu, struct task_struct *task, Threa
     describe(&record, task, thread, time);
     if (!thread->introduced && !thread->left_at && task == current_task())
         record.running_since = cpu->switched_at ? cpu->switched_at : control.started;
+    if (!thread->introduced)
+        send_earlier_waits(cpu, task, &record);
     thread->introduced = emit(cpu, &record.event, sizeof record);
     return 0;
 }

@@ -1,0 +1,91 @@
+#include "record/site_names.h"
+
+#include "base/intern.h"
+#include "record/object_names.h"
+#include "record/system_calls.h"
+
+typedef struct {
+    uint32_t object; /* as in RawSite */
+    ResourceKind kind;
+    int32_t owner, peer; /* the process that a futex is private to; as in Resource */
+    char *name;
+    ResourceId id; /* 0 until it is needed */
+} Slot;
+
+struct SiteNames {
+    Trace *trace;
+    Resolver *resolver;
+    const char *calls[RAW_MAX_CALLS]; /* interned */
+    const char *cpu_limit, *io_limit;
+    Slot slots[RAW_OBJECT_SLOTS];
+};
+
+SiteNames *site_names_new(Trace *trace, Resolver *resolver)
+{
+    SiteNames *names = g_new0(SiteNames, 1);
+    names->trace = trace;
+    names->resolver = resolver;
+    for (size_t i = 0; i < RAW_MAX_CALLS; i++)
+        names->calls[i] = system_calls[i].name ? intern_string(system_calls[i].name) : NULL;
+    names->cpu_limit = intern_string("cpu.max");
+    names->io_limit = intern_string("io.max");
+    return names;
+}
+
+void site_names_free(SiteNames *names)
+{
+    for (size_t i = 0; i < RAW_OBJECT_SLOTS; i++)
+        g_free(names->slots[i].name);
+    g_free(names);
+}
+
+void site_names_forget_ids(SiteNames *names)
+{
+    for (size_t i = 0; i < RAW_OBJECT_SLOTS; i++)
+        names->slots[i].id = 0;
+}
+
+void site_names_describe(SiteNames *names, const RawObject *object)
+{
+    const RawObjectFacts *facts = &object->facts;
+    bool futex = facts->type == OBJECT_FUTEX || facts->type == OBJECT_SHARED_FUTEX;
+    Slot *slot = &names->slots[object->event.site.object % RAW_OBJECT_SLOTS];
+    g_free(slot->name);
+    *slot = (Slot){.object = object->event.site.object,
+                   .kind = object_kind(facts),
+                   .owner = facts->type == OBJECT_FUTEX ? facts->pid : 0,
+                   .peer = futex ? 0 : MAX(facts->pid, 0),
+                   .name = object_name(facts, NULL)};
+}
+
+static ResourceId find_resource(SiteNames *names, uint32_t object)
+{
+    Slot *slot = &names->slots[object % RAW_OBJECT_SLOTS];
+    if (!object || slot->object != object)
+        return 0;
+    if (!slot->id)
+        slot->id = resource_add(names->trace->resources,
+                                &(Resource){slot->kind, (uint64_t)slot->owner,
+                                            intern_transient_string(slot->name), slot->peer});
+    return slot->id;
+}
+
+WaitSiteId site_names_find(SiteNames *names, RawSite raw)
+{
+    if (!raw.flags)
+        return 0;
+    WaitSite site = {WAIT_PAGE_FAULT, NULL, find_resource(names, raw.object),
+                     raw.flags & SITE_TIMED};
+    if (raw.flags & (SITE_CPU_LIMIT | SITE_IO_LIMIT)) {
+        site.kind = WAIT_LIMIT;
+        site.call = raw.flags & SITE_CPU_LIMIT ? names->cpu_limit : names->io_limit;
+    } else if (raw.flags & SITE_IN_CALL) {
+        site.kind = system_calls[raw.call % RAW_MAX_CALLS].kind;
+        site.call = names->calls[raw.call % RAW_MAX_CALLS];
+        if (raw.flags & SITE_IS_LOCK)
+            site.kind = WAIT_LOCK;
+        else if (raw.flags & SITE_NO_DESCRIPTORS)
+            site.kind = site.timed ? WAIT_SLEEP : WAIT_SIGNAL;
+    }
+    return wait_site_add(names->trace->resources, &site);
+}
