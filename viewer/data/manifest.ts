@@ -72,12 +72,17 @@ export interface Thread {
   /** When any of its flushes was waiting; `number` is how many, and `extra` the longest wait. */
   flushWaits: TrackId | null;
   samples: TrackId | null;
+  /** One for each depth. */
+  markers: TrackId[];
 }
 
 export interface Process {
   id: number;
   pid: number;
   vm: string | null;
+  name: string;
+  /** The arguments that tell it from others of its name. */
+  hint: string | null;
   /** Its command line, where that was recorded. */
   command: string | null;
   threads: number[];
@@ -130,6 +135,13 @@ export interface Disk {
   written: number;
 }
 
+/** What a thread asked the kernel for. */
+export interface WaitSite {
+  kind: string;
+  call: string | null;
+  resource: { kind: string; name: string } | null;
+}
+
 export interface Manifest {
   title: string;
   span: Span;
@@ -148,12 +160,25 @@ export interface Manifest {
   disks: Disk[];
   /** By Wake. */
   interrupts: (TrackId | null)[];
+  /** The names that items carry. */
   sources: string[];
+  /** By an interval's `number`; 0 is unknown. */
+  sites: WaitSite[];
   tracks: Level[][];
 }
 
-/** A stack's innermost frame. A long name also has a short form. */
-export type StackFrame = [name: string, caller: number, kernel: 0 | 1, short?: string];
+/** A stack's innermost frame. */
+export interface StackFrame {
+  name: string;
+  caller: number;
+  kernel?: true;
+  /** Of a long name. */
+  short?: string;
+  /** "file:line". */
+  line?: string;
+  /** Of a wait's stack: the part that ends in the program's own code. */
+  own?: number;
+}
 
 /** A tree by stack id; 0 is no stack. */
 export interface Stacks {
@@ -163,7 +188,7 @@ export interface Stacks {
 /** Innermost first. */
 export function framesOf(stacks: Stacks, stack: number): StackFrame[] {
   const frames = [];
-  for (let id = stack; id; id = stacks.frames[id][1]) frames.push(stacks.frames[id]);
+  for (let id = stack; id; id = stacks.frames[id].caller) frames.push(stacks.frames[id]);
   return frames;
 }
 

@@ -143,7 +143,7 @@ export async function rangeFlame(
   await eachThread(threads, span, signal, async (thread) => {
     for (const [stack, key, ns] of await stackTimes(timeline, thread, span, signal)) {
       const names = stack ? [] : [key === Key.Running ? "[on CPU]" : "[no stack]"];
-      for (const [name, , , short] of framesOf(stacks, stack)) names.push(short ?? name);
+      for (const { name, short } of framesOf(stacks, stack)) names.push(short ?? name);
       if (ns) addStack(root, [thread.name, ...names.reverse()], key, ns);
     }
   });

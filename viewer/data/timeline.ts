@@ -1,6 +1,7 @@
 // The trace, as the rest of the viewer sees it.
 
-import type { Cause, Manifest, Process, Stacks, Thread, TrackId } from "./manifest";
+import type { Item } from "./chunk";
+import type { Cause, Manifest, Process, Stacks, Thread, TrackId, WaitSite } from "./manifest";
 import { chunkJson, type Source } from "./source";
 import { Store } from "./store";
 import { Track } from "./track";
@@ -48,6 +49,16 @@ export class Timeline {
 
   processOf(thread: Thread): Process | undefined {
     return this.processByThread[thread.id];
+  }
+
+  /** Of a marker, or of what ended a wait; empty if it has none. */
+  nameOf({ source }: Item): string {
+    return source === null ? "" : this.manifest.sources[source];
+  }
+
+  /** What an interval waited on, where that is known. */
+  siteOf({ number }: Item): WaitSite | null {
+    return number ? this.manifest.sites[number] : null;
   }
 
   cause(id: number): Cause | undefined {

@@ -92,6 +92,7 @@ export class Pointer {
     if (ticket !== this.clicks) return;
     if (!hit) session.select(null);
     else if (hit.kind === "cause") session.light(hit.cause);
+    else if (hit.kind === "marker") session.selectMarker(hit.place);
     else if (hit.kind === "flush") await session.selectFlush(hit.place);
     else await session.selectInterval(hit.place);
   }

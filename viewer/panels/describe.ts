@@ -7,7 +7,9 @@ import {
   IntervalFlag,
   Key,
   lengthOf,
+  type StackFrame,
   type Stacks,
+  type Thread,
   Wake,
 } from "../data/manifest";
 import type { Timeline } from "../data/timeline";
@@ -22,7 +24,9 @@ import {
   WAKE_NAMES,
 } from "../data/wording";
 import { STATE_COLOURS } from "../render/palette";
-import { element, facts, swatch } from "./dom";
+import { type Child, element, facts, swatch } from "./dom";
+
+const COMMAND_END = 90;
 
 const CAVEATS: [IntervalFlag, string][] = [
   [IntervalFlag.OpenStart, "It began before the trace did."],
@@ -38,13 +42,38 @@ function otherLabel(timeline: Timeline, item: Item, time: number): string | null
 
 function wakerLabel(timeline: Timeline, wait: Item): string {
   if (!wasWoken(wait, timeline)) return "unknown";
-  const source = wait.source === null ? null : timeline.manifest.sources[wait.source];
-  if (wait.wake !== Wake.Thread) return `${WAKE_NAMES[wait.wake]} ${source ?? ""}`.trim();
+  const source = timeline.nameOf(wait);
+  if (wait.wake !== Wake.Thread) return `${WAKE_NAMES[wait.wake]} ${source}`.trim();
   return `${otherLabel(timeline, wait, wait.end) ?? "unknown"}${source ? `, through ${source}` : ""}`;
 }
 
+function frameLabel({ name, short = name, line }: StackFrame): string {
+  return line ? `${short} (${line.replace(/.*\//, "")})` : short;
+}
+
+/** A long one keeps its two ends, which name the program and most often its files. */
+export function commandLine(timeline: Timeline, thread: Thread): Child {
+  const command = timeline.processOf(thread)?.command;
+  if (!command) return null;
+  const long = command.length > 2 * COMMAND_END;
+  const made = element(
+    "span",
+    "",
+    long ? `${command.slice(0, COMMAND_END)} … ${command.slice(-COMMAND_END)}` : command,
+  );
+  made.title = command;
+  return made;
+}
+
 /** `wait` is the one that came before an interval on or for a CPU, where that is of interest. */
-export function describeInterval(timeline: Timeline, { thread, item }: Place, wait?: Item): Node[] {
+export async function describeInterval(
+  timeline: Timeline,
+  { thread, item }: Place,
+  wait?: Item,
+): Promise<Node[]> {
+  const site = timeline.siteOf(item);
+  const frames = item.stack && item.key !== Key.Running ? (await timeline.stacks()).frames : [];
+  const own = frames[item.stack]?.own;
   const waited = isWait(item);
   const earlier = !waited && wait && wasWoken(wait, timeline) ? wait : null;
   const cpuRole = item.key === Key.Running ? "on" : "waited for";
@@ -55,6 +84,10 @@ export function describeInterval(timeline: Timeline, { thread, item }: Place, wa
     element("h2", "", swatch(STATE_COLOURS[item.key]), heading),
     facts(
       ["thread", threadLabel(thread, item.start)],
+      ["command", commandLine(timeline, thread)],
+      ["waited on", site?.resource && `${site.resource.kind} ${site.resource.name}`],
+      ["in call", site && (site.call ?? site.kind)],
+      ["in code", own ? frameLabel(frames[own]) : null],
       ["from", formatTime(item.start)],
       [cpuRole, !waited && item.cpu !== null && `CPU ${item.cpu}`],
       ["preempted by", item.key === Key.Preempted && otherLabel(timeline, item, item.start)],
@@ -67,6 +100,18 @@ export function describeInterval(timeline: Timeline, { thread, item }: Place, wa
       ["first woke", item.key === Key.Running && otherLabel(timeline, item, item.end)],
     ),
     ...caveats.map((text) => element("p", "muted", text)),
+  ];
+}
+
+export function describeMarker(timeline: Timeline, { thread, item }: Place): Node[] {
+  const bound = item.flags & IntervalFlag.Cut ? "at least " : "";
+  return [
+    element("h2", "", swatch("marker"), timeline.nameOf(item)),
+    facts(
+      ["took", bound + formatDuration(lengthOf(item), 4)],
+      ["thread", threadLabel(thread, item.start)],
+      ["from", formatTime(item.start)],
+    ),
   ];
 }
 
@@ -96,15 +141,14 @@ export function describeFlush(timeline: Timeline, { thread, item }: Place): Node
 /** Innermost first. Past `limit`, the kernel's frames give way to the program's own. */
 export function stackList(stacks: Stacks, stack: number, limit = Infinity): HTMLElement {
   const frames = framesOf(stacks, stack);
-  const user = frames.filter(([, , isKernel]) => !isKernel);
-  const kernel = frames.filter(([, , isKernel]) => isKernel);
+  const user = frames.filter((frame) => !frame.kernel);
+  const kernel = frames.filter((frame) => frame.kernel);
   const keptKernel = kernel.slice(0, Math.max(limit / 2, limit - user.length));
   const kept = new Set([...keptKernel, ...user.slice(0, limit - keptKernel.length)]);
   const lines = frames.flatMap((frame, i) => {
     if (!kept.has(frame)) return kept.has(frames[i - 1]) ? [element("li", "muted", "…")] : [];
-    const [name, , isKernel, short] = frame;
-    const line = element("li", isKernel ? "muted" : "", short ?? name);
-    line.title = name;
+    const line = element("li", frame.kernel ? "muted" : "", frameLabel(frame));
+    line.title = frame.name;
     return [line];
   });
   return element("ol", "stack", ...lines);

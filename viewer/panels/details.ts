@@ -172,23 +172,27 @@ export class Details {
       button("", () => this.actions.toWoken(), "Woken  ]"),
       button("", () => this.actions.fit(), "Fit  F"),
     );
-    const where = place.item.key === Key.Running ? "Where it last waited" : "Where it left the CPU";
+    const running = place.item.key === Key.Running;
+    const where = running ? "Where it last waited" : "Where it left the CPU";
+    const sampled = running && place.thread.samples !== null;
+    const profile = sampled && (await rangeFlame(timeline, [place.thread], place.item, signal));
     this.show(
       signal,
-      element("div", "", ...describeInterval(timeline, place, wait?.item), buttons),
+      element("div", "", ...(await describeInterval(timeline, place, wait?.item)), buttons),
       column("", `All of ${threadLabel(place.thread)}`, stateTable(place.thread.ns, has.iowait)),
       !has.stacks && column("wide", "Stack", howToRecordStacks()),
+      profile && column("wide", "What it ran", flameGraph(profile)),
       stack > 0 && column("wide", where, stackList(stacks, stack)),
       wakerStack > 0 && column("wide", "Where it was woken from", stackList(stacks, wakerStack)),
     );
   }
 
-  private async showRange({ span, threads: ids }: Range, signal: AbortSignal) {
+  private async showRange({ span, threads: ids, name }: Range, signal: AbortSignal) {
     const { session } = this;
     const { timeline } = session;
     const { has } = timeline.manifest;
     const threads = [...ids].sort((a, b) => a - b).map((id) => timeline.thread(id));
-    const heading = `${formatDuration(lengthOf(span), 4)} of ${whose(threads)}`;
+    const heading = `${name ? `${name}: ` : ""}${formatDuration(lengthOf(span), 4)} of ${whose(threads)}`;
     const from = element("p", "muted", `from ${formatTime(span.start)}`);
     const adding = () => element("p", "muted", "Adding up…");
     this.show(signal, column("", heading, adding()));

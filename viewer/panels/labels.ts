@@ -12,6 +12,10 @@ const MAX_DEPTH = 8;
 
 let shown: { layout: Layout; scroll: number; selected?: number } | null = null;
 
+function withHint(name: string, hint: string | null): string {
+  return hint ? `${name} ${hint}` : name;
+}
+
 /** A row's name, and the smaller text after it. */
 export function rowTitle({ timeline }: Session, row: Row): [string, string] {
   const { manifest } = timeline;
@@ -34,14 +38,24 @@ export function rowTitle({ timeline }: Session, row: Row): [string, string] {
         "as wakers",
       ];
     case "process": {
-      const { vm, pid } = row.process;
+      const { vm, pid, name, hint } = row.process;
       const threads = plural(row.threads.length, "thread");
-      return vm ? [vm, `VM, ${threads}`] : [row.threads[0].name, `${pid}, ${threads}`];
+      return vm ? [vm, `VM, ${threads}`] : [withHint(name, hint), `${pid}, ${threads}`];
     }
     case "thread": {
       const { name, tid, role, vcpu } = row.thread;
-      return [name, vcpu === null ? `${tid} ${role ?? ""}` : `vCPU ${vcpu}, ${tid}`];
+      const process = timeline.processOf(row.thread);
+      const title =
+        process?.threads.length === 1 && !process.vm ? withHint(process.name, process.hint) : name;
+      return [title, vcpu === null ? `${tid} ${role ?? ""}` : `vCPU ${vcpu}, ${tid}`];
     }
+    case "markers":
+      return [
+        "",
+        row.lanes.length < row.thread.markers.length
+          ? `markers, ${row.thread.markers.length} deep`
+          : "markers",
+      ];
   }
 }
 
@@ -61,7 +75,7 @@ function pinButton(session: Session, row: Row): HTMLElement {
 
 function label(session: Session, { row, top, fixed }: Placed, selected?: number): HTMLElement {
   const [name, aside] = rowTitle(session, row);
-  const opens = "open" in row;
+  const opens = "open" in row && row.open !== null;
   const made = element(
     "div",
     "label",
@@ -71,9 +85,11 @@ function label(session: Session, { row, top, fixed }: Placed, selected?: number)
     isBar(row) && pinButton(session, row),
     row.kind === "no-disk" && element("span", "advice", noDiskAdvice(session)),
   );
-  const depth = isBar(row) ? Math.min(row.depth, MAX_DEPTH) : 0;
+  const depth = "depth" in row ? Math.min(row.depth, MAX_DEPTH) : 0;
   made.style.cssText = `top:${top}px;height:${row.height}px;padding-left:${4 + depth * INDENT}px`;
-  made.title = `${name} ${aside}`;
+  const [thread] = threadsOf(row);
+  const command = thread && session.timeline.processOf(thread)?.command;
+  made.title = `${name} ${aside}${command ? `\n${command}` : ""}`;
   made.dataset.row = row.id;
   if (opens) made.dataset.toggle = row.id;
   made.classList.toggle(

@@ -15,7 +15,13 @@ import { STATE_COLOURS } from "../render/palette";
 import type { Target } from "../state/pick";
 import { type Row, threadsOf } from "../state/rows";
 import type { Session } from "../state/session";
-import { describeFlush, describeInterval, stackList } from "./describe";
+import {
+  commandLine,
+  describeFlush,
+  describeInterval,
+  describeMarker,
+  stackList,
+} from "./describe";
 import { byId, type Child, element, facts, present, swatch } from "./dom";
 import { rowTitle } from "./labels";
 import { causeRoute } from "./verdict";
@@ -59,6 +65,7 @@ async function describeBox(session: Session, row: Row, box: Span): Promise<Child
 async function describe(session: Session, { row, box, hit }: Target): Promise<Child[]> {
   const { timeline } = session;
   if (hit?.kind === "flush") return describeFlush(timeline, hit.place);
+  if (hit?.kind === "marker") return describeMarker(timeline, hit.place);
   if (hit?.kind === "cause") {
     const { cause, thread, span } = hit;
     return [
@@ -72,11 +79,16 @@ async function describe(session: Session, { row, box, hit }: Target): Promise<Ch
   }
   const fillsBox = hit && hit.place.item.start <= box.start && hit.place.item.end >= box.end;
   const shares = fillsBox && row.kind !== "process" ? [] : await describeBox(session, row, box);
-  if (!hit) return shares.length ? [element("h2", "", rowTitle(session, row)[0]), ...shares] : [];
+  if (!hit) {
+    const [thread] = threadsOf(row);
+    const command = thread && commandLine(timeline, thread);
+    const lines = command ? [element("p", "", command), ...shares] : shares;
+    return lines.length ? [element("h2", "", rowTitle(session, row)[0]), ...lines] : [];
+  }
   const wait = await lastWait(timeline, hit.place);
   const { stack } = hit.place.item;
   const frames = stack > 0 && stackList(await timeline.stacks(), stack, MAX_FRAMES);
-  return [...describeInterval(timeline, hit.place, wait?.item), frames, ...shares];
+  return [...(await describeInterval(timeline, hit.place, wait?.item)), frames, ...shares];
 }
 
 export function tooltipContent(session: Session, target: Target | null): Promise<Child[]> {

@@ -39,8 +39,12 @@ function captionIntervals(frame: Frame, thread: Thread, band: Band, taken: numbe
     const length =
       (item.flags & IntervalFlag.Cut ? "≥ " : "") + formatDuration(item.end - item.start);
     const ink = item.key === Key.Sleep ? palette.muted : inkOn(palette[STATE_COLOURS[item.key]]);
+    const state = `${STATE_NAMES[item.key]} ${length}`;
+    const resource = frame.timeline.siteOf(item)?.resource?.name;
+    const named = resource ? [resource, resource.replace(/.*\//, "")] : [];
     frame.caption({ start, end: item.end }, band, ink, [
-      `${STATE_NAMES[item.key]} ${length}`,
+      ...named.map((name) => `${state}, on ${name}`),
+      state,
       length,
     ]);
   }

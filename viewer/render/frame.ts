@@ -79,11 +79,18 @@ export class Frame {
     return [near(span.start), near(span.end)];
   }
 
-  /** Writes the first of `texts` that fits in the span's visible part. */
+  /** How many fit in the span's visible part. */
+  lettersIn(span: Span): number {
+    const [left, right] = this.edges(span);
+    return Math.floor((right - Math.max(left, 0) - 7) / LETTER_WIDTH);
+  }
+
+  /** Writes the first of `texts` that fits there. */
   caption(span: Span, band: Band, colour: string, texts: string[]): void {
     const [left, right] = this.edges(span);
     const start = Math.max(left, 0) + 4;
-    const text = texts.find(({ length }) => length * LETTER_WIDTH <= right - start - 3);
+    const room = this.lettersIn(span);
+    const text = texts.find(({ length }) => length <= room);
     if (!text) return;
     this.context.fillStyle = colour;
     this.context.fillText(text, start, band.top + band.height / 2 + 0.5, right - start - 2);

@@ -20,6 +20,7 @@ const NAMES = [
   "read",
   "write",
   "flush",
+  "marker",
 ] as const;
 
 export type ColourName = (typeof NAMES)[number];

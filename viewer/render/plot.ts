@@ -11,6 +11,7 @@ import { barBand, paintBar } from "./bars";
 import { flushBand } from "./flushes";
 import type { Frame, Overlay } from "./frame";
 import { paintAllCpus, paintCpu, paintDisk, paintInterrupts } from "./lanes";
+import { paintMarkers } from "./markers";
 import { paintPath } from "./path";
 import type { Band } from "./surface";
 import { paintUndrawn } from "./undrawn";
@@ -34,6 +35,8 @@ function paintRow(frame: Frame, { row, top }: Placed): Overlay {
       return null;
     case "interrupt":
       return paintInterrupts(frame, row.wake, band);
+    case "markers":
+      return paintMarkers(frame, row, top);
     default:
       return paintBar(frame, row, top);
   }
@@ -54,7 +57,8 @@ function paintRows(frame: Frame, rows: Placed[], area: Band): () => void {
   const overlays = rows.flatMap((placed) => {
     const { row, top } = placed;
     const rule = { top: top + row.height - 1, height: 1 };
-    if (!isBar(row)) surface.fill(0, surface.width, rule, paints.pixel("line", 0.4));
+    if (!isBar(row) && row.kind !== "markers")
+      surface.fill(0, surface.width, rule, paints.pixel("line", 0.4));
     return [paintRow(frame, placed), paintUndrawn(frame, { top: top + 1, height: row.height - 2 })];
   });
   return () => {

@@ -4,12 +4,12 @@ import type { Item } from "../data/chunk";
 import { type Cause, Key, lengthOf, type Span, type Thread, type TrackId } from "../data/manifest";
 import type { Timeline } from "../data/timeline";
 import { type Place, placeAt, waitEndingAt } from "../data/wakeups";
-import { BAR_HEIGHT, type BarRow, isBar, type Row } from "./rows";
+import { BAR_HEIGHT, type BarRow, isBar, MARKER_HEIGHT, type Row } from "./rows";
 import type { Session } from "./session";
 import { threadsAlive } from "./shares";
 
 export type Hit =
-  | { kind: "interval" | "flush"; place: Place }
+  | { kind: "interval" | "flush" | "marker"; place: Place }
   | { kind: "cause"; cause: Cause; thread?: Thread; span: Span };
 
 export interface Target {
@@ -100,6 +100,14 @@ export async function pick(session: Session, x: number, y: number): Promise<Targ
   const aim = { time: session.timeAt(x), near: around(REACH) };
   const target = { row, box: around(0.5) };
   if (row.kind === "path") return { ...target, hit: await pickCause(timeline, aim) };
+  if (row.kind === "markers") {
+    const item = await bestItem(
+      timeline,
+      row.lanes[Math.floor((y - top) / MARKER_HEIGHT)] ?? null,
+      aim,
+    );
+    return { ...target, hit: item && { kind: "marker", place: { thread: row.thread, item } } };
+  }
   if (row.kind === "thread" && y - top >= BAR_HEIGHT - 1 && row.thread.flushes !== null) {
     return { ...target, hit: await pickFlush(timeline, row.thread, aim) };
   }

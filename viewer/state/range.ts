@@ -1,7 +1,7 @@
 // A selected range holds its threads, whatever then happens to the rows.
 
-import type { Span } from "../data/manifest";
-import { isBar, type Row, threadsOf } from "./rows";
+import type { Span, Thread } from "../data/manifest";
+import { type Row, threadsOf } from "./rows";
 
 export interface Range {
   kind: "range";
@@ -9,17 +9,23 @@ export interface Range {
   /** Their ids. */
   threads: Set<number>;
   dragging: boolean;
+  /** Of the marker that it was made from. */
+  name?: string;
+}
+
+function countedBy(row: Row): Thread[] {
+  return row.kind === "markers" ? [row.thread] : threadsOf(row);
 }
 
 /** The threads of the bars among `rows`, or of all `shown` if there is no bar among them. */
 export function threadsIn(rows: Row[], shown: Row[]): Set<number> {
-  const bars = rows.some(isBar) ? rows : shown;
-  return new Set(bars.flatMap(threadsOf).map(({ id }) => id));
+  const crossed = rows.flatMap(countedBy);
+  return new Set((crossed.length ? crossed : shown.flatMap(threadsOf)).map(({ id }) => id));
 }
 
 /** How much of the row's bar the range counts. An open process leaves a part to its threads' rows. */
 export function coverage(row: Row, threads: Set<number>): "all" | "some" | "none" {
-  const members = threadsOf(row);
+  const members = countedBy(row);
   const counted = members.filter(({ id }) => threads.has(id)).length;
   if (counted === 0) return "none";
   if (counted === members.length) return "all";

@@ -1,6 +1,13 @@
 // Which rows there are, and in what order: lanes on top, then pinned rows, then processes.
 
-import { type Disk, Key, type Process, type Thread, type Wake } from "../data/manifest";
+import {
+  type Disk,
+  Key,
+  type Process,
+  type Thread,
+  type TrackId,
+  type Wake,
+} from "../data/manifest";
 import type { Timeline } from "../data/timeline";
 import { normalQuery, processMatches, threadMatches } from "./search";
 
@@ -13,11 +20,14 @@ export type RowContent =
   | { kind: "no-disk" }
   | { kind: "interrupt"; wake: Wake }
   | { kind: "process"; process: Process; threads: Thread[]; depth: number; open: boolean }
-  | { kind: "thread"; thread: Thread; depth: number; member: boolean };
+  | { kind: "thread"; thread: Thread; depth: number; member: boolean }
+  /** `open` is null if it has no more lanes than a closed one shows. */
+  | { kind: "markers"; thread: Thread; lanes: TrackId[]; depth: number; open: boolean | null };
 
 /** `id` names the row in the URL. */
 export type Row = RowContent & { id: string; height: number };
 export type BarRow = Extract<Row, { kind: "process" | "thread" }>;
+export type MarkerRow = Extract<Row, { kind: "markers" }>;
 
 export const SORTS = {
   tree: () => 0,
@@ -43,6 +53,8 @@ export class RowChoices {
 
 export const BAR_HEIGHT = 22;
 export const FLUSH_STRIP_HEIGHT = 12;
+export const MARKER_HEIGHT = 15;
+const CLOSED_MARKER_LANES = 3;
 const MAX_OPEN_CPUS = 8;
 const MAX_OPEN_DISKS = 3;
 
@@ -90,9 +102,18 @@ export function laneRows({ manifest }: Timeline, choices: RowChoices): Row[] {
   return rows;
 }
 
-function threadRow(thread: Thread, depth: number, member: boolean): Row {
+/** Its bar, and under that its markers. */
+function threadRows(thread: Thread, depth: number, member: boolean, choices: RowChoices): Row[] {
   const height = BAR_HEIGHT + (thread.flushes === null ? 0 : FLUSH_STRIP_HEIGHT);
-  return { kind: "thread", thread, depth, member, id: `t${thread.id}`, height };
+  const bar: Row = { kind: "thread", thread, depth, member, id: `t${thread.id}`, height };
+  if (!thread.markers.length) return [bar];
+  const id = `m${thread.id}`;
+  const open = thread.markers.length > CLOSED_MARKER_LANES ? choices.toggled.has(id) : null;
+  const lanes = open ? thread.markers : thread.markers.slice(0, CLOSED_MARKER_LANES);
+  return [
+    bar,
+    { kind: "markers", thread, lanes, depth, open, id, height: lanes.length * MARKER_HEIGHT + 2 },
+  ];
 }
 
 function processRow(process: Process, threads: Thread[], depth: number, open: boolean): Row {
@@ -111,7 +132,7 @@ export function pinnedRows(timeline: Timeline, choices: RowChoices): Row[] {
   const { threads, processes } = timeline.manifest;
   return [...choices.pinned].flatMap((id) => {
     const index = Number(id.slice(1));
-    if (id[0] === "t" && threads[index]) return [threadRow(threads[index], 0, false)];
+    if (id[0] === "t" && threads[index]) return threadRows(threads[index], 0, false, choices);
     const process = id[0] === "p" && processes[index];
     if (!process) return [];
     const members = process.threads.map((member) => threads[member]);
@@ -149,7 +170,7 @@ export function processRows(
     const kept = shown.length > 0 || (!query && !process.idle);
     const depth = query || choices.sort !== "tree" ? 0 : process.depth;
     if (threads.length === 1 && !process.vm) {
-      if (kept) rows.push(threadRow(threads[0], depth, false));
+      if (kept) rows.push(...threadRows(threads[0], depth, false, choices));
       else idle++;
       continue;
     }
@@ -160,7 +181,7 @@ export function processRows(
     rows.push(processRow(process, threads, depth, open));
     if (!open) continue;
     for (const thread of sorted(shown.length ? shown : threads, choices.sort, (one) => [one])) {
-      rows.push(threadRow(thread, depth + 1, true));
+      rows.push(...threadRows(thread, depth + 1, true, choices));
     }
   }
   return { rows, idle };

@@ -24,6 +24,8 @@ export function threadMatches(thread: Thread, query: string): boolean {
 }
 
 /** Whether the process matches as a whole, with all its threads. */
-export function processMatches({ pid, vm, command }: Process, query: string): boolean {
-  return String(pid) === query || [vm, command].some((text) => text?.toLowerCase().includes(query));
+export function processMatches({ pid, name, command }: Process, query: string): boolean {
+  return (
+    String(pid) === query || [name, command].some((text) => text?.toLowerCase().includes(query))
+  );
 }

@@ -85,6 +85,12 @@ export class Session {
     this.select({ kind: "interval", place, wait: await lastWait(this.timeline, place) });
   }
 
+  selectMarker({ thread, item }: Place): void {
+    const span = { start: item.start, end: item.end };
+    const name = this.timeline.nameOf(item);
+    this.select({ kind: "range", span, threads: new Set([thread.id]), dragging: false, name });
+  }
+
   async selectFlush(place: Place): Promise<void> {
     this.select({ kind: "flush", place, parts: await broadcastOf(this.timeline, place) });
   }

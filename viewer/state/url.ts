@@ -34,6 +34,7 @@ export function fragmentOf(session: Session): string {
       : "",
     range: range ? spanText(range.span) : "",
     threads: range ? idsText(range.threads) : "",
+    name: range?.name ?? "",
     marks: marksText(true),
     mark: marksText(false),
     q: choices.query,
@@ -70,7 +71,13 @@ function rangeThreads({ layout, timeline }: Session, list: (name: string) => str
 async function restoreSelection(session: Session, list: (name: string) => string[]) {
   const span = parseSpan(list("range").join());
   session.select(
-    span && { kind: "range", span, threads: rangeThreads(session, list), dragging: false },
+    span && {
+      kind: "range",
+      span,
+      threads: rangeThreads(session, list),
+      dragging: false,
+      name: list("name").join("."),
+    },
   );
   for (const kind of ["interval", "flush"] as const) {
     const [id, index] = list(kind).join().split("_").map(Number);

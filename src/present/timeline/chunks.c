@@ -115,7 +115,7 @@ static void add_spans(Columns *columns, const Span *spans, uint32_t count, int64
 }
 
 /* A column for each field. Threads, CPUs and sources count from 1, with 0 for none. */
-static void add_looks(Columns *columns, const RecordSet *looks, GHashTable *source_places)
+static void add_looks(Columns *columns, const RecordSet *looks, const NameTable *names)
 {
     g_autofree uint64_t *values = g_new(uint64_t, (size_t)looks->count * LOOK_FIELDS);
     for (uint32_t i = 0; i < looks->count; i++) {
@@ -124,7 +124,7 @@ static void add_looks(Columns *columns, const RecordSet *looks, GHashTable *sour
             look->key,
             (ThreadId)(look->other + 1),
             (uint16_t)(look->cpu + 1),
-            GPOINTER_TO_UINT(g_hash_table_lookup(source_places, look->source)),
+            name_table_place(names, look->source),
             look->stack,
             look->waker_stack,
             look->number,
@@ -154,7 +154,7 @@ static void add_items(Columns *columns, const Chunks *chunks, const Slice *slice
     add_spans(columns, spans, slice->count, chunks->origin);
     columns_add(columns, extras, slice->count);
     columns_add(columns, places, slice->count);
-    add_looks(columns, &looks, chunks->timeline->wakeups->source_places);
+    add_looks(columns, &looks, &chunks->timeline->names);
 }
 
 static void add_boxes(Columns *columns, const Chunks *chunks, const Slice *slice)
@@ -186,7 +186,7 @@ GBytes *chunk_encode(const Chunks *chunks, uint32_t id)
     if (id == CHUNK_MANIFEST)
         return g_bytes_ref(chunks->manifest);
     if (id == CHUNK_STACKS)
-        return stacks_chunk(model_trace(chunks->timeline->model)->stacks);
+        return stacks_chunk(chunks->timeline);
     const Slice *slice = slice_of(chunks, id);
     Columns *columns = columns_new();
     if (slice->level)

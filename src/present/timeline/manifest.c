@@ -1,10 +1,15 @@
 #include "present/timeline/manifest.h"
 
+#include "base/intern.h"
+#include "event/own_frame.h"
 #include "present/caveats.h"
 #include "present/json.h"
 #include "present/report_text.h"
 #include "present/short_name.h"
+#include "present/timeline/span_lanes.h"
 #include "query/profile/frame_name.h"
+
+#include <inttypes.h>
 
 enum { MAX_TRACER_FRAMES = 8 };
 
@@ -73,6 +78,10 @@ static json_t *thread_json(void *data, uint32_t id)
                                      track_json(row->states), "flushes", track_json(row->flushes),
                                      "flushWaits", track_json(row->flush_waits), "samples",
                                      track_json(row->samples)));
+    json_t *markers = json_array();
+    for (uint32_t i = 0; i < row->marker_track_count; i++)
+        json_array_append_new(markers, json_integer(row->first_marker_track + i));
+    json_object_set_new(object, "markers", markers);
     return object;
 }
 
@@ -84,8 +93,10 @@ static json_t *process_json(void *data, uint32_t id)
     for (guint i = 0; i < process->threads->len; i++)
         json_array_append_new(threads,
                               json_integer(((ThreadRow *)process->threads->pdata[i])->thread->id));
-    return json_pack("{si si so sn so so si sb sb so}", "id", (int)id, "pid", process->pid, "vm",
-                     text_or_null(process->vm), "command", "threads", threads, "span",
+    return json_pack("{si si so so so so so so si sb sb so}", "id", (int)id, "pid", process->pid,
+                     "vm", text_or_null(process->vm), "name", text_or_null(process->name),
+                     "command", text_or_null(process->command), "hint", text_or_null(process->hint),
+                     "threads", threads, "span",
                      span_json(timeline, process->span.start, process->span.end), "depth",
                      (int)process->depth, "idle", process->idle, "open", process->open, "sum",
                      track_json(process->sum));
@@ -158,6 +169,23 @@ static json_t *interrupts_json(const Timeline *timeline)
     return tracks;
 }
 
+static json_t *site_json(void *data, uint32_t id)
+{
+    const ResourceTable *resources = data;
+    WaitSite site = wait_site_at(resources, id);
+    Resource resource = resource_at(resources, site.resource);
+    json_t *named = site.resource ? json_pack("{ss so}", "kind", resource_kind_name(resource.kind),
+                                              "name", text_or_null(resource.name))
+                                  : json_null();
+    return json_pack("{ss so so}", "kind", wait_kind_name(site.kind), "call",
+                     text_or_null(site.call), "resource", named);
+}
+
+static json_t *name_json(void *data, uint32_t index)
+{
+    return text_or_null(((const GPtrArray *)data)->pdata[index]);
+}
+
 void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *title)
 {
     const Trace *trace = model_trace(timeline->model);
@@ -170,6 +198,10 @@ void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *tit
     json_chunk_add(manifest, "has", has);
     g_autoptr(GPtrArray) caveats = g_ptr_array_new_with_free_func(g_free);
     add_caveats(caveats, timeline->model);
+    if (timeline->spans_left_out)
+        g_ptr_array_add(
+            caveats, g_strdup_printf("Spans that lie more than %d deep are not drawn: %" PRIu64 ".",
+                                     MAX_SPAN_LANES, timeline->spans_left_out));
     json_chunk_add(manifest, "caveats", texts_json(caveats));
     json_chunk_add(manifest, "warnings", texts_json(trace->warnings));
     json_chunk_add(manifest, "report", report_json(timeline));
@@ -183,7 +215,10 @@ void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *tit
     json_chunk_add(manifest, "gapsAnywhere", track_json(timeline->gaps_anywhere));
     json_chunk_add(manifest, "disks", disks_json(timeline));
     json_chunk_add(manifest, "interrupts", interrupts_json(timeline));
-    json_chunk_add(manifest, "sources", texts_json(timeline->wakeups->sources));
+    json_chunk_add_list(manifest, "sources", timeline->names.names->len, name_json,
+                        timeline->names.names);
+    json_chunk_add_list(manifest, "sites", wait_site_count(trace->resources), site_json,
+                        trace->resources);
 }
 
 static StackId without_tracer(const StackTable *stacks, StackId stack)
@@ -197,23 +232,35 @@ static StackId without_tracer(const StackTable *stacks, StackId stack)
     return stack;
 }
 
-/* [name, caller, whether it is the kernel's], and then a short name if it has one. */
+static const char *line_of(const Frame *frame)
+{
+    return frame->file && frame->line ? intern_printf("%s:%u", frame->file, frame->line)
+                                      : frame->file;
+}
+
+/* Fields that do not apply are left out, since there may be a million frames. */
 static json_t *frame_json(void *data, uint32_t id)
 {
-    const StackTable *stacks = data;
+    const Timeline *timeline = data;
+    const StackTable *stacks = model_trace(timeline->model)->stacks;
     if (!id)
-        return json_pack("[sii]", "", 0, 0);
+        return json_pack("{ss si}", "name", "", "caller", 0);
     StackId shown = without_tracer(stacks, id);
     Frame frame = stack_frame(stacks, shown);
     const char *name = printable(frame_name(&frame, false));
     const char *shorter = short_name(name);
-    return json_pack("[sIis*]", name, (json_int_t)stack_caller(stacks, shown), (int)frame.kernel,
-                     shorter == name ? NULL : shorter);
+    StackId own = timeline->wakeups->wait_stacks[id] ? stack_own_frame(stacks, id) : 0;
+    return json_pack("{ss sI so* ss* ss* so*}", "name", name, "caller",
+                     (json_int_t)stack_caller(stacks, shown), "kernel",
+                     frame.kernel ? json_true() : NULL, "short", shorter == name ? NULL : shorter,
+                     "line", frame.file ? printable(line_of(&frame)) : NULL, "own",
+                     own ? json_integer(own) : NULL);
 }
 
-GBytes *stacks_chunk(const StackTable *stacks)
+GBytes *stacks_chunk(const Timeline *timeline)
 {
     JsonChunk *chunk = json_chunk_new();
-    json_chunk_add_list(chunk, "frames", stack_count(stacks), frame_json, (void *)stacks);
+    json_chunk_add_list(chunk, "frames", stack_count(model_trace(timeline->model)->stacks),
+                        frame_json, (void *)timeline);
     return json_chunk_finish(chunk);
 }

@@ -7,4 +7,4 @@
 
 /* All its fields but `tracks`. */
 void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *title);
-GBytes *stacks_chunk(const StackTable *stacks);
+GBytes *stacks_chunk(const Timeline *timeline);

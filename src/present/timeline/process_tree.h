@@ -14,12 +14,18 @@ typedef struct {
     int32_t vcpu;    /* the one whose TLB it flushes; -1 for none, or several */
     const Track *states;
     const Track *flushes, *flush_waits, *samples; /* may be NULL */
+    /* A track for each depth of its markers, with consecutive ids. */
+    uint32_t first_marker_track, marker_track_count;
 } ThreadRow;
 
 typedef struct {
-    const char *vm;     /* its name, or NULL for an ordinary process */
-    int32_t pid;        /* its first thread's tid where the trace does not tell */
-    GPtrArray *threads; /* ThreadRow: the leader first, or a VM's vCPUs and then its devices */
+    const char *vm; /* its name, or NULL for an ordinary process */
+    /* These three are interned. */
+    const char *name;
+    const char *command; /* or NULL */
+    const char *hint;    /* the arguments that tell it from others of its name; or NULL */
+    int32_t pid;         /* its first thread's tid where the trace does not tell */
+    GPtrArray *threads;  /* ThreadRow: the leader first, or a VM's vCPUs and then its devices */
     Span span;
     uint32_t depth;
     bool idle;        /* so are all its threads and descendants */

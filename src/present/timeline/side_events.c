@@ -18,6 +18,7 @@ typedef struct {
 
 struct SideEvents {
     const Model *model;
+    Markers *markers;
     GPtrArray *disks;
     GHashTable *disk_by_device;
     GArray *seen_flushes;
@@ -118,6 +119,7 @@ SideEvents *side_events_new(Model *model)
     SideEvents *events = g_new(SideEvents, 1);
     *events = (SideEvents){
         .model = model,
+        .markers = markers_new(model),
         .disks = g_ptr_array_new_with_free_func(disk_free),
         .disk_by_device = g_hash_table_new(NULL, NULL),
         .seen_flushes = g_array_new(false, false, sizeof(SeenFlush)),
@@ -141,6 +143,7 @@ SideEvents *side_events_new(Model *model)
 
 void side_events_free(SideEvents *events)
 {
+    markers_free(events->markers);
     g_ptr_array_unref(events->disks);
     g_hash_table_unref(events->disk_by_device);
     g_array_unref(events->seen_flushes);
@@ -312,4 +315,9 @@ const GArray *side_events_flush_waits(const SideEvents *events, ThreadId thread)
 const GArray *side_events_samples(const SideEvents *events, ThreadId thread)
 {
     return g_hash_table_lookup(events->samples, GUINT_TO_POINTER(thread));
+}
+
+const GArray *side_events_markers(const SideEvents *events)
+{
+    return markers_all(events->markers);
 }

@@ -1,6 +1,8 @@
-/* What the timeline draws that a History does not keep: disk requests, TLB flushes and samples. */
+/* What the timeline draws that a History does not keep: disk requests, TLB flushes, samples and
+ * markers. */
 #pragma once
 
+#include "model/markers.h"
 #include "present/timeline/track.h"
 
 typedef struct {
@@ -35,3 +37,5 @@ const GArray *side_events_flushes(const SideEvents *events, ThreadId thread);
 const GArray *side_events_flush_waits(const SideEvents *events, ThreadId thread);
 /* Item, or NULL: an instant with a stack for each of the thread's CPU samples. */
 const GArray *side_events_samples(const SideEvents *events, ThreadId thread);
+/* Marker, by start. */
+const GArray *side_events_markers(const SideEvents *events);

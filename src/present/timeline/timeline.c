@@ -1,6 +1,8 @@
 #include "present/timeline/timeline.h"
 
 #include "present/timeline/grid.h"
+#include "present/timeline/process_labels.h"
+#include "present/timeline/span_lanes.h"
 #include "query/vm/vm_study.h"
 #include "query/wait_cause.h"
 
@@ -48,6 +50,7 @@ static Item interval_item(const Track *track, uint32_t index)
                            .other = interval.other,
                            .stack = interval.stack,
                            .waker_stack = interval.waker_stack,
+                           .number = interval.site,
                            .cpu = interval.cpu,
                            .wake = interval.wake,
                            .flags = interval.flags}};
@@ -106,6 +109,54 @@ static void add_threads(Timeline *timeline, const SideEvents *events)
     }
 }
 
+static void add_marker(Timeline *timeline, GPtrArray **lanes, const Marker *marker, uint32_t depth)
+{
+    Item item = {marker->start, marker->end,
+                 .look = {.source = marker->name,
+                          .other = NO_THREAD,
+                          .cpu = NO_CPU,
+                          .flags = marker->partial ? INTERVAL_CUT : 0}};
+    if (!*lanes)
+        *lanes = span_lanes_new();
+    if (span_lanes_add(*lanes, item, depth) < 0)
+        timeline->spans_left_out++;
+    else
+        name_table_add(&timeline->names, marker->name);
+}
+
+/* Takes `lanes`, which may be NULL. */
+static void add_lanes(Timeline *timeline, GPtrArray *lanes)
+{
+    for (guint i = 0; lanes && i < lanes->len; i++)
+        add_items(timeline, 1, lanes->pdata[i]);
+    if (lanes)
+        g_ptr_array_extend_and_steal(timeline->items, lanes);
+}
+
+/* A thread's nested markers go by depth, and its asynchronous ones below them. */
+static void add_markers(Timeline *timeline, const GArray *markers)
+{
+    uint32_t threads = markers->len ? model_thread_count(timeline->model) : 0;
+    g_autofree GPtrArray **nested = g_new0(GPtrArray *, threads);
+    g_autofree GPtrArray **loose = g_new0(GPtrArray *, threads);
+    for (guint i = 0; i < markers->len; i++) {
+        const Marker *marker = &g_array_index(markers, Marker, i);
+        if (marker->thread >= threads)
+            continue;
+        if (marker->asynchronous)
+            add_marker(timeline, &loose[marker->thread], marker, 0);
+        else
+            add_marker(timeline, &nested[marker->thread], marker, marker->depth);
+    }
+    for (ThreadId id = 0; id < threads; id++) {
+        ThreadRow *row = &timeline->threads[id];
+        row->first_marker_track = timeline->tracks->len;
+        add_lanes(timeline, nested[id]);
+        add_lanes(timeline, loose[id]);
+        row->marker_track_count = timeline->tracks->len - row->first_marker_track;
+    }
+}
+
 static void credit_thread(void *data, Span span, Share share)
 {
     (void)span;
@@ -152,6 +203,7 @@ static void add_processes(Timeline *timeline)
 {
     timeline->processes =
         process_tree(timeline->model, timeline->threads, vm_study_vms(timeline->study->vms));
+    label_processes(timeline->processes);
     g_autoptr(GPtrArray) everything = g_ptr_array_new();
     for (guint i = 0; i < timeline->processes->len; i++) {
         Process *process = timeline->processes->pdata[i];
@@ -194,12 +246,12 @@ static void add_gaps(Timeline *timeline)
         const Gap *gap = &g_array_index(gaps, Gap, i);
         append_gap(items->pdata[MIN(gap->cpu, cpus)], gap, timeline->span);
     }
-    timeline->gap_items = items;
     timeline->cpu_gaps = g_ptr_array_new();
     for (guint cpu = 0; cpu < cpus; cpu++)
         g_ptr_array_add(timeline->cpu_gaps,
                         (void *)add_items(timeline, STATE_KEY_COUNT, items->pdata[cpu]));
     timeline->gaps_anywhere = add_items(timeline, STATE_KEY_COUNT, items->pdata[cpus]);
+    g_ptr_array_extend_and_steal(timeline->items, items);
 }
 
 static void add_disks(Timeline *timeline, const GPtrArray *disks)
@@ -235,11 +287,14 @@ Timeline *timeline_new(const Study *study, SideEvents *events, const Focus *focu
         .model = study->model,
         .span = model_span(study->model),
         .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_free),
+        .items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .names = name_table_new(),
         .focus = focus,
-        .wakeups = wakeups_new(study->model, study->history),
     };
+    timeline->wakeups = wakeups_new(study->model, study->history, &timeline->names);
     side_events_finish(events);
     add_threads(timeline, events);
+    add_markers(timeline, side_events_markers(events));
     if (focus)
         add_path(timeline);
     add_processes(timeline);
@@ -260,7 +315,8 @@ void timeline_free(Timeline *timeline)
     g_ptr_array_unref(timeline->processes);
     g_ptr_array_unref(timeline->cpus);
     g_ptr_array_unref(timeline->cpu_gaps);
-    g_ptr_array_unref(timeline->gap_items);
+    g_ptr_array_unref(timeline->items);
+    name_table_clear(&timeline->names);
     g_array_unref(timeline->disks);
     wakeups_free(timeline->wakeups);
     g_free(timeline);

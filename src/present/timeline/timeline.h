@@ -23,7 +23,10 @@ typedef struct {
     const Study *study;
     const Model *model;
     Span span;
-    GPtrArray *tracks; /* Track, by id: all those below */
+    GPtrArray *tracks;       /* Track, by id: all those below */
+    GPtrArray *items;        /* GArray of Item, for the tracks whose items are kept nowhere else */
+    NameTable names;         /* every Look.source */
+    uint64_t spans_left_out; /* markers that found no lane */
 
     /* These are NULL where there is no focus. */
     const Focus *focus;
@@ -38,7 +41,6 @@ typedef struct {
     const Track *all_cpus;      /* their sum; NULL where they are few */
     GPtrArray *cpu_gaps;        /* Track, or NULL: where that CPU's events were lost */
     const Track *gaps_anywhere; /* likewise, of no known CPU */
-    GPtrArray *gap_items;       /* what those tracks read */
     GArray *disks;              /* DiskLane */
     bool traces_disks;          /* so that no lane means no traffic */
     Wakeups *wakeups;

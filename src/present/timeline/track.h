@@ -17,7 +17,7 @@ typedef struct {
         StackId waker_stack;
         uint32_t broadcast; /* of a flush */
     };
-    uint32_t number;
+    uint32_t number; /* of an interval, its WaitSiteId */
     uint16_t cpu;
     uint8_t wake, flags;
 } Look;

@@ -7,6 +7,7 @@ enum { NEARBY = 8 };
 typedef struct {
     Wakeups *wakeups;
     const History *history;
+    NameTable *names;
     uint32_t *hints;        /* by waker: its interval at the wake-up looked up last */
     uint32_t **first_waits; /* beside first_woken: which of that thread's intervals was ended */
 } Search;
@@ -49,11 +50,7 @@ static void note_thread_wakeup(Search *search, const Interval *wait, uint32_t wa
 static void note_wakeup(Search *search, const Interval *wait, uint32_t index)
 {
     Wakeups *wakeups = search->wakeups;
-    if (wait->source && !g_hash_table_contains(wakeups->source_places, wait->source)) {
-        g_ptr_array_add(wakeups->sources, (void *)wait->source);
-        g_hash_table_insert(wakeups->source_places, (void *)wait->source,
-                            GUINT_TO_POINTER(wakeups->sources->len));
-    }
+    name_table_add(search->names, wait->source);
     if (wait->wake == WAKE_THREAD) {
         note_thread_wakeup(search, wait, index);
     } else if (wait->wake != WAKE_UNKNOWN) {
@@ -70,22 +67,22 @@ static int by_start(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-Wakeups *wakeups_new(const Model *model, const History *history)
+Wakeups *wakeups_new(const Model *model, const History *history, NameTable *names)
 {
     Wakeups *wakeups = g_new(Wakeups, 1);
     wakeups->thread_count = model_thread_count(model);
     wakeups->first_woken = g_new0(ThreadId *, wakeups->thread_count);
-    wakeups->sources = g_ptr_array_new();
-    wakeups->source_places = g_hash_table_new(NULL, NULL);
+    wakeups->wait_stacks = g_new0(bool, stack_count(model_trace(model)->stacks));
     for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
         wakeups->by_interrupt[kind] = g_array_new(false, false, sizeof(Item));
 
     g_autofree uint32_t *hints = g_new0(uint32_t, wakeups->thread_count);
     g_autofree uint32_t **first_waits = g_new0(uint32_t *, wakeups->thread_count);
-    Search search = {wakeups, history, hints, first_waits};
+    Search search = {wakeups, history, names, hints, first_waits};
     for (ThreadId thread = 0; thread < wakeups->thread_count; thread++) {
         for (uint32_t i = 0, count = history_count(history, thread); i < count; i++) {
             Interval interval = reviewed_interval(history, thread, i);
+            wakeups->wait_stacks[interval.stack] = true;
             if (!(interval.flags & INTERVAL_CUT && interval.end == model_span(model).end))
                 note_wakeup(&search, &interval, i);
         }
@@ -104,7 +101,6 @@ void wakeups_free(Wakeups *wakeups)
     for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
         g_array_unref(wakeups->by_interrupt[kind]);
     g_free(wakeups->first_woken);
-    g_ptr_array_unref(wakeups->sources);
-    g_hash_table_unref(wakeups->source_places);
+    g_free(wakeups->wait_stacks);
     g_free(wakeups);
 }

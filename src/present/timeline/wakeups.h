@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/history.h"
+#include "present/timeline/name_table.h"
 #include "present/timeline/track.h"
 
 enum { WAKE_KIND_COUNT = WAKE_INTERRUPT + 1 };
@@ -10,11 +11,11 @@ typedef struct {
     ThreadId **first_woken; /* by thread and interval: 1 + whom it woke first; NULL if nobody */
     uint32_t thread_count;
     GArray *by_interrupt[WAKE_KIND_COUNT]; /* Item: an instant, with the woken thread as `other` */
-    GPtrArray *sources;                    /* every Interval.source */
-    GHashTable *source_places;             /* source -> 1 + its index there */
+    bool *wait_stacks;                     /* by StackId: whether a thread left a CPU there */
 } Wakeups;
 
-Wakeups *wakeups_new(const Model *model, const History *history);
+/* Adds every Interval.source to `names`. */
+Wakeups *wakeups_new(const Model *model, const History *history, NameTable *names);
 void wakeups_free(Wakeups *wakeups);
 
 static inline ThreadId wakeups_first_woken(const Wakeups *wakeups, ThreadId waker, uint32_t index)

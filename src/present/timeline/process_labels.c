@@ -1,0 +1,83 @@
+#include "present/timeline/process_labels.h"
+
+#include "base/intern.h"
+#include "present/timeline/process_tree.h"
+
+#include <string.h>
+
+enum { HINT_BYTES = 40 };
+
+static GHashTable *argument_set(const Process *process)
+{
+    GHashTable *set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_auto(GStrv) words = g_strsplit(process->command, " ", -1);
+    for (char **word = words; *word; word++)
+        g_hash_table_add(set, g_strdup(*word));
+    return set;
+}
+
+static gboolean is_missing_from(void *word, G_GNUC_UNUSED void *value, void *set)
+{
+    return !g_hash_table_contains(set, word);
+}
+
+/* A name -> the set of arguments that all its processes have. */
+static GHashTable *common_arguments(const GPtrArray *processes)
+{
+    GHashTable *by_name =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    for (guint i = 0; i < processes->len; i++) {
+        const Process *process = processes->pdata[i];
+        if (!process->command)
+            continue;
+        g_autoptr(GHashTable) own = argument_set(process);
+        GHashTable *common = g_hash_table_lookup(by_name, process->name);
+        if (common)
+            g_hash_table_foreach_remove(common, is_missing_from, own);
+        else
+            g_hash_table_insert(by_name, (void *)process->name, g_steal_pointer(&own));
+    }
+    return by_name;
+}
+
+/* The arguments that are not in `common`, which may be NULL, without their folders. */
+static const char *hint_of(char **arguments, GHashTable *common, bool options)
+{
+    g_autoptr(GString) hint = g_string_new(NULL);
+    for (char **word = arguments; *word && hint->len < HINT_BYTES; word++) {
+        if ((common && g_hash_table_contains(common, *word)) || (**word == '-' && !options))
+            continue;
+        const char *slash = strrchr(*word, '/');
+        const char *last = slash && slash[1] ? slash + 1 : *word;
+        if (!strstr(hint->str, last))
+            g_string_append_printf(hint, "%s%s", hint->len ? " " : "", last);
+    }
+    return hint->len ? intern_string(hint->str) : NULL;
+}
+
+static void name_process(Process *process)
+{
+    const Thread *leader = ((const ThreadRow *)process->threads->pdata[0])->thread;
+    const char *name = leader->process_name ? leader->process_name : leader->name;
+    process->name = process->vm ? process->vm : name;
+    process->command = leader->command;
+}
+
+void label_processes(GPtrArray *processes)
+{
+    for (guint i = 0; i < processes->len; i++)
+        name_process(processes->pdata[i]);
+    g_autoptr(GHashTable) by_name = common_arguments(processes);
+    for (guint i = 0; i < processes->len; i++) {
+        Process *process = processes->pdata[i];
+        if (!process->command || !*process->command)
+            continue;
+        g_auto(GStrv) words = g_strsplit(process->command, " ", -1);
+        GHashTable *common = g_hash_table_lookup(by_name, process->name);
+        process->hint = hint_of(words + 1, common, false);
+        if (!process->hint)
+            process->hint = hint_of(words + 1, common, true);
+        if (!process->hint)
+            process->hint = hint_of(words + 1, NULL, false);
+    }
+}
