@@ -14,7 +14,7 @@
 #define DEFAULT_OUTPUT "flame.svg"
 
 typedef struct {
-    gboolean on, off, wall, wakers, critical, tids, folded, icicle, reverse;
+    gboolean on, off, wall, wakers, critical, tids, lines, folded, icicle, reverse;
     char *focus, *states, *min_wait, *event, *colors, *title, *output;
 } Flags;
 
@@ -46,6 +46,7 @@ static const char *parse(Flags *flags, TraceOptions *options, int argc, char **a
         {"wakers", 0, 0, flag, &flags->wakers, "Stack the waker's stack on the sleeper's"},
         {"event", 0, 0, text, &flags->event, "Use the samples of this event", "NAME"},
         {"tids", 0, 0, flag, &flags->tids, "Keep threads of one name apart, as NAME-TID"},
+        {"lines", 0, 0, flag, &flags->lines, "Keep source lines apart, as FUNCTION (FILE:LINE)"},
         {"folded", 0, 0, flag, &flags->folded, "Write folded stacks, not an SVG"},
         {"reverse", 0, 0, flag, &flags->reverse, "Merge stacks from the innermost frame"},
         {"icicle", 0, 0, flag, &flags->icicle, "Draw from the top down"},
@@ -69,7 +70,8 @@ static bool interpret(const Flags *flags, ProfileOptions *options, FlameStyle *s
                                                       : PROFILE_DEFAULT,
                                 .event = flags->event,
                                 .wakers = flags->wakers,
-                                .tids = flags->tids};
+                                .tids = flags->tids,
+                                .lines = flags->lines};
     if (flags->min_wait && !parse_duration(flags->min_wait, &options->min_wait))
         return fail_usage(error, "--min-wait takes a time such as 1ms, not '%s'", flags->min_wait);
     bool hotcold = g_strcmp0(flags->colors, "hotcold") == 0;

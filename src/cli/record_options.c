@@ -51,7 +51,7 @@ static GArray *list_entries(Typed *typed, const GOptionEntry *own)
         {"summary", 0, 0, flag, &typed->summary,
          "Keep only off-CPU time by stack, for 'whywait flame'", NULL},
         {"unwind", 0, 0, text, &typed->unwind,
-         "fp (the default), dwarf for code without frame pointers, or none", "HOW"},
+         "How to take stacks: auto (the default), fp, dwarf or none", "HOW"},
         {"frequency", 'F', 0, text, &typed->frequency,
          "CPU samples a second (default 199; 0 for none)", "HZ"},
         {"exits", 0, 0, flag, &typed->exits, "Also record the VM exits of KVM's guests", NULL},
@@ -98,11 +98,13 @@ static bool take_time(const char *option, const char *text, int64_t *ns, GError 
 
 static bool take_unwind(const char *text, Unwind *unwind, GError **error)
 {
-    static const char *const names[] = {
-        [UNWIND_FRAME_POINTERS] = "fp", [UNWIND_DWARF] = "dwarf", [UNWIND_NONE] = "none"};
+    static const char *const names[] = {[UNWIND_AUTO] = "auto",
+                                        [UNWIND_FRAME_POINTERS] = "fp",
+                                        [UNWIND_DWARF] = "dwarf",
+                                        [UNWIND_NONE] = "none"};
     for (*unwind = 0; text && strcmp(text, names[*unwind]) != 0; ++*unwind) {
         if (*unwind == UNWIND_NONE)
-            return fail_usage(error, "--unwind takes fp, dwarf or none, not '%s'", text);
+            return fail_usage(error, "--unwind takes auto, fp, dwarf or none, not '%s'", text);
     }
     return true;
 }
@@ -133,8 +135,9 @@ static bool check_combination(const RecordOptions *options, GError **error)
         return fail_usage(error, "give only one of -a, -p and --cgroup");
     if (!scopes && !options->command)
         return fail_usage(error, "say what to record: a command, -p PID, --cgroup PATH or -a");
-    if (options->summary && options->unwind != UNWIND_FRAME_POINTERS)
-        return fail_usage(error, "--summary adds up stacks in the kernel, which needs --unwind fp");
+    if (options->summary && (options->unwind == UNWIND_DWARF || options->unwind == UNWIND_NONE))
+        return fail_usage(
+            error, "--summary adds up stacks in the kernel, which needs --unwind fp or auto");
     if (options->exits && options->summary)
         return fail_usage(error, "--summary keeps no events, so it cannot keep --exits");
     if (options->tlb &&

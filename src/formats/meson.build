@@ -9,6 +9,7 @@ sources += files(
   'ftrace/remarks.c',
   'input.c',
   'perf_data/attr.c',
+  'perf_data/deferred.c',
   'perf_data/features.c',
   'perf_data/header.c',
   'perf_data/perf_data.c',

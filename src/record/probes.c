@@ -82,6 +82,13 @@ static bool create_rings(Probes *probes, uint64_t buffer_size, GError **error)
     return true;
 }
 
+static RawUnwind raw_unwind_of(Unwind unwind)
+{
+    if (unwind == UNWIND_AUTO)
+        return RAW_UNWIND_AUTO;
+    return unwind == UNWIND_DWARF ? RAW_UNWIND_COPY : RAW_UNWIND_FRAME_POINTERS;
+}
+
 static void configure(struct recorder_bpf *bpf, const RecordOptions *options, Targets targets)
 {
     bpf->rodata->settings = (RawSettings){.cgroup_id = targets.cgroup_id,
@@ -92,7 +99,7 @@ static void configure(struct recorder_bpf *bpf, const RecordOptions *options, Ta
                                           .pid_namespace = own_pid_namespace(),
                                           .scope = targets.scope,
                                           .stacks = options->unwind != UNWIND_NONE,
-                                          .copy_user_stacks = options->unwind == UNWIND_DWARF,
+                                          .unwind = raw_unwind_of(options->unwind),
                                           .summary = options->summary};
     for (size_t i = 0; i < RAW_MAX_CALLS; i++)
         bpf->rodata->calls[i] = system_calls[i].arguments;
@@ -202,6 +209,12 @@ void probes_stop(Probes *probes)
 const GArray *probes_rings(const Probes *probes)
 {
     return probes->rings;
+}
+
+int probes_step_table(const Probes *probes)
+{
+    bool is_used = probes->bpf->rodata->settings.unwind == RAW_UNWIND_AUTO;
+    return is_used ? bpf_map__fd(probes->bpf->maps.steps) : -1;
 }
 
 bool probes_sample_on(Probes *probes, int perf_event)

@@ -28,6 +28,8 @@ void probes_stop(Probes *probes);
 
 /* The descriptors of the ring buffers, as ints. */
 const GArray *probes_rings(const Probes *probes);
+/* The descriptor of the table in bpf/step_table.h; -1 if the programs do not use it. */
+int probes_step_table(const Probes *probes);
 /* Runs the sampling program at each overflow of this perf event. */
 bool probes_sample_on(Probes *probes, int perf_event);
 /* A RawLoss for each possible CPU. */

@@ -53,9 +53,8 @@ static inline size_t raw_scanned_size(const RawEvent *event)
     return sizeof *event + sizeof *stack + words * sizeof *stack->words + stack->copied;
 }
 
-/* The registers are saved as in the kernel's struct pt_regs. */
-#ifdef __x86_64__
-enum { RAW_STACK_POINTER = 19 };
-#else
-enum { RAW_STACK_POINTER = 31 };
-#endif
+/* Only where `has_registers`. They are as in the kernel's struct pt_regs. */
+static inline const uint64_t *raw_stack_registers(const RawStack *stack)
+{
+    return (const uint64_t *)stack->words + stack->kernel_count + 2 * (size_t)stack->walked_count;
+}

@@ -4,7 +4,7 @@
 #include "event/trace.h"
 #include "record/launch.h"
 
-typedef enum { UNWIND_FRAME_POINTERS, UNWIND_DWARF, UNWIND_NONE } Unwind;
+typedef enum { UNWIND_AUTO, UNWIND_FRAME_POINTERS, UNWIND_DWARF, UNWIND_NONE } Unwind;
 
 typedef struct {
     const char *path;

@@ -1,22 +1,8 @@
 #include "record/resolver.h"
 
-#include <sys/uio.h>
-#include <unistd.h>
+#include "record/raw_unwinder.h"
 
-enum { MAX_TRACING_FRAMES = 8, MAX_SCAN_BYTES = 40 << 20 };
-
-/* Where pt_regs keeps each register, in the order of perf's numbers. */
-#ifdef __x86_64__
-#define ARCHITECTURE "x86_64"
-#define REGISTER_MASK UINT64_C(0xff01ff)
-static const uint8_t register_words[] = {10, 5, 11, 12, 13, 14, 4, 19, 16, 9, 8, 7, 6, 3, 2, 1, 0};
-#else
-#define ARCHITECTURE "aarch64"
-#define REGISTER_MASK UINT64_C(0x1ffffffff)
-static const uint8_t register_words[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
-                                         11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
-                                         22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
-#endif
+enum { MAX_TRACING_FRAMES = 8 };
 
 typedef struct {
     uint32_t threads;
@@ -28,6 +14,7 @@ struct Resolver {
     GHashTable *processes;    /* pid -> Process */
     GHashTable *kernel_names; /* address -> interned name, or NULL */
     bool told_of_mappings;
+    RawUnwinder *unwinder;
 };
 
 static Symbols *live_symbols(Trace *trace)
@@ -39,11 +26,12 @@ static Symbols *live_symbols(Trace *trace)
     return symbols;
 }
 
-Resolver *resolver_new(Trace *trace, bool told_of_mappings)
+Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table)
 {
     Resolver *resolver = g_new(Resolver, 1);
-    *resolver = (Resolver){live_symbols(trace), g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                           g_hash_table_new(NULL, NULL), told_of_mappings};
+    *resolver =
+        (Resolver){live_symbols(trace), g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                   g_hash_table_new(NULL, NULL), told_of_mappings, raw_unwinder_new(step_table)};
     return resolver;
 }
 
@@ -52,6 +40,7 @@ void resolver_free(Resolver *resolver)
     symbols_free(resolver->symbols);
     g_hash_table_unref(resolver->processes);
     g_hash_table_unref(resolver->kernel_names);
+    raw_unwinder_free(resolver->unwinder);
     g_free(resolver);
 }
 
@@ -105,8 +94,12 @@ static void doubt_mappings(G_GNUC_UNUSED void *pid, void *process, G_GNUC_UNUSED
 
 void resolver_forget_stacks(Resolver *resolver, Trace *trace)
 {
+    StackFaults *old = symbols_faults(resolver->symbols);
+    StackFaults faults = *old;
+    *old = (StackFaults){0};
     symbols_free(resolver->symbols);
     resolver->symbols = live_symbols(trace);
+    *symbols_faults(resolver->symbols) = faults;
     g_hash_table_foreach(resolver->processes, doubt_mappings, NULL);
 }
 
@@ -117,8 +110,10 @@ void resolver_note_mappings(Resolver *resolver, const RawEvent *event)
         g_hash_table_foreach(resolver->processes, doubt_mappings, NULL);
     } else if (process && event->kind == RAW_MAP) {
         const RawMap *map = (const RawMap *)event;
-        symbols_map_live(resolver->symbols, event->tid,
-                         &(Mapping){map->start, map->size, map->offset, map->path, map->build_id});
+        Mapping mapping = {map->start, map->size, map->offset, map->path, map->build_id};
+        if (symbols_would_replace(resolver->symbols, event->tid, &mapping))
+            raw_unwinder_forget_steps(resolver->unwinder);
+        symbols_map_live(resolver->symbols, event->tid, &mapping);
     } else if (process && (event->kind == RAW_UNMAP_ALL || !resolver->told_of_mappings)) {
         symbols_exec(resolver->symbols, event->tid);
         process->mapped = resolver->told_of_mappings;
@@ -155,16 +150,9 @@ static uint32_t count_tracing_frames(Resolver *resolver, const RawEvent *event)
     return 0;
 }
 
-static uint32_t unwind_copy(Resolver *resolver, int32_t pid, const RawStack *stack,
-                            uint64_t addresses[MAX_UNWOUND_FRAMES])
+void resolver_add_page(Resolver *resolver, const RawStackPage *page)
 {
-    const __u64 *saved = stack->words + stack->kernel_count;
-    uint64_t registers[G_N_ELEMENTS(register_words)];
-    for (size_t i = 0; i < G_N_ELEMENTS(registers); i++)
-        registers[i] = saved[register_words[i]];
-    UserState state = {ARCHITECTURE, REGISTER_MASK, registers,
-                       (const uint8_t *)(saved + RAW_REGISTER_WORDS), stack->copied};
-    return symbols_unwind(resolver->symbols, pid, &state, addresses);
+    raw_unwinder_add_page(resolver->unwinder, page);
 }
 
 StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event)
@@ -172,43 +160,31 @@ StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event)
     const RawStack *stack = raw_stack(event);
     if (!stack)
         return 0;
-    const uint64_t *words = (const uint64_t *)stack->words;
     uint32_t skipped = count_tracing_frames(resolver, event);
-    CallChain chain = {words + skipped, words + stack->kernel_count, stack->kernel_count - skipped,
-                       stack->user_count};
-    if (stack->user_count || stack->has_registers)
+    CallChain chain = {(const uint64_t *)stack->words + skipped,
+                       .kernel_count = stack->kernel_count - skipped};
+    uint64_t addresses[MAX_UNWOUND_FRAMES];
+    if (stack->user_count || stack->walked_count || stack->has_registers) {
         read_mappings(resolver, pid);
-    uint64_t unwound[MAX_UNWOUND_FRAMES];
-    if (stack->has_registers) {
-        chain.user = unwound;
-        chain.user_count = unwind_copy(resolver, pid, stack, unwound);
+        const UserStack *user =
+            raw_unwind(resolver->unwinder, resolver->symbols, pid, event, (ForeignUnwinder){0});
+        call_chain_set_user(&chain, user, addresses);
     }
     return symbols_stack(resolver->symbols, pid, &chain);
 }
 
-/* Gives the bytes read: the stack may end at any page. */
-static uint32_t read_user_stack(pid_t tid, uint64_t from, uint8_t buffer[RAW_STACK_COPY])
+const char *resolver_variable(Resolver *resolver, int32_t pid, uint64_t address)
 {
-    struct iovec here = {buffer, RAW_STACK_COPY};
-    struct iovec there = {(void *)from, RAW_STACK_COPY};
-    ssize_t size = process_vm_readv(tid, &here, 1, &there, 1, 0);
-    return (uint32_t)MAX(size, 0) & ~7U;
+    read_mappings(resolver, pid);
+    return symbols_variable(resolver->symbols, pid, address);
 }
 
-GByteArray *add_user_stacks(GByteArray *records)
+void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind)
 {
-    GByteArray *whole = g_byte_array_new();
-    uint8_t copy[RAW_STACK_COPY];
-    for (size_t at = 0, size; at < records->len; at += size) {
-        RawEvent *event = (RawEvent *)(records->data + at);
-        RawStack *stack = (RawStack *)raw_stack(event);
-        size = raw_scanned_size(event);
-        if (stack && stack->has_registers && whole->len < MAX_SCAN_BYTES)
-            stack->copied = read_user_stack(
-                event->tid, stack->words[stack->kernel_count + RAW_STACK_POINTER], copy);
-        g_byte_array_append(whole, records->data + at, (guint)size);
-        g_byte_array_append(whole, copy, stack ? stack->copied : 0);
-    }
-    g_byte_array_unref(records);
-    return whole;
+    stack_faults_warn(symbols_faults(resolver->symbols), trace,
+                      unwind == UNWIND_FRAME_POINTERS
+                          ? "the kernel follows at most 127 frame pointers; use --unwind auto"
+                          : "they lead through code with neither unwinding rules nor frame "
+                            "pointers, are over 1,024 frames or 1 MiB deep, or came faster than "
+                            "--buffer could take them");
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "record/raw.h"
+#include "record/recorder.h"
 
 typedef struct Resolver Resolver;
 
-/* `told_of_mappings`: whether RAW_MAP and RAW_UNMAP_ALL records will come. */
-Resolver *resolver_new(Trace *trace, bool told_of_mappings);
+/* `told_of_mappings`: whether RAW_MAP and RAW_UNMAP_ALL records will come. `step_table` is as for
+ * raw_unwinder_new(). */
+Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table);
 void resolver_free(Resolver *resolver);
 
 /* Call it when trace->stacks has been replaced. */
@@ -19,10 +21,14 @@ void resolver_fork(Resolver *resolver, int32_t parent_pid, int32_t child_pid);
 /* RAW_MAP, RAW_UNMAP_ALL, RAW_MAPS_LOST or RAW_EXEC. */
 void resolver_note_mappings(Resolver *resolver, const RawEvent *event);
 
+/* Part of the stack of the next event. */
+void resolver_add_page(Resolver *resolver, const RawStackPage *page);
 /* The stack of the event, if it has one, without the frames of the tracing itself. */
 StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event);
 /* Interned; NULL if unknown. */
 const char *resolver_kernel_function(Resolver *resolver, uint64_t address);
+/* As symbols_variable(). */
+const char *resolver_variable(Resolver *resolver, int32_t pid, uint64_t address);
 
-/* A scan's records, with the top of each waiting thread's user stack added. Takes `records`. */
-GByteArray *add_user_stacks(GByteArray *records);
+/* Warns of the stacks so far that were cut, and of the frames that have no names. */
+void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind);

@@ -4,6 +4,7 @@
 #include "base/privilege.h"
 #include "base/units.h"
 #include "record/collector.h"
+#include "record/raw_unwinder.h"
 #include "record/request_marks.h"
 #include "record/translator.h"
 
@@ -97,7 +98,8 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
     session->slow_saves.options = options;
     session->sorter = sorter_new();
     session->holdback = holdback_new(store_sink(store));
-    session->resolver = resolver_new(trace, session->cpu_events);
+    session->resolver =
+        resolver_new(trace, session->cpu_events, probes_step_table(session->probes));
     session->translator = translator_new(trace, host, session->resolver, session->holdback,
                                          frequency ? SECOND / frequency : 0);
     privilege_narrow(PRIVILEGE_RECORD);
@@ -238,6 +240,7 @@ bool session_catch_up(Session *session, int64_t elapsed)
     if (session->translated_until < session->start + elapsed)
         return false;
     fetch_owed_stacks(session, session->translated_until);
+    resolver_warn(session->resolver, session->trace, session->options->unwind);
     mark_time(session, session->translated_until);
     holdback_release(session->holdback, MAX_TIME);
     return true;
@@ -291,6 +294,7 @@ void session_finish(Session *session)
     }
     report_full_maps(session, losses);
     mark_open_connections(session, end);
+    resolver_warn(session->resolver, session->trace, session->options->unwind);
     mark_time(session, end);
     holdback_release(session->holdback, MAX_TIME);
 }

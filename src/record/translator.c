@@ -349,6 +349,8 @@ void translate(Translator *translator, const RawEvent *raw)
     case RAW_UNMAP_ALL:
     case RAW_MAPS_LOST:
         return resolver_note_mappings(translator->resolver, raw);
+    case RAW_STACK_PAGE:
+        return resolver_add_page(translator->resolver, (const RawStackPage *)raw);
     case RAW_KNOWN_STACK:
         g_hash_table_insert(translator->known_stacks, (void *)raw->hash,
                             GUINT_TO_POINTER(stack_of(translator, raw)));
@@ -383,6 +385,8 @@ static void add_total(Translator *translator, Event event, RawState state, RawTo
 void translate_total(Translator *translator, const Total *total, int64_t time)
 {
     void *stack = g_hash_table_lookup(translator->known_stacks, (void *)total->key.stack_hash);
+    if (total->key.stack_hash & RAW_HASH_USED_ONCE)
+        g_hash_table_remove(translator->known_stacks, (void *)total->key.stack_hash);
     add_total(translator, (Event){time, total->key.tid, .stack = GPOINTER_TO_UINT(stack)},
               total->key.state, total->total);
 }

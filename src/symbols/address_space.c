@@ -94,3 +94,20 @@ const Region *address_space_find(const AddressSpace *space, uint64_t address)
     const Region *region = &g_array_index(space->regions, Region, index);
     return region->start <= address ? region : NULL;
 }
+
+const Region *address_space_find_before(const AddressSpace *space, uint64_t address)
+{
+    guint index = first_ending_after(space->regions, address);
+    return index ? &g_array_index(space->regions, Region, index - 1) : NULL;
+}
+
+bool address_space_has_owner_in(const AddressSpace *space, Region range)
+{
+    const Region *regions = (const Region *)space->regions->data;
+    for (guint i = first_ending_after(space->regions, range.start);
+         i < space->regions->len && regions[i].start < range.end; i++) {
+        if (regions[i].owner)
+            return true;
+    }
+    return false;
+}

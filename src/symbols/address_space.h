@@ -19,6 +19,10 @@ void address_space_unref(AddressSpace *space);
 bool address_space_map(AddressSpace **space, Region region);
 /* Valid until the next change; NULL if nothing is mapped there. */
 const Region *address_space_find(const AddressSpace *space, uint64_t address);
+/* The last region that ends at or before `address`, or NULL. */
+const Region *address_space_find_before(const AddressSpace *space, uint64_t address);
+/* Whether a region with an owner overlaps `range`. */
+bool address_space_has_owner_in(const AddressSpace *space, Region range);
 
 static inline Region region_of(const Mapping *mapping, void *owner)
 {

@@ -25,6 +25,7 @@ struct Binaries {
     Trace *trace;
     Kernel *kernel;
     const char *symfs;
+    DebugBudget *budget;
     GHashTable *by_key;       /* char * -> Binary */
     GHashTable *declarations; /* interned path -> Declaration */
     unsigned misses[MISS_KIND_COUNT];
@@ -53,10 +54,13 @@ static void free_declaration(void *data)
     g_free(declaration);
 }
 
-Binaries *binaries_new(Trace *trace, Kernel *kernel, const char *symfs)
+Binaries *binaries_new(Trace *trace, Kernel *kernel, const char *symfs, DebugBudget *budget)
 {
     Binaries *binaries = g_new(Binaries, 1);
-    *binaries = (Binaries){trace, kernel, symfs,
+    *binaries = (Binaries){trace,
+                           kernel,
+                           symfs,
+                           budget,
                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_binary),
                            g_hash_table_new_full(NULL, NULL, NULL, free_declaration)};
     return binaries;
@@ -128,7 +132,7 @@ static bool accept_file(Binary *binary, ElfFile *file, const char *root)
         elf_file_free(file);
         return false;
     }
-    elf_file_set_origin(file, root, binary->path);
+    elf_file_set_origin(file, root, binary->path, binary->all->budget);
     binary->file = file;
     binary->sought = true;
     return true;
@@ -174,17 +178,32 @@ static void seek_vdso(Binary *binary)
         accept_file(binary, elf_file_of_own_vdso(), "");
 }
 
+/* The kernel marks the path of a file that has since been removed or replaced. */
+static char *path_as_mapped(const Binary *binary)
+{
+    size_t mark = g_str_has_suffix(binary->path, DELETED) ? strlen(DELETED) : 0;
+    return g_strndup(binary->path, strlen(binary->path) - mark);
+}
+
+/* The user vouches for what is under --symfs, at its whole path or by its name alone. */
+static bool seek_in_symfs(Binary *binary)
+{
+    const char *symfs = binary->all->symfs;
+    g_autofree char *path = path_as_mapped(binary);
+    if (try_path(binary, g_strconcat(symfs, binary->path, NULL)))
+        return true;
+    /* The file that has replaced it is no copy, unless a build id can show that. */
+    if (!binary->build_id.size && strcmp(symfs, "/") == 0)
+        return false;
+    return try_path(binary, g_strconcat(symfs, path, NULL)) ||
+           try_path(binary, g_strconcat(symfs, strrchr(path, '/'), NULL));
+}
+
 /* With a build id any copy will do, since it can be checked. */
 static bool seek_by_build_id(Binary *binary)
 {
-    const char *symfs = binary->all->symfs;
-    g_autofree char *path = g_strdup(binary->path);
-    if (g_str_has_suffix(path, DELETED))
-        path[strlen(path) - strlen(DELETED)] = '\0';
-    if (symfs && (try_path(binary, g_strconcat(symfs, path, NULL)) ||
-                  try_path(binary, g_strconcat(symfs, strrchr(path, '/'), NULL))))
-        return true;
-    return try_path(binary, g_strdup(path)) ||
+    return (binary->all->symfs && seek_in_symfs(binary)) ||
+           try_path(binary, path_as_mapped(binary)) ||
            try_path(binary, build_id_cache_path(&binary->build_id, "elf"));
 }
 
@@ -226,7 +245,7 @@ static void seek_file(Binary *binary)
     } else if (!all->symfs && recorded_elsewhere(all->trace)) {
         bool present = g_file_test(binary->path, G_FILE_TEST_IS_REGULAR);
         report_miss(binary, present ? MISS_UNPROVEN : MISS_ABSENT);
-    } else if (!try_path(binary, g_strconcat(all->symfs ? all->symfs : "", binary->path, NULL))) {
+    } else if (!(all->symfs ? seek_in_symfs(binary) : try_path(binary, g_strdup(binary->path)))) {
         report_miss(binary, MISS_ABSENT);
     }
 }
@@ -246,15 +265,24 @@ ElfFile *binary_file(Binary *binary)
     return binary->file;
 }
 
-Frame binary_frame(Binary *binary, uint64_t offset, bool is_return)
+StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, StackId caller,
+                           StackFaults *faults)
 {
+    StackTable *stacks = binary->all->trace->stacks;
     Frame frame = {.module = binary->path, .offset = offset};
     const Declaration *declared = g_hash_table_lookup(binary->all->declarations, binary->path);
     offset -= is_return;
-    if (declared && declared->functions)
+    if (declared && declared->functions) {
         frame.function =
             symbol_table_find(declared->functions, offset + (uint64_t)declared->bias).name;
-    else if (binary_file(binary))
-        frame.function = elf_file_function(binary->file, offset);
-    return frame;
+        return stack_push(stacks, caller, &frame);
+    }
+    if (!binary_file(binary))
+        return stack_push(stacks, caller, &frame);
+    const CodeFrames *code = elf_file_frames(binary->file, offset);
+    if (code->stripped && binary->path[0] == '/')
+        stack_faults_add_stripped(faults, binary->path);
+    for (uint32_t i = 0; i < code->count; i++)
+        caller = stack_push(stacks, caller, &code->frames[i]);
+    return caller;
 }

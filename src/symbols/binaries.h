@@ -7,8 +7,8 @@
 typedef struct Binaries Binaries;
 typedef struct Binary Binary;
 
-/* `symfs` may be NULL. */
-Binaries *binaries_new(Trace *trace, Kernel *kernel, const char *symfs);
+/* `symfs` may be NULL. `budget` outlives the result. */
+Binaries *binaries_new(Trace *trace, Kernel *kernel, const char *symfs, DebugBudget *budget);
 void binaries_free(Binaries *binaries);
 
 /* As their namesakes in symbols.h. */
@@ -23,5 +23,6 @@ Binary *binaries_get_live(Binaries *binaries, int32_t pid, const Mapping *mappin
 
 /* NULL, with a warning the first time, if no file is known to be the right one. */
 ElfFile *binary_file(Binary *binary);
-/* `offset` is in the file. */
-Frame binary_frame(Binary *binary, uint64_t offset, bool is_return);
+/* Pushes the function at `offset` in the file, and those inlined there. */
+StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, StackId caller,
+                           StackFaults *faults);

@@ -1,12 +1,17 @@
 #include "symbols/debug_file.h"
 
-#include "symbols/files.h"
+#include "symbols/mapped_elf.h"
 
 #include <elfutils/libdwelf.h>
-#include <unistd.h>
+#include <glib.h>
 #include <zlib.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+typedef struct {
+    BuildId build_id;
+    const char *link; /* the name of the file that is sought, or NULL */
+    GElf_Word link_crc;
+    const char *section; /* that it must have */
+} Wanted;
 
 BuildId build_id_of_elf(Elf *elf)
 {
@@ -15,62 +20,83 @@ BuildId build_id_of_elf(Elf *elf)
     return build_id_from(bytes, (size_t)MAX(size, 0));
 }
 
-static bool has_symbol_table(Elf *elf)
+static bool fits(Elf *elf, const Wanted *wanted)
 {
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-            return true;
-    }
-    return false;
-}
-
-static bool fits(int fd, const DebugQuery *query)
-{
-    g_autoptr(Elf) elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-    if (elf_kind(elf) != ELF_K_ELF || !has_symbol_table(elf))
+    if (!elf_section_named(elf, wanted->section, &header))
         return false;
-    if (query->build_id.size) {
+    if (wanted->build_id.size) {
         BuildId found = build_id_of_elf(elf);
-        return build_id_equal(&found, &query->build_id);
+        return build_id_equal(&found, &wanted->build_id);
     }
     size_t size;
     const char *bytes = elf_rawfile(elf, &size);
-    return bytes && crc32_z(0, (const Bytef *)bytes, size) == query->link_crc;
+    return bytes && crc32_z(0, (const Bytef *)bytes, size) == wanted->link_crc;
 }
 
-static void add_places(GPtrArray *places, const char *root, const DebugQuery *query)
+static Elf *open_if_fits(const char *path, const Wanted *wanted)
+{
+    Elf *elf = path ? mapped_elf_open(path) : NULL;
+    if (elf && !fits(elf, wanted))
+        g_clear_pointer(&elf, mapped_elf_close);
+    return elf;
+}
+
+static void add_places(GPtrArray *places, const char *root, const char *path, const Wanted *wanted)
 {
     g_autofree char *debug = g_strconcat(root, "/usr/lib/debug", NULL);
-    g_autofree char *folder = g_path_get_dirname(query->path);
-    if (query->build_id.size) {
-        g_ptr_array_add(places, build_id_path(&query->build_id, debug, ".debug"));
-        g_ptr_array_add(places, g_strconcat(debug, query->path, ".debug", NULL));
-        g_ptr_array_add(places, g_strconcat(debug, query->path, NULL));
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (wanted->build_id.size) {
+        g_ptr_array_add(places, build_id_path(&wanted->build_id, debug, ".debug"));
+        g_ptr_array_add(places, g_strconcat(debug, path, ".debug", NULL));
+        g_ptr_array_add(places, g_strconcat(debug, path, NULL));
     }
-    if (query->link) {
-        g_ptr_array_add(places, g_strconcat(root, folder, "/", query->link, NULL));
-        g_ptr_array_add(places, g_strconcat(root, folder, "/.debug/", query->link, NULL));
-        g_ptr_array_add(places, g_strconcat(debug, folder, "/", query->link, NULL));
+    if (wanted->link && wanted->link[0] == '/') {
+        g_ptr_array_add(places, g_strconcat(root, wanted->link, NULL));
+    } else if (wanted->link) {
+        g_ptr_array_add(places, g_strconcat(root, folder, "/", wanted->link, NULL));
+        g_ptr_array_add(places, g_strconcat(root, folder, "/.debug/", wanted->link, NULL));
+        g_ptr_array_add(places, g_strconcat(debug, folder, "/", wanted->link, NULL));
     }
 }
 
-int debug_file_open(const DebugQuery *query)
+static Elf *search(const DebugQuery *query, const Wanted *wanted)
 {
     g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
     if (query->root[0])
-        add_places(places, query->root, query);
-    add_places(places, "", query);
-    if (query->build_id.size) {
-        g_ptr_array_add(places, build_id_cache_path(&query->build_id, "debug"));
-        g_ptr_array_add(places, build_id_cache_path(&query->build_id, "elf"));
+        add_places(places, query->root, query->path, wanted);
+    add_places(places, "", query->path, wanted);
+    if (wanted->build_id.size) {
+        g_ptr_array_add(places, build_id_cache_path(&wanted->build_id, "debug"));
+        g_ptr_array_add(places, build_id_cache_path(&wanted->build_id, "elf"));
+        g_ptr_array_add(places, debuginfod_cache_path(&wanted->build_id));
     }
-    for (guint i = 0; i < places->len; i++) {
-        int fd = open_regular_file(places->pdata[i], 0);
-        if (fd >= 0 && fits(fd, query))
-            return fd;
-        if (fd >= 0)
-            close(fd);
-    }
-    return -1;
+    Elf *elf = NULL;
+    for (guint i = 0; !elf && i < places->len; i++)
+        elf = open_if_fits(places->pdata[i], wanted);
+    if (elf || !query->downloads)
+        return elf;
+    g_autofree char *downloaded = debuginfod_download(&wanted->build_id, query->downloads);
+    return open_if_fits(downloaded, wanted);
+}
+
+Elf *debug_file_open(Elf *stripped, const DebugQuery *query)
+{
+    Wanted wanted = {build_id_of_elf(stripped), .section = ".symtab"};
+    wanted.link = dwelf_elf_gnu_debuglink(stripped, &wanted.link_crc);
+    return search(query, &wanted);
+}
+
+/* The section holds a path, a zero and a build id. */
+Elf *debug_file_open_shared(Elf *debug, const DebugQuery *query)
+{
+    GElf_Shdr header;
+    const Elf_Data *data =
+        elf_rawdata(elf_section_named(debug, ".gnu_debugaltlink", &header), NULL);
+    const char *link = data ? data->d_buf : NULL;
+    size_t used = link ? strnlen(link, data->d_size) + 1 : 0;
+    if (!link || used >= data->d_size)
+        return NULL;
+    return search(query, &(Wanted){build_id_from(link + used, data->d_size - used), link,
+                                   .section = ".debug_str"});
 }

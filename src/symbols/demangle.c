@@ -4,7 +4,6 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <stdbool.h>
 
 /* Back-references let a short name expand exponentially. */
 enum { MAX_DEMANGLED = 16384 };
@@ -36,11 +35,15 @@ static bool expand(const char *name, Expansion *expansion)
     return cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append, expansion);
 }
 
+bool is_mangled(const char *name)
+{
+    return g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
+}
+
 const char *demangle(const char *name)
 {
     Expansion expansion;
-    bool mangled = g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
-    if (mangled && expand(name, &expansion))
+    if (is_mangled(name) && expand(name, &expansion))
         return intern(expansion.text, expansion.length);
     return intern_string(name);
 }

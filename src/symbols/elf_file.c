@@ -1,30 +1,42 @@
 #include "symbols/elf_file.h"
 
 #include "symbols/debug_file.h"
-#include "symbols/files.h"
-#include "symbols/symbol_table.h"
+#include "symbols/elf_functions.h"
+#include "symbols/mapped_elf.h"
+#include "symbols/plt.h"
 
-#include <elfutils/libdwfl.h>
 #include <link.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <unistd.h>
+
+/* Of rules, and of frames. A full table is emptied. */
+enum { MAX_KEPT_ANSWERS = 1 << 15, RULES_PER_RELEASE = 1024 };
 
 struct ElfFile {
     Elf *elf;
     void *image;      /* the bytes of a file that is in memory */
     GArray *segments; /* GElf_Phdr: the loaded ones */
     BuildId build_id;
-    char *root, *path;
+    bool is_go;
+    char *root;
+    const char *path;
+    DebugBudget *budget;
 
     /* Made when first needed: most mapped files are in no stack. */
-    Dwfl *session;
-    Dwfl_Module *module;
-    Dwarf_Addr bias; /* from the file's addresses to the session's */
-    bool debug_sought;
-    SymbolTable *functions;
-    GHashTable *rules; /* offset -> Dwarf_Frame, or NULL */
+    Elf *debug, *shared_debug; /* either may be NULL */
+    ElfFunctions *functions;
+    SourceLines *lines;
+    Dwarf_CFI *eh_frame;
+    bool debug_sought, lines_sought;
+    GHashTable *rules;  /* offset -> UnwindRule */
+    GHashTable *frames; /* offset -> CodeFrames */
 };
+
+static bool has_section(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    return elf_section_named(elf, name, &header);
+}
 
 static ElfFile *adopt(Elf *elf, void *image)
 {
@@ -40,19 +52,15 @@ static ElfFile *adopt(Elf *elf, void *image)
         return NULL;
     }
     file->build_id = build_id_of_elf(elf);
+    file->is_go = has_section(elf, ".go.buildinfo") || has_section(elf, ".gopclntab");
+    mapped_elf_release(elf);
     return file;
 }
 
 ElfFile *elf_file_open(const char *path)
 {
-    int fd = open_regular_file(path, 0);
-    if (fd < 0)
-        return NULL;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    elf_cntl(elf, ELF_C_FDDONE);
-    close(fd);
-    return adopt(elf, NULL);
+    Elf *elf = mapped_elf_open(path);
+    return elf ? adopt(elf, NULL) : NULL;
 }
 
 ElfFile *elf_file_of_own_vdso(void)
@@ -71,20 +79,24 @@ void elf_file_free(ElfFile *file)
     if (!file)
         return;
     g_clear_pointer(&file->rules, g_hash_table_unref);
-    symbol_table_free(file->functions);
-    dwfl_end(file->session);
-    elf_end(file->elf);
+    g_clear_pointer(&file->frames, g_hash_table_unref);
+    dwarf_cfi_end(file->eh_frame);
+    source_lines_free(file->lines);
+    elf_functions_free(file->functions);
+    mapped_elf_close(file->shared_debug);
+    mapped_elf_close(file->debug);
+    mapped_elf_close(file->elf);
     g_array_unref(file->segments);
     g_free(file->image);
     g_free(file->root);
-    g_free(file->path);
     g_free(file);
 }
 
-void elf_file_set_origin(ElfFile *file, const char *root, const char *path)
+void elf_file_set_origin(ElfFile *file, const char *root, const char *path, DebugBudget *budget)
 {
     file->root = g_strdup(root);
-    file->path = g_strdup(path);
+    file->path = path;
+    file->budget = budget;
 }
 
 BuildId elf_file_build_id(const ElfFile *file)
@@ -92,137 +104,168 @@ BuildId elf_file_build_id(const ElfFile *file)
     return file->build_id;
 }
 
-static int hand_over_elf(G_GNUC_UNUSED Dwfl_Module *module, void **data,
-                         G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base,
-                         G_GNUC_UNUSED char **path, Elf **elf)
+Elf *elf_file_elf(const ElfFile *file)
 {
-    ElfFile *file = *data;
-    *elf = g_steal_pointer(&file->elf);
-    return -1;
+    return file->elf;
 }
 
-/* libdw's own search would ask debuginfod servers, and open whatever a path names. */
-static int find_debug_file(G_GNUC_UNUSED Dwfl_Module *module, void **data,
-                           G_GNUC_UNUSED const char *name, G_GNUC_UNUSED Dwarf_Addr base,
-                           G_GNUC_UNUSED const char *path, const char *link, GElf_Word crc,
-                           G_GNUC_UNUSED char **found)
+bool elf_file_is_go(const ElfFile *file)
 {
-    ElfFile *file = *data;
-    if (file->debug_sought) /* now it wants dwz's shared file, which has nothing that we use */
-        return -1;
-    file->debug_sought = true;
-    return debug_file_open(&(DebugQuery){file->root, file->path, file->build_id, link, crc});
-}
-
-static Dwfl_Module *module_of(ElfFile *file)
-{
-    static const Dwfl_Callbacks callbacks = {hand_over_elf, find_debug_file};
-    if (file->session)
-        return file->module;
-    file->session = dwfl_begin(&callbacks);
-    Dwfl_Module *module = dwfl_report_module(file->session, "", 0, INT64_MAX);
-    dwfl_report_end(file->session, NULL, NULL);
-    void **data;
-    if (!dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL))
-        return NULL;
-    *data = file;
-    if (dwfl_module_getelf(module, &file->bias))
-        file->module = module;
-    return file->module;
+    return file->is_go;
 }
 
 /* Two segments may share a page of the file; code is in the executable one. */
-static bool address_of(const ElfFile *file, uint64_t offset, Dwarf_Addr *address)
+bool elf_file_address(const ElfFile *file, uint64_t offset, uint64_t *address)
 {
     for (guint i = 0; i < file->segments->len; i++) {
         const GElf_Phdr *segment = &g_array_index(file->segments, GElf_Phdr, i);
         if (segment->p_flags & PF_X && offset - segment->p_offset < segment->p_filesz) {
-            *address = offset - segment->p_offset + segment->p_vaddr + file->bias;
+            *address = offset - segment->p_offset + segment->p_vaddr;
             return true;
         }
     }
     return false;
 }
 
-/* Of aliases, people know `write` better than `__GI___libc_write`. */
-static int32_t alias_rank(const char *name, size_t length, const GElf_Sym *symbol)
+static bool has_dwarf(Elf *elf)
 {
-    bool local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
-    return (int32_t)(MIN(strspn(name, "_"), 7) << 17 | (size_t)local << 16 | MIN(length, 0xffff));
+    return has_section(elf, ".debug_info") || has_section(elf, ".zdebug_info") ||
+           has_section(elf, ".debug_frame");
 }
 
-static void add_function(ElfFile *file, int index)
+/* The debug file if there is one, else the file itself. Servers are asked only for want of names.
+ */
+static Elf *fullest_elf(ElfFile *file)
 {
-    GElf_Sym symbol;
-    GElf_Addr address;
-    GElf_Word section_index;
-    Elf *elf;
-    Dwarf_Addr bias;
-    const char *name = dwfl_module_getsym_info(file->module, index, &symbol, &address,
-                                               &section_index, &elf, &bias);
-    if (!name || !name[0] || name[0] == '$' || section_index == SHN_UNDEF)
-        return;
-    int type = GELF_ST_TYPE(symbol.st_info);
-    bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-    uint64_t end = address + symbol.st_size;
-    if (!is_function || symbol.st_size == 0) { /* hand-written code often has no type or size */
-        GElf_Shdr section;
-        if ((!is_function && type != STT_NOTYPE) ||
-            !gelf_getshdr(elf_getscn(elf, section_index), &section) ||
-            !(section.sh_flags & SHF_EXECINSTR))
-            return;
-        if (symbol.st_size == 0)
-            end = section.sh_addr + section.sh_size + bias;
+    if (!file->debug_sought) {
+        bool has_names = has_section(file->elf, ".symtab");
+        DebugQuery query = {file->root, file->path,
+                            has_names || file->is_go ? NULL : &file->budget->downloads};
+        if (!has_names || !has_dwarf(file->elf))
+            file->debug = debug_file_open(file->elf, &query);
+        file->debug_sought = true;
     }
-    GElf_Ehdr header;
-    if (gelf_getehdr(elf, &header) && header.e_machine == EM_ARM)
-        address &= ~(GElf_Addr)1; /* Thumb */
-    size_t length = strcspn(name, "@");
-    Symbol function = {
-        address, end, name, NULL, alias_rank(name, length, &symbol), symbol.st_size == 0};
-    symbol_table_add(file->functions, function, length);
+    return file->debug ? file->debug : file->elf;
 }
 
-const char *elf_file_function(ElfFile *file, uint64_t offset)
+static SourceLines *lines_of(ElfFile *file)
 {
-    Dwarf_Addr address;
-    if (!module_of(file) || !address_of(file, offset, &address))
-        return NULL;
-    if (!file->functions) {
-        file->functions = symbol_table_new();
-        for (int i = 1, count = dwfl_module_getsymtab(file->module); i < count; i++)
-            add_function(file, i);
+    if (file->lines_sought)
+        return file->lines;
+    file->lines_sought = true;
+    Elf *elf = fullest_elf(file);
+    file->shared_debug = debug_file_open_shared(
+        elf, &(DebugQuery){file->root, file->path, &file->budget->downloads});
+    /* Without the shared file libdw would seek it by itself, and open whatever a path names. */
+    if (has_dwarf(elf) && (file->shared_debug || !has_section(elf, ".gnu_debugaltlink")))
+        file->lines = source_lines_new(elf, file->shared_debug, file->path, &file->budget->dwarf);
+    return file->lines;
+}
+
+/* These are in every stack. Their lines tell of nothing to change, and are slow to unpack. */
+static bool is_system_library(const char *path)
+{
+    static const char *const names[] = {"/libc.so",   "/libc-",    "/ld-linux", "/ld-2.",
+                                        "/ld-musl",   "/libm.so",  "/libm-",    "/libpthread",
+                                        "/libstdc++", "/libgcc_s", "/libjvm.so"};
+    const char *name = strrchr(path, '/');
+    for (size_t i = 0; name && i < G_N_ELEMENTS(names); i++) {
+        if (g_str_has_prefix(name, names[i]))
+            return true;
     }
-    return symbol_table_find(file->functions, address).name;
+    return false;
 }
 
-static Dwarf_Frame *find_rule(Dwfl_Module *module, Dwarf_Addr address)
+static ElfFunctions *functions_of(ElfFile *file)
 {
-    Dwarf_Frame *rule;
-    Dwarf_Addr bias;
-    Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
-    if (table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0)
-        return rule;
-    table = dwfl_module_dwarf_cfi(module, &bias);
-    if (table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0)
-        return rule;
+    if (!file->functions)
+        file->functions = elf_functions_new(file->elf, fullest_elf(file));
+    return file->functions;
+}
+
+const char *elf_file_variable(ElfFile *file, uint64_t offset, uint64_t distance)
+{
+    const GElf_Phdr *segments = (const GElf_Phdr *)file->segments->data;
+    const GElf_Phdr *last = &segments[file->segments->len - 1];
+    for (const GElf_Phdr *code = segments; code <= last; code++) {
+        uint64_t address = code->p_vaddr - code->p_offset + offset + distance;
+        if (code->p_flags & PF_X && offset < code->p_offset + code->p_filesz)
+            return address < last->p_vaddr + last->p_memsz
+                       ? elf_variable_name(functions_of(file), address)
+                       : NULL;
+    }
     return NULL;
 }
 
-Dwarf_Frame *elf_file_unwind_rule(ElfFile *file, uint64_t offset)
+static uint32_t find_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FRAMES_AT_ADDRESS])
 {
-    enum { MAX_KEPT_RULES = 8192 };
-    if (!file->rules)
-        file->rules = g_hash_table_new_full(NULL, NULL, NULL, free);
-    void *rule;
-    if (g_hash_table_lookup_extended(file->rules, GSIZE_TO_POINTER(offset), NULL, &rule))
-        return rule;
-    Dwarf_Addr address;
-    if (!module_of(file) || !address_of(file, offset, &address))
+    frames[0].function = elf_function_name(functions_of(file), address);
+    if (!frames[0].function)
+        frames[0].function = plt_stub_name(file->elf, file->functions, address);
+    SourceLines *lines = is_system_library(file->path) || file->is_go ? NULL : lines_of(file);
+    uint32_t count = lines ? source_lines_expand(lines, address, frames) : 1;
+    if (!frames[0].function)
+        frames[0].offset -= address - elf_function_start(file->functions, address);
+    return count;
+}
+
+static void *kept_answer(GHashTable **table, uint64_t offset)
+{
+    if (!*table)
+        *table = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    void *answer = g_hash_table_lookup(*table, GSIZE_TO_POINTER(offset));
+    if (!answer && g_hash_table_size(*table) == MAX_KEPT_ANSWERS)
+        g_hash_table_remove_all(*table);
+    return answer;
+}
+
+const CodeFrames *elf_file_frames(ElfFile *file, uint64_t offset)
+{
+    CodeFrames *code = kept_answer(&file->frames, offset);
+    if (code)
+        return code;
+    Frame frames[MAX_FRAMES_AT_ADDRESS];
+    frames[0] = (Frame){.module = file->path, .offset = offset};
+    uint64_t address;
+    bool is_code = elf_file_address(file, offset, &address);
+    uint32_t count = is_code ? find_frames(file, address, frames) : 1;
+    code = g_malloc(sizeof *code + count * sizeof *frames);
+    code->count = count;
+    code->stripped = is_code && !frames[0].function && elf_functions_are_stripped(file->functions);
+    memcpy(code->frames, frames, count * sizeof *frames);
+    g_hash_table_insert(file->frames, GSIZE_TO_POINTER(offset), code);
+    return code;
+}
+
+/* Go's own rules, in .debug_frame, do not lead across its changes of stack. Its frame pointers do.
+ */
+Dwarf_Frame *elf_file_general_rule(ElfFile *file, uint64_t offset)
+{
+    uint64_t address;
+    Dwarf_Frame *rule;
+    if (!elf_file_address(file, offset, &address))
         return NULL;
-    if (g_hash_table_size(file->rules) == MAX_KEPT_RULES)
-        g_hash_table_remove_all(file->rules);
-    rule = find_rule(file->module, address);
+    if (!file->eh_frame)
+        file->eh_frame = dwarf_getcfi_elf(file->elf);
+    if (file->eh_frame && dwarf_cfi_addrframe(file->eh_frame, address, &rule) == 0)
+        return rule;
+    if (file->is_go || !has_section(fullest_elf(file), ".debug_frame") || !lines_of(file))
+        return NULL;
+    Dwarf_CFI *table = source_lines_unwind_table(file->lines);
+    return table && dwarf_cfi_addrframe(table, address, &rule) == 0 ? rule : NULL;
+}
+
+const UnwindRule *elf_file_unwind_rule(ElfFile *file, uint64_t offset)
+{
+    UnwindRule *rule = kept_answer(&file->rules, offset);
+    if (rule)
+        return rule;
+    Dwarf_Frame *general = elf_file_general_rule(file, offset);
+    rule = g_new(UnwindRule, 1);
+    *rule = general ? unwind_rule_from(general) : (UnwindRule){RULE_NONE};
+    free(general);
     g_hash_table_insert(file->rules, GSIZE_TO_POINTER(offset), rule);
+    if (g_hash_table_size(file->rules) % RULES_PER_RELEASE == 0)
+        mapped_elf_release(file->elf);
     return rule;
 }

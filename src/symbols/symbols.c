@@ -10,7 +10,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { RECENT_PROCESSES = 256 };
+enum {
+    RECENT_PROCESSES = 256,
+    /* For debug information. A recorder must stay small, and must not fall behind its buffers. */
+    DWARF_BYTES = 1 << 30,
+    LIVE_DWARF_BYTES = 32 << 20,
+    DOWNLOAD_SECONDS = 1800,
+    LIVE_DOWNLOAD_SECONDS = 3,
+};
 
 typedef struct {
     int32_t pid;
@@ -29,6 +36,8 @@ struct Symbols {
     GHashTable *processes;             /* pid -> Process */
     Process *recent[RECENT_PROCESSES]; /* by pid; it spares most stacks that look-up */
     uint64_t layouts;
+    DebugBudget budget;
+    StackFaults faults;
 };
 
 static void free_process(void *data)
@@ -53,7 +62,8 @@ Symbols *symbols_new(Trace *trace, const char *kallsyms, const char *symfs, GErr
     *symbols = (Symbols){.trace = trace,
                          .symfs = symfs,
                          .kernel = kernel,
-                         .binaries = binaries_new(trace, kernel, symfs),
+                         .binaries = binaries_new(trace, kernel, symfs, &symbols->budget),
+                         .budget = {{DWARF_BYTES}, {(int64_t)DOWNLOAD_SECONDS * G_USEC_PER_SEC}},
                          .chains = chain_cache_new(),
                          .processes = g_hash_table_new_full(NULL, NULL, NULL, free_process)};
     return symbols;
@@ -67,6 +77,7 @@ void symbols_free(Symbols *symbols)
     chain_cache_free(symbols->chains);
     binaries_free(symbols->binaries);
     kernel_free(symbols->kernel);
+    stack_faults_clear(&symbols->faults);
     g_free(symbols);
 }
 
@@ -78,6 +89,8 @@ void symbols_set_kallsyms(Symbols *symbols, const char *text, size_t size)
 void symbols_use_running_kernel(Symbols *symbols)
 {
     kernel_set_running(symbols->kernel);
+    symbols->budget =
+        (DebugBudget){{LIVE_DWARF_BYTES}, {(int64_t)LIVE_DOWNLOAD_SECONDS * G_USEC_PER_SEC}};
 }
 
 const char *symbols_kernel_function(Symbols *symbols, uint64_t address)
@@ -220,54 +233,105 @@ static Frame jit_frame(const Symbols *symbols, Process *process, uint64_t addres
     return process->jit ? jit_map_frame(process->jit, address) : (Frame){0};
 }
 
-static Frame user_frame(const Symbols *symbols, Process *process, uint64_t address, bool is_return)
+static StackId push_user(Symbols *symbols, Process *process, StackId caller, uint64_t address,
+                         bool is_return)
 {
+    StackTable *stacks = symbols->trace->stacks;
     if (!process)
-        return (Frame){.offset = address};
+        return stack_push(stacks, caller, &(Frame){.offset = address});
     const Region *region = address_space_find(process->space, address - is_return);
     if (region && region->owner)
-        return binary_frame(region->owner, address - region->start + region->offset, is_return);
+        return binary_push_frames(region->owner, address - region->start + region->offset,
+                                  is_return, caller, &symbols->faults);
     /* What is in no mapping is junk from a broken frame pointer, and need not be told apart. */
     if (!region)
-        return (Frame){0};
+        return stack_push(stacks, caller, &(Frame){0});
     Frame frame = jit_frame(symbols, process, address - is_return);
-    return frame.function ? frame : (Frame){.module = intern_string("[anon]"), .offset = address};
+    if (!frame.function)
+        frame = (Frame){.module = intern_string("[anon]"), .offset = address};
+    return stack_push(stacks, caller, &frame);
 }
 
-static StackId resolve(Symbols *symbols, Process *process, const CallChain *chain)
+StackId symbols_push_user(Symbols *symbols, int32_t pid, StackId caller, uint64_t address,
+                          bool is_return)
 {
-    StackId stack = 0;
-    for (uint32_t i = chain->user_count; i-- > 0;) {
-        if (chain->user[i] == 0) /* where a chain of frame pointers ends */
-            continue;
-        Frame frame = user_frame(symbols, process, chain->user[i], i > 0);
-        stack = stack_push(symbols->trace->stacks, stack, &frame);
-    }
+    return push_user(symbols, find_process(symbols, pid), caller, address, is_return);
+}
+
+StackId symbols_push_kernel(Symbols *symbols, StackId caller, const CallChain *chain)
+{
     for (uint32_t i = chain->kernel_count; i-- > 0;) {
         if (chain->kernel[i] == 0)
             continue;
         Frame frame = kernel_frame(symbols->kernel, chain->kernel[i], i > 0, false);
-        stack = stack_push(symbols->trace->stacks, stack, &frame);
+        caller = stack_push(symbols->trace->stacks, caller, &frame);
     }
-    return stack;
+    return caller;
+}
+
+static StackId resolve(Symbols *symbols, Process *process, const CallChain *chain)
+{
+    StackId stack = chain->cut ? stack_cut_root(symbols->trace->stacks) : 0;
+    for (uint32_t i = chain->user_count; i-- > 0;) {
+        if (chain->user[i] != 0) /* where a chain of frame pointers ends */
+            stack = push_user(symbols, process, stack, chain->user[i], i > 0);
+    }
+    return symbols_push_kernel(symbols, stack, chain);
 }
 
 StackId symbols_stack(Symbols *symbols, int32_t pid, const CallChain *chain)
 {
     Process *process = chain->user_count ? find_process(symbols, pid) : NULL;
-    StackId *stack = chain_cache_slot(symbols->chains, process ? process->layout : 0, chain);
+    symbols->faults.stacks += chain->user_count || chain->cut;
+    symbols->faults.cut += chain->cut;
+    uint64_t layout = process ? process->layout : 0;
+    StackId *stack = chain_cache_slot(symbols->chains, layout << 1 | chain->cut, chain);
     if (!*stack)
         *stack = resolve(symbols, process, chain);
     return *stack;
 }
 
-uint32_t symbols_unwind(Symbols *symbols, int32_t pid, const UserState *state,
-                        uint64_t addresses[MAX_UNWOUND_FRAMES])
+void symbols_unwind(Symbols *symbols, int32_t pid, const UserState *state, UserStack *stack)
 {
     if (!unwind_supports(state->arch))
         trace_warn(symbols->trace,
                    "DWARF stacks are unwound only for x86-64 and arm64, so user frames are "
                    "missing: record with '--call-graph fp', or read the output of 'perf script'");
     const Process *process = find_process(symbols, pid);
-    return unwind(process ? process->space : NULL, state, addresses);
+    unwind(process ? process->space : NULL, state, stack);
+}
+
+void call_chain_set_user(CallChain *chain, const UserStack *stack,
+                         uint64_t addresses[MAX_UNWOUND_FRAMES])
+{
+    for (uint32_t i = 0; i < stack->count; i++)
+        addresses[i] = stack->frames[i].pc;
+    chain->user = addresses;
+    chain->user_count = stack->count;
+    chain->cut = stack->cut;
+}
+
+/* Only code is mapped here, and a file's variables lie after its code. */
+const char *symbols_variable(Symbols *symbols, int32_t pid, uint64_t address)
+{
+    const Process *process = find_process(symbols, pid);
+    const Region *code = process ? address_space_find_before(process->space, address) : NULL;
+    ElfFile *file = code && code->owner ? binary_file(code->owner) : NULL;
+    return file ? elf_file_variable(file, code->offset, address - code->start) : NULL;
+}
+
+bool symbols_would_replace(Symbols *symbols, int32_t pid, const Mapping *mapping)
+{
+    const Process *process = find_process(symbols, pid);
+    return process && address_space_has_owner_in(process->space, region_of(mapping, NULL));
+}
+
+StackFaults *symbols_faults(Symbols *symbols)
+{
+    StackFaults *faults = &symbols->faults;
+    if (!faults->without_lines)
+        faults->without_lines = g_strdup(symbols->budget.dwarf.refused);
+    if (!faults->download_failure)
+        faults->download_failure = symbols->budget.downloads.failure;
+    return faults;
 }

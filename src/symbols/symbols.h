@@ -1,11 +1,13 @@
 /* Turns a trace's addresses into stacks of named frames. Tell it what happens in time order, and
  * it answers for that moment. Not thread-safe: call it from a reader's ordered stage. What it
- * could not name, and why, goes to trace_warn(). It never uses the network. */
+ * could not name, and why, goes to trace_warn(). Only DEBUGINFOD_URLS makes it use the network. */
 #pragma once
 
 #include "base/error.h"
 #include "event/trace.h"
 #include "symbols/build_id.h"
+#include "symbols/stack_faults.h"
+#include "symbols/user_stack.h"
 
 typedef struct Symbols Symbols;
 
@@ -19,7 +21,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
 
 /* The trace's own table, in the format of /proc/kallsyms. It is copied. */
 void symbols_set_kallsyms(Symbols *symbols, const char *text, size_t size);
-/* For live recording: the traced kernel is the running one. */
+/* For live recording: the traced kernel is the running one, and time and memory are short. */
 void symbols_use_running_kernel(Symbols *symbols);
 /* Interned; NULL if unknown. For addresses in events, such as a timer's function. */
 const char *symbols_kernel_function(Symbols *symbols, uint64_t address);
@@ -59,27 +61,33 @@ bool symbols_scan_live(Symbols *symbols, int32_t pid);
 typedef struct {
     const uint64_t *kernel, *user;
     uint32_t kernel_count, user_count;
+    bool cut; /* its outermost frames are missing */
 } CallChain;
 
 /* The kernel frames on top of the user frames; 0 if there are none. All but the first address of
  * each part are return addresses. A repeated chain costs one hash look-up. */
 StackId symbols_stack(Symbols *symbols, int32_t pid, const CallChain *chain);
 
-/* What `perf record --call-graph dwarf` keeps of a thread. */
-typedef struct {
-    const char *arch;          /* as uname says: "x86_64" and "aarch64" can be unwound */
-    uint64_t register_mask;    /* perf's sample_regs_user */
-    const uint64_t *registers; /* one for each bit of the mask, in this machine's byte order */
-    const uint8_t *stack;      /* from the stack pointer up */
-    size_t stack_size;         /* perf's dyn_size */
-} UserState;
+/* The parts of symbols_stack(), for a caller that puts frames of its own among the native ones.
+ * Each gives `caller` with more frames on top. */
+StackId symbols_push_user(Symbols *symbols, int32_t pid, StackId caller, uint64_t address,
+                          bool is_return);
+StackId symbols_push_kernel(Symbols *symbols, StackId caller, const CallChain *chain);
 
-enum { MAX_UNWOUND_FRAMES = 512 };
+/* Adds the frame of `state` and its callers to `stack`, and sets `cut`. Frames that are there
+ * already are those that it has called. Where unwinding is not possible it gives what it has, at
+ * least the instruction pointer if that is known. */
+void symbols_unwind(Symbols *symbols, int32_t pid, const UserState *state, UserStack *stack);
+/* Sets the user part of `chain`, which then points into `addresses`. */
+void call_chain_set_user(CallChain *chain, const UserStack *stack,
+                         uint64_t addresses[MAX_UNWOUND_FRAMES]);
+/* The global variable at an address, as "name" or "name+0x28". Interned; NULL if there is none. */
+const char *symbols_variable(Symbols *symbols, int32_t pid, uint64_t address);
+/* Whether `mapping` would replace code from a file. */
+bool symbols_would_replace(Symbols *symbols, int32_t pid, const Mapping *mapping);
 
-/* Fills `addresses` with the user part of a CallChain, and gives its length. Where unwinding is
- * not possible it gives what it has, at least the instruction pointer if that is known. */
-uint32_t symbols_unwind(Symbols *symbols, int32_t pid, const UserState *state,
-                        uint64_t addresses[MAX_UNWOUND_FRAMES]);
+/* What has been wrong with the stacks so far. symbols_stack() counts them. */
+StackFaults *symbols_faults(Symbols *symbols);
 
 /* For files that name their own symbols, as simpleperf's do. `address` is in the ELF file's own
  * terms, and `bias` is what turns an offset in the file into such an address. */

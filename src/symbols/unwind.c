@@ -1,18 +1,24 @@
-/* libdwfl can unwind by itself, but only with a session for each process, which reads every
+/* Each step from a frame to its caller uses the best that is known of the frame's code: the file's
+ * DWARF rule, a runtime's own knowledge, or else the frame pointer. A step must land in mapped
+ * code. A walk that ends anywhere but at a frame known to be outermost leaves the stack cut.
+ *
+ * libdwfl can unwind by itself, but only with a session for each process, which reads every
  * library's rules anew; here all processes share them. */
 #include "symbols/unwind.h"
 
 #include "symbols/binaries.h"
+#include "symbols/dwarf_step.h"
 
-#include <dwarf.h>
+#include <stdlib.h>
 
-enum { MAX_REGISTERS = 33, MAX_OPERANDS = 16, WORD = sizeof(uint64_t) };
+enum { WORD = sizeof(uint64_t) };
 
 typedef struct {
     const char *names[2];
     uint8_t perf_numbers[MAX_REGISTERS]; /* by DWARF number, from asm/perf_regs.h */
     int count, pc, sp, fp;
-    uint64_t address_mask; /* Arm signs return addresses in their upper bits */
+    UnwindRule at_entry; /* of any function, before it has touched the stack */
+    bool signs_addresses;
 } Architecture;
 
 static const Architecture architectures[] = {
@@ -22,7 +28,8 @@ static const Architecture architectures[] = {
      .pc = 16,
      .sp = 7,
      .fp = 6,
-     .address_mask = UINT64_MAX},
+     .at_entry = {RULE_OFFSETS, .cfa_register = 7, .return_register = 16, .cfa_offset = WORD,
+                  .saved_count = 1, .saved = {{16, -WORD}}}},
     {{"aarch64", "arm64"},
      {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
       17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
@@ -30,21 +37,18 @@ static const Architecture architectures[] = {
      .pc = 32,
      .sp = 31,
      .fp = 29,
-     .address_mask = (UINT64_C(1) << 48) - 1},
+     .at_entry = {RULE_OFFSETS, .cfa_register = 31, .return_register = 30},
+     .signs_addresses = true},
 };
 
 typedef struct {
-    uint64_t values[MAX_REGISTERS];
-    uint64_t known; /* a bit for each */
-} Registers;
-
-typedef struct {
     const Architecture *arch;
-    const UserState *state;
-    uint64_t stack_start;
+    const AddressSpace *space;
+    ForeignUnwinder foreign;
+    StackMemory memory;
     Registers registers;
-    uint64_t cfa;     /* the stack pointer before the call */
-    bool interrupted; /* the pc is an instruction about to run, and no return address */
+    const Region *region; /* that the pc is in */
+    bool interrupted;     /* the pc is an instruction about to run, and no return address */
 } Walk;
 
 static const Architecture *architecture_named(const char *name)
@@ -62,184 +66,182 @@ bool unwind_supports(const char *arch)
     return architecture_named(arch);
 }
 
-static bool get(const Registers *registers, uint64_t number, uint64_t *value)
+static const Region *region_at(const Walk *walk, uint64_t address)
 {
-    if (number >= MAX_REGISTERS || !(registers->known >> number & 1))
-        return false;
-    *value = registers->values[number];
-    return true;
+    const Region *last = walk->region;
+    return last && address - last->start < last->end - last->start
+               ? last
+               : address_space_find(walk->space, address);
 }
 
-static void set(Registers *registers, int number, uint64_t value)
+/* Arm signs a return address in the bits above the kernel's address size, which no trace gives. */
+static uint64_t without_signature(const Walk *walk, uint64_t pc)
 {
-    registers->values[number] = value;
-    registers->known |= UINT64_C(1) << number;
-}
-
-static bool read_stack(const Walk *walk, uint64_t address, uint64_t *value)
-{
-    uint64_t offset = address - walk->stack_start;
-    if (walk->state->stack_size < WORD || offset > walk->state->stack_size - WORD)
-        return false;
-    memcpy(value, walk->state->stack + offset, WORD);
-    *value = GUINT64_FROM_LE(*value);
-    return true;
-}
-
-static bool operand(const Walk *walk, const Dwarf_Op *op, uint64_t *value)
-{
-    uint64_t base = 0;
-    bool known = true;
-    if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) {
-        *value = op->atom - DW_OP_lit0;
-    } else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts) {
-        *value = op->number;
-    } else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
-        known = get(&walk->registers, op->atom - DW_OP_breg0, &base);
-        *value = base + op->number;
-    } else if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx) {
-        known = get(&walk->registers, op->number, &base);
-        *value = base + (op->atom == DW_OP_bregx ? op->number2 : 0);
-    } else {
-        known = op->atom == DW_OP_call_frame_cfa;
-        *value = walk->cfa;
+    static const int sizes[] = {52, 48, 47, 42, 39, 36};
+    for (size_t i = 0; walk->arch->signs_addresses && i < G_N_ELEMENTS(sizes); i++) {
+        uint64_t address = pc & ((UINT64_C(1) << sizes[i]) - 1);
+        if (region_at(walk, address - 1))
+            return address;
     }
-    return known;
+    return pc;
 }
 
-static bool combine(uint8_t atom, uint64_t *left, uint64_t right)
-{
-    switch (atom) {
-    case DW_OP_plus:
-        *left += right;
-        return true;
-    case DW_OP_minus:
-        *left -= right;
-        return true;
-    case DW_OP_mul:
-        *left *= right;
-        return true;
-    case DW_OP_and:
-        *left &= right;
-        return true;
-    case DW_OP_shl:
-        *left = right < 64 ? *left << right : 0;
-        return true;
-    case DW_OP_ge:
-        *left = (int64_t)*left >= (int64_t)right;
-        return true;
-    default:
-        return false;
-    }
-}
-
-/* Knows the operations of compilers, PLTs and signal trampolines. */
-static bool evaluate(const Walk *walk, const Dwarf_Op *ops, size_t count, uint64_t *result)
-{
-    uint64_t stack[MAX_OPERANDS];
-    size_t depth = 0;
-    for (const Dwarf_Op *op = ops; op < ops + count && op->atom != DW_OP_stack_value; op++) {
-        if (depth < MAX_OPERANDS && operand(walk, op, &stack[depth]))
-            depth++;
-        else if (depth >= 1 && op->atom == DW_OP_plus_uconst)
-            stack[depth - 1] += op->number;
-        else if (depth >= 2 && combine(op->atom, &stack[depth - 2], stack[depth - 1]))
-            depth--;
-        else if (depth == 0 || op->atom != DW_OP_deref ||
-                 !read_stack(walk, stack[depth - 1], &stack[depth - 1]))
-            return false;
-    }
-    if (depth)
-        *result = stack[depth - 1];
-    return depth;
-}
-
-static bool callers_register(const Walk *walk, Dwarf_Frame *rule, int number, bool is_return,
-                             uint64_t *value)
-{
-    Dwarf_Op room[3];
-    Dwarf_Op *ops;
-    size_t count;
-    if (dwarf_frame_register(rule, number, room, &ops, &count) != 0)
-        return false;
-    if (count == 0) {
-        /* An undefined return address marks the outermost frame. For the other registers libdw's
-         * defaults are incomplete, and one that no rule mentions has not changed. */
-        bool undefined = ops;
-        return !(undefined && is_return) && get(&walk->registers, (uint64_t)number, value);
-    }
-    uint8_t last = ops[count - 1].atom;
-    if (!evaluate(walk, ops, count, value))
-        return false;
-    if (last == DW_OP_stack_value || last == DW_OP_regx)
-        return true;
-    /* An epilogue has popped it, but the rule still points below the stack pointer. */
-    if (*value < walk->stack_start && !is_return)
-        return get(&walk->registers, (uint64_t)number, value);
-    return read_stack(walk, *value, value);
-}
-
-static bool step_by_rule(Walk *walk, Dwarf_Frame *rule)
+/* Moves to the caller, unless that is in no code or is the same frame again. */
+static bool arrive(Walk *walk, uint64_t pc, uint64_t sp, bool interrupted)
 {
     const Architecture *arch = walk->arch;
-    Dwarf_Op *ops;
-    size_t count;
-    bool is_signal;
-    int return_register = dwarf_frame_info(rule, NULL, NULL, &is_signal);
-    if (return_register < 0 || return_register >= arch->count ||
-        dwarf_frame_cfa(rule, &ops, &count) != 0 || !evaluate(walk, ops, count, &walk->cfa))
+    pc = without_signature(walk, pc);
+    const Region *region = region_at(walk, pc - !interrupted);
+    if (!region ||
+        (pc == walk->registers.values[arch->pc] && sp == walk->registers.values[arch->sp]))
         return false;
-    Registers caller = {0};
-    uint64_t value;
-    for (int number = 0; number < arch->count; number++) {
-        if (callers_register(walk, rule, number, number == return_register, &value))
-            set(&caller, number, value);
-    }
-    if (!get(&caller, (uint64_t)return_register, &value))
-        return false;
-    set(&caller, arch->pc, value & arch->address_mask);
-    set(&caller, arch->sp, walk->cfa);
-    walk->registers = caller;
-    walk->interrupted = is_signal;
+    register_set(&walk->registers, arch->pc, pc);
+    register_set(&walk->registers, arch->sp, sp);
+    walk->region = region;
+    walk->interrupted = interrupted;
     return true;
 }
+
+static SimpleStep simplified(const Architecture *arch, const UnwindRule *rule)
+{
+    SimpleStep step = {STEP_UNKNOWN, rule->cfa_offset,
+                       (int16_t)unwind_rule_slot(rule, rule->return_register),
+                       (int16_t)unwind_rule_slot(rule, arch->fp)};
+    if (rule->cfa_register == arch->sp)
+        step.kind = STEP_FROM_SP;
+    else if (rule->cfa_register == arch->fp)
+        step.kind = STEP_FROM_FP;
+    return step;
+}
+
+/* Changes nothing if it fails. */
+static bool step_by_offsets(Walk *walk, const UnwindRule *rule)
+{
+    Registers *registers = &walk->registers;
+    uint64_t sp = registers->values[walk->arch->sp];
+    uint64_t cfa;
+    uint64_t pc;
+    if (!register_get(registers, rule->cfa_register, &cfa))
+        return false;
+    cfa += (uint64_t)rule->cfa_offset;
+    int pc_slot = unwind_rule_slot(rule, rule->return_register);
+    if (!(pc_slot ? stack_memory_read(&walk->memory, cfa + (uint64_t)pc_slot, &pc)
+                  : register_get(registers, rule->return_register, &pc)) ||
+        !arrive(walk, pc, cfa, false))
+        return false;
+    for (unsigned i = 0; i < rule->saved_count; i++) {
+        int number = rule->saved[i].number;
+        uint64_t slot = cfa + (uint64_t)rule->saved[i].offset;
+        uint64_t value;
+        /* An epilogue has popped it, though the rule still points just below the stack pointer. */
+        bool popped = sp - slot - 1 < MAX_SAVED_REGISTERS * WORD;
+        if (number == walk->arch->pc || number == walk->arch->sp || popped)
+            continue;
+        if (stack_memory_read(&walk->memory, slot, &value))
+            register_set(registers, number, value);
+        else
+            registers->known &= ~(UINT64_C(1) << number);
+    }
+    return true;
+}
+
+static bool step_by_expressions(Walk *walk, ElfFile *file, uint64_t offset, UserFrame *frame)
+{
+    bool is_return = !walk->interrupted;
+    Dwarf_Frame *rule = elf_file_general_rule(file, offset);
+    Caller caller;
+    bool stepped = rule && dwarf_step(rule, &walk->registers, &walk->memory, &caller) &&
+                   arrive(walk, caller.pc, caller.sp, caller.interrupted);
+    free(rule);
+    if (!stepped)
+        return false;
+    /* A handler returns to the first instruction of the trampoline, which made no call. */
+    frame->pc += is_return && caller.interrupted;
+    register_set(&caller.registers, walk->arch->pc, walk->registers.values[walk->arch->pc]);
+    register_set(&caller.registers, walk->arch->sp, caller.sp);
+    walk->registers = caller.registers;
+    return true;
+}
+
+/* After a step that tells nothing of the other registers. */
+static bool arrive_with_pointers(Walk *walk, const UserFrame *caller)
+{
+    const Architecture *arch = walk->arch;
+    if (!arrive(walk, caller->pc, caller->sp, false))
+        return false;
+    walk->registers.known = UINT64_C(1) << arch->pc | UINT64_C(1) << arch->sp;
+    register_set(&walk->registers, arch->fp, caller->fp);
+    return true;
+}
+
+/* The chain may go down as well as up: Go's leads from a thread's stack to a goroutine's. */
+static bool step_by_frame_pointer(Walk *walk, const UserFrame *frame)
+{
+    UserFrame caller = {.sp = frame->fp + 2 * WORD};
+    bool is_popped = frame->fp >= walk->memory.start && frame->fp < frame->sp &&
+                     frame->sp - walk->memory.start <= walk->memory.size;
+    return !is_popped && stack_memory_read(&walk->memory, frame->fp, &caller.fp) &&
+           stack_memory_read(&walk->memory, frame->fp + WORD, &caller.pc) &&
+           arrive_with_pointers(walk, &caller);
+}
+
+static const SimpleStep frame_pointer_step = {STEP_FROM_FP, 2 * WORD, -WORD, -2 * WORD};
 
 /* Compiled-at-run-time code has no rules, but keeps frame pointers if it is meant to be seen. */
-static bool step_by_frame_pointer(Walk *walk)
+static bool step_in_anonymous_code(Walk *walk, UserFrame *frame)
 {
-    const Architecture *arch = walk->arch;
-    uint64_t fp;
-    uint64_t callers_fp;
-    uint64_t pc;
-    if (!get(&walk->registers, (uint64_t)arch->fp, &fp) || fp < walk->registers.values[arch->sp] ||
-        !read_stack(walk, fp, &callers_fp) || !read_stack(walk, fp + WORD, &pc))
+    const ForeignUnwinder *foreign = &walk->foreign;
+    UserFrame caller = {0};
+    ForeignOutcome outcome = foreign->step ? foreign->step(foreign->data, &walk->memory, frame,
+                                                           walk->interrupted, &caller)
+                                           : FOREIGN_UNKNOWN;
+    if (outcome != FOREIGN_UNKNOWN)
+        return outcome == FOREIGN_STEPPED && arrive_with_pointers(walk, &caller);
+    if (!step_by_frame_pointer(walk, frame))
         return false;
-    walk->registers = (Registers){0};
-    set(&walk->registers, arch->fp, callers_fp);
-    set(&walk->registers, arch->pc, pc & arch->address_mask);
-    set(&walk->registers, arch->sp, fp + 2 * WORD);
-    walk->interrupted = false;
+    if (!foreign->step)
+        frame->step = frame_pointer_step;
     return true;
 }
 
-/* A file that is missing ends the walk: its frame pointer may hold anything. */
-static bool step(Walk *walk, const AddressSpace *space)
+static bool step_without_rule(Walk *walk, ElfFile *file, UserFrame *frame)
 {
-    const Architecture *arch = walk->arch;
-    uint64_t pc = walk->registers.values[arch->pc];
-    uint64_t sp = walk->registers.values[arch->sp];
-    uint64_t inside = pc - !walk->interrupted;
-    const Region *region = address_space_find(space, inside);
-    ElfFile *file = region && region->owner ? binary_file(region->owner) : NULL;
-    if (!region || (region->owner && !file))
+    /* A gap in compiled code's rules is a few lines of assembly, such as glibc's clone(). */
+    if (walk->interrupted && !elf_file_is_go(file) && step_by_offsets(walk, &walk->arch->at_entry))
+        return true;
+    /* A program and a thread start with a frame pointer of 0. */
+    if (frame->fp == 0 && (walk->registers.known >> walk->arch->fp & 1))
+        frame->step.kind = STEP_OUTERMOST;
+    else if (step_by_frame_pointer(walk, frame))
+        frame->step = frame_pointer_step;
+    return frame->step.kind == STEP_FROM_FP;
+}
+
+/* False where the walk ends. So it does at a missing file, whose frame pointer may hold anything.
+ */
+static bool step(Walk *walk, UserFrame *frame)
+{
+    const Region *region = walk->region;
+    if (!region->owner)
+        return step_in_anonymous_code(walk, frame);
+    ElfFile *file = binary_file(region->owner);
+    if (!file)
         return false;
-    Dwarf_Frame *rule =
-        file ? elf_file_unwind_rule(file, inside - region->start + region->offset) : NULL;
-    if (!(rule ? step_by_rule(walk, rule) : step_by_frame_pointer(walk)))
+    uint64_t pc = walk->registers.values[walk->arch->pc];
+    uint64_t offset = pc - !walk->interrupted - region->start + region->offset;
+    const UnwindRule *rule = elf_file_unwind_rule(file, offset);
+    switch (rule->kind) {
+    case RULE_OFFSETS:
+        frame->step = simplified(walk->arch, rule);
+        return step_by_offsets(walk, rule);
+    case RULE_GENERAL:
+        return step_by_expressions(walk, file, offset, frame);
+    case RULE_OUTERMOST:
+        frame->step.kind = STEP_OUTERMOST;
         return false;
-    const uint64_t *now = walk->registers.values;
-    return (now[arch->pc] != pc || now[arch->sp] != sp) &&
-           address_space_find(space, now[arch->pc] - !walk->interrupted);
+    default:
+        return step_without_rule(walk, file, frame);
+    }
 }
 
 static Registers sampled_registers(const Architecture *arch, const UserState *state)
@@ -248,26 +250,42 @@ static Registers sampled_registers(const Architecture *arch, const UserState *st
     for (int number = 0; number < arch->count; number++) {
         uint64_t bit = UINT64_C(1) << arch->perf_numbers[number];
         if (state->register_mask & bit)
-            set(&registers, number,
-                state->registers[__builtin_popcountll(state->register_mask & (bit - 1))]);
+            register_set(&registers, number,
+                         state->registers[__builtin_popcountll(state->register_mask & (bit - 1))]);
     }
     return registers;
 }
 
-uint32_t unwind(const AddressSpace *space, const UserState *state,
-                uint64_t addresses[MAX_UNWOUND_FRAMES])
+static UserFrame *add_frame(const Walk *walk, UserStack *stack)
+{
+    UserFrame *frame = &stack->frames[stack->count];
+    /* Naming takes one off every address but the first, which an interrupted one must survive. */
+    bool is_adjusted = walk->interrupted && stack->count > 0;
+    *frame = (UserFrame){walk->registers.values[walk->arch->pc] + is_adjusted,
+                         walk->registers.values[walk->arch->sp]};
+    register_get(&walk->registers, (uint64_t)walk->arch->fp, &frame->fp);
+    stack->count++;
+    return frame;
+}
+
+void unwind(const AddressSpace *space, const UserState *state, UserStack *stack)
 {
     const Architecture *arch = architecture_named(state->arch);
-    if (!arch || !state->registers)
-        return 0;
-    Walk walk = {arch, state, .registers = sampled_registers(arch, state), .interrupted = true};
-    if (!get(&walk.registers, (uint64_t)arch->pc, &addresses[0]))
-        return 0;
-    uint32_t count = 1;
-    if (!space || !get(&walk.registers, (uint64_t)arch->sp, &walk.stack_start))
-        return count;
-    /* Naming takes one off every address but the first, which an interrupted one must survive. */
-    while (count < MAX_UNWOUND_FRAMES && step(&walk, space))
-        addresses[count++] = walk.registers.values[arch->pc] + walk.interrupted;
-    return count;
+    stack->cut = stack->count > 0;
+    if (!arch || !state->registers || stack->count == MAX_UNWOUND_FRAMES)
+        return;
+    Walk walk = {arch, space, state->foreign, .registers = sampled_registers(arch, state),
+                 .interrupted = stack->count == 0};
+    uint64_t pc;
+    if (!register_get(&walk.registers, (uint64_t)arch->pc, &pc) || !pc)
+        return;
+    walk.region = space ? address_space_find(space, pc - !walk.interrupted) : NULL;
+    if (!walk.region && stack->count > 0)
+        return;
+    UserFrame *frame = add_frame(&walk, stack);
+    walk.memory = (StackMemory){frame->sp, state->stack, state->stack_size,
+                                frame->fp, state->links, state->link_count};
+    while (walk.region && step(&walk, frame) && stack->count < MAX_UNWOUND_FRAMES)
+        frame = add_frame(&walk, stack);
+    stack->cut = frame->step.kind != STEP_OUTERMOST;
 }

@@ -61,6 +61,8 @@ static const char *spell(StackId stack)
     g_autoptr(GString) text = g_string_new(NULL);
     for (; stack; stack = stack_caller(trace->stacks, stack)) {
         Frame frame = stack_frame(trace->stacks, stack);
+        if (frame.inlined)
+            continue;
         g_string_prepend(text, text->len ? ";" : "");
         g_string_prepend(text, frame.function ? frame.function
                                               : intern_printf("%s+%jx", frame.module ?: "?",
@@ -167,8 +169,10 @@ static void names_are_demangled(G_GNUC_UNUSED void **state)
 static const char *unwound(int32_t pid, const UserState *state)
 {
     uint64_t addresses[MAX_UNWOUND_FRAMES];
-    CallChain chain = {.user = addresses};
-    chain.user_count = symbols_unwind(symbols, pid, state, addresses);
+    g_autofree UserStack *frames = g_new0(UserStack, 1);
+    CallChain chain = {0};
+    symbols_unwind(symbols, pid, state, frames);
+    call_chain_set_user(&chain, frames, addresses);
     return spell(symbols_stack(symbols, pid, &chain));
 }
 
@@ -187,7 +191,7 @@ static void arm64_unwinds_through_signed_addresses(G_GNUC_UNUSED void **unused)
     map(1, 0x210000, 0x1000, "/nested");
     assert_string_equal(unwound(1, &state), "_start;outer;with_alloca;leaf");
     state.stack_size = 0;
-    assert_string_equal(unwound(1, &state), "with_alloca;leaf");
+    assert_string_equal(unwound(1, &state), "[truncated];with_alloca;leaf");
 }
 
 static void a_running_process_is_named_from_proc(G_GNUC_UNUSED void **state)

@@ -29,7 +29,7 @@ static bool flag_is_set(const uint8_t *flags, unsigned flag, bool swapped)
 static Attr parse_attr(Cursor bytes)
 {
     enum { FLAG_FREQUENCY = 10, FLAG_ENABLE_ON_EXEC = 12, FLAG_SAMPLE_ID_ALL = 18 };
-    enum { WAKEUP_AND_BREAKPOINT = 24 };
+    enum { WAKEUP_AND_BREAKPOINT = 24, USER_STACK_TO_AUX_WATERMARK = 20 };
     Attr attr = {.source = -1};
     attr.type = cursor_u32(&bytes);
     cursor_u32(&bytes); /* its size */
@@ -45,6 +45,9 @@ static Attr parse_attr(Cursor bytes)
     cursor_take(&bytes, WAKEUP_AND_BREAKPOINT);
     attr.branch_sample_type = cursor_u64(&bytes);
     attr.user_registers = cursor_u64(&bytes);
+    cursor_take(&bytes, USER_STACK_TO_AUX_WATERMARK);
+    uint16_t max_stack = cursor_u16(&bytes);
+    attr.max_stack = max_stack ? max_stack : PERF_MAX_STACK_DEPTH;
     return attr;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t config;
     uint64_t period_or_frequency;
     uint64_t sample_type, read_format, branch_sample_type, user_registers;
+    uint16_t max_stack; /* the most frames in a call chain */
     bool by_frequency, enable_on_exec, sample_id_all;
     const char *name; /* interned; NULL until it is known */
 

@@ -1,6 +1,7 @@
 /* What is known of a perf.data as a whole, from its header and from a first pass over it. */
 #pragma once
 
+#include "formats/perf_data/deferred.h"
 #include "formats/perf_data/segments.h"
 
 typedef enum { SCOPE_UNKNOWN, SCOPE_SYSTEM, SCOPE_TASKS } Scope;
@@ -36,7 +37,8 @@ typedef struct {
     bool saw_idle, has_switch_records, has_preemption_flag;
     GHashTable *last_switches; /* tid -> int64_t time, from CPU-wide switch records */
     /* Records have the tids of perf's pid namespace, and tracepoints' data the kernel's own. */
-    GHashTable *kernel_tids; /* the first to the second, where they differ */
+    GHashTable *kernel_tids;  /* the first to the second, where they differ */
+    DeferredChains *deferred; /* NULL if there are none */
 } PerfFile;
 
 /* header.c */

@@ -85,11 +85,13 @@ static void skip_counter_values(Cursor *body, uint64_t format)
     take_array(body, count, WORD + size_of_words(format & (PERF_FORMAT_ID | READ_LOST)));
 }
 
-static void skip_branches(Cursor *body, uint64_t branch_type)
+static Cursor take_branches(Cursor *body, uint64_t branch_type)
 {
     uint64_t count = cursor_u64(body);
     cursor_take(body, size_of_words(branch_type & BRANCH_HW_INDEX));
-    take_array(body, count, 3 * WORD + size_of_words(branch_type & BRANCH_COUNTERS));
+    Cursor branches = take_array(body, count, BRANCH_SIZE);
+    take_array(body, count, size_of_words(branch_type & BRANCH_COUNTERS));
+    return branches;
 }
 
 static Cursor take_user_stack(Cursor *body)
@@ -115,8 +117,9 @@ static bool parse_sample(PerfRecord *record)
         skip_counter_values(&body, attr->read_format);
     record->chain = take_array(&body, fields & PERF_SAMPLE_CALLCHAIN ? cursor_u64(&body) : 0, WORD);
     record->raw = cursor_slice(&body, fields & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
-    if (fields & PERF_SAMPLE_BRANCH_STACK)
-        skip_branches(&body, attr->branch_sample_type);
+    record->branches = fields & PERF_SAMPLE_BRANCH_STACK
+                           ? take_branches(&body, attr->branch_sample_type)
+                           : cursor_slice(&body, 0);
     bool has_registers = (fields & PERF_SAMPLE_REGS_USER) && cursor_u64(&body);
     record->user_registers =
         cursor_slice(&body, has_registers ? size_of_words(attr->user_registers) : 0);

@@ -21,7 +21,7 @@ enum {
     RECORD_FIRST_OF_SIMPLEPERF = 32768,
 };
 
-enum { RECORD_HEADER_SIZE = 8 };
+enum { RECORD_HEADER_SIZE = 8, BRANCH_SIZE = 24 /* from, to and flags */ };
 
 typedef struct {
     uint32_t type;
@@ -34,7 +34,7 @@ typedef struct {
     int32_t pid, tid; /* NO_TID if not given */
     uint16_t cpu;
     uint64_t ip, period;
-    Cursor chain, raw, user_registers, user_stack;
+    Cursor chain, raw, branches, user_registers, user_stack;
 } PerfRecord;
 
 typedef enum { FRAME_WHOLE, FRAME_PARTIAL, FRAME_INVALID } Framing;

@@ -10,7 +10,9 @@ struct Stacks {
     GHashTable *threads; /* pid -> how many are alive, for processes whose birth was seen */
     int32_t exited[LINGERING];
     unsigned exits;
+    size_t most_branches;
     uint64_t kernel[MAX_CHAIN], user[MAX_CHAIN], unwound[MAX_UNWOUND_FRAMES];
+    UserStack frames;
 };
 
 Stacks *stacks_new(const PerfFile *file)
@@ -119,7 +121,42 @@ static CallChain split_chain(Stacks *stacks, Cursor addresses, uint64_t context)
     return (CallChain){stacks->kernel, stacks->user, kernel - stacks->kernel, user - stacks->user};
 }
 
-static uint32_t unwind(Stacks *stacks, const PerfRecord *sample)
+/* A deferred chain ends in a marker and the cookie. One whose frames never came is cut. */
+static void add_deferred_frames(Stacks *stacks, Cursor addresses, CallChain *chain)
+{
+    if (!cursor_take(&addresses, cursor_left(&addresses) - 2 * sizeof(uint64_t)) ||
+        cursor_u64(&addresses) != CONTEXT_USER_DEFERRED)
+        return;
+    Cursor user = {0};
+    chain->cut = !deferred_chains_find(stacks->file->deferred, cursor_u64(&addresses), &user);
+    for (chain->user_count = 0; cursor_left(&user);)
+        stacks->user[chain->user_count++] = cursor_u64(&user);
+}
+
+/* With `--call-graph lbr` the processor keeps the calls that have not returned, innermost first. */
+static void add_branch_frames(Stacks *stacks, const PerfRecord *sample, CallChain *chain)
+{
+    enum { SHALLOWEST_LBR = 16, DEEPEST_LBR = 32 };
+    Cursor branches = sample->branches;
+    size_t count = cursor_left(&branches) / BRANCH_SIZE;
+    if (!count || !(sample->attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t from = cursor_u64(&branches);
+        uint64_t to = cursor_u64(&branches);
+        cursor_u64(&branches);
+        if (i == 0 && chain->user_count == 0) /* the sample's own address is better */
+            stacks->user[0] = to;
+        stacks->user[i + 1] = from + 1; /* as a return address would, it points past the call */
+    }
+    chain->user_count = (uint32_t)count + 1;
+    /* The file does not say how many fit. If a shallow one is full, no sample has had more. */
+    stacks->most_branches = MAX(stacks->most_branches, count);
+    chain->cut =
+        count >= DEEPEST_LBR || (count == SHALLOWEST_LBR && count == stacks->most_branches);
+}
+
+static void unwind(Stacks *stacks, const PerfRecord *sample, CallChain *chain)
 {
     const PerfFile *file = stacks->file;
     uint64_t registers[64];
@@ -128,7 +165,10 @@ static uint32_t unwind(Stacks *stacks, const PerfRecord *sample)
         registers[i] = cursor_u64(&saved);
     UserState state = {file->arch ? file->arch : "", sample->attr->user_registers, registers,
                        sample->user_stack.at, cursor_left(&sample->user_stack)};
-    return symbols_unwind(file->symbols, sample->pid, &state, stacks->unwound);
+    stacks->frames.count = 0;
+    symbols_unwind(file->symbols, sample->pid, &state, &stacks->frames);
+    if (stacks->frames.count)
+        call_chain_set_user(chain, &stacks->frames, stacks->unwound);
 }
 
 StackId stacks_of_sample(Stacks *stacks, const PerfRecord *sample, bool or_ip)
@@ -140,11 +180,12 @@ StackId stacks_of_sample(Stacks *stacks, const PerfRecord *sample, bool or_ip)
     bool bare = chain.kernel_count == 0 && chain.user_count == 0;
     if (bare && or_ip && sample->ip)
         chain = split_chain(stacks, cursor_over(&sample->ip, sizeof sample->ip, false), context);
+    chain.cut = chain.kernel_count + chain.user_count == sample->attr->max_stack;
+    if (chain.user_count == 0)
+        add_deferred_frames(stacks, sample->chain, &chain);
+    add_branch_frames(stacks, sample, &chain);
     if ((bare || chain.user_count == 0) && cursor_left(&sample->user_registers) &&
-        cursor_left(&sample->user_stack)) {
-        uint32_t depth = unwind(stacks, sample);
-        chain.user = depth ? stacks->unwound : chain.user;
-        chain.user_count = depth ? depth : chain.user_count;
-    }
+        cursor_left(&sample->user_stack))
+        unwind(stacks, sample, &chain);
     return symbols_stack(stacks->file->symbols, sample->pid, &chain);
 }

@@ -111,6 +111,8 @@ void survey_record(PerfFile *file, const PerfRecord *record)
         survey_switch(file, record);
     } else if (record->type == PERF_RECORD_COMM) {
         survey_comm(file, record);
+    } else if (record->type == RECORD_CALLCHAIN_DEFERRED && file->stacks) {
+        deferred_chains_add(&file->deferred, record);
     }
 }
 

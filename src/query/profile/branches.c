@@ -11,7 +11,7 @@ struct Branches {
     const char **names; /* by stack: of its innermost frame, once it is needed */
     GArray *path;       /* StackId; only scratch */
     StackClues clues;
-    bool tids, offsets;
+    bool tids, lines, offsets;
 };
 
 Branches *branches_new(Profile *profile, const Model *model, const ProfileOptions *options)
@@ -25,6 +25,7 @@ Branches *branches_new(Profile *profile, const Model *model, const ProfileOption
         .names = g_new0(const char *, stack_count(trace->stacks)),
         .path = g_array_new(false, false, sizeof(StackId)),
         .tids = options->tids,
+        .lines = options->lines,
         /* Some versions of perf script print an offset and others an address, and none says which.
          */
         .offsets = !options->no_offsets && g_strcmp0(trace->format, "perf-script") != 0,
@@ -54,7 +55,8 @@ static NodeId add_frame(Branches *branches, NodeId parent, StackId stack, bool o
 {
     Frame frame = stack_frame(branches->stacks, stack);
     if (!branches->names[stack])
-        branches->names[stack] = frame_name(&frame, branches->offsets);
+        branches->names[stack] = branches->lines ? frame_name_with_line(&frame, branches->offsets)
+                                                 : frame_name(&frame, branches->offsets);
     NodeKind kind = of_waker ? NODE_WAKER : frame.kernel ? NODE_KERNEL : NODE_USER;
     return profile_child(branches->profile, parent, kind, branches->names[stack], frame.module);
 }

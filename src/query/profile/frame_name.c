@@ -16,6 +16,15 @@ static const char *after_group(const char *open)
     return at;
 }
 
+/* Whether what ends at `at` is a scope, as in f()::g and, for a method, f() const::g. */
+static bool is_scope(const char *at)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+    for (size_t i = 0; i < G_N_ELEMENTS(qualifiers); i++)
+        at += g_str_has_prefix(at, qualifiers[i]) ? strlen(qualifiers[i]) : 0;
+    return g_str_has_prefix(at, "::");
+}
+
 /* Not every parenthesis opens the parameters: std::function<int (int)>::operator(), (anonymous
  * namespace)::f, main(int)::{lambda()#1}, and Go's net/http.(*Client).Do. */
 static const char *start_of_parameters(const char *name)
@@ -27,7 +36,7 @@ static const char *start_of_parameters(const char *name)
             at += g_str_has_prefix(at, "()") ? 2 : strspn(at, "<>-=");
         } else if (strchr("(<{", *at)) {
             const char *after = after_group(at);
-            if (*at == '(' && at > name && at[-1] != '.' && !g_str_has_prefix(after, "::"))
+            if (*at == '(' && at > name && at[-1] != '.' && !is_scope(after))
                 break;
             at = after;
         } else {
@@ -58,6 +67,17 @@ const char *frame_name(const Frame *frame, bool offsets)
     const char *module = slash ? slash + 1 : frame->module;
     return offsets ? intern_printf("%s+0x%" PRIx64, module, frame->offset)
                    : intern_printf("[%s]", module);
+}
+
+const char *frame_name_with_line(const Frame *frame, bool offsets)
+{
+    const char *name = frame_name(frame, offsets);
+    if (!frame->file)
+        return name;
+    const char *slash = strrchr(frame->file, '/');
+    const char *file = slash ? slash + 1 : frame->file;
+    return frame->line ? intern_printf("%s (%s:%" PRIu32 ")", name, file, frame->line)
+                       : intern_printf("%s (%s)", name, file);
 }
 
 bool frame_is_tracer(const Frame *frame)

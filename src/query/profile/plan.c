@@ -26,12 +26,45 @@ static bool is_called(const SampleSource *source, const char *name)
     return g_strv_contains((const char *const *)parts, name);
 }
 
+/* The rest of the name, from its first slash; NULL unless it begins with a kind of core. */
+static const char *after_core(const char *name)
+{
+    static const char *const kinds[] = {"cpu_", "armv7_", "armv8_", "armv9_", "apple_"};
+    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (g_str_has_prefix(name, kinds[i]))
+            return strchrnul(name, '/');
+    }
+    return NULL;
+}
+
+uint32_t merged_source(const Trace *trace, uint32_t source, const char *wanted)
+{
+    const char *event = after_core(source_at(trace, source)->name);
+    for (uint32_t i = 0; event && i < source && !(wanted && after_core(wanted)); i++) {
+        if (g_strcmp0(after_core(source_at(trace, i)->name), event) == 0)
+            return i;
+    }
+    return source;
+}
+
+/* "cpu_core/cycles/P" is "cycles:P" once it stands for all cores. */
+static const char *event_name(const SampleSource *source, const SourceUse *use)
+{
+    const char *event = use->shared ? after_core(source->name) : "";
+    const char *last = strrchr(event, '/');
+    if (!last || last == event)
+        return source->name;
+    return intern_printf("%.*s%s%s", (int)(last - event - 1), event + 1, last[1] ? ":" : "",
+                         last + 1);
+}
+
 static char *list_sources(const Trace *trace, const SourceUse *uses, uint32_t except)
 {
     GString *list = g_string_new(NULL);
     for (uint32_t i = 0; i < trace->sample_sources->len; i++) {
         if (uses[i].any && i != except)
-            g_string_append_printf(list, "%s%s", list->len ? ", " : "", source_at(trace, i)->name);
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "",
+                                   event_name(source_at(trace, i), &uses[i]));
     }
     return g_string_free(list, false);
 }
@@ -50,7 +83,9 @@ static bool choose_source(Plan *plan, const Trace *trace, const char *wanted, co
     int best = 0;
     plan->source = NO_SOURCE;
     for (uint32_t i = 0; i < trace->sample_sources->len; i++) {
-        int score = uses[i].any ? suitability(source_at(trace, i), wanted, has_waits) : 0;
+        SampleSource source = *source_at(trace, i);
+        source.name = event_name(&source, &uses[i]);
+        int score = uses[i].any ? suitability(&source, wanted, has_waits) : 0;
         if (score > best) {
             best = score;
             plan->source = i;
@@ -114,7 +149,7 @@ static void add_notes(GPtrArray *notes, const Plan *plan, const Model *model,
     if (plan->source != NO_SOURCE && others[0] && !options->event)
         g_ptr_array_add(notes,
                         g_strdup_printf("these are the samples of %s; --event picks another: %s",
-                                        source_at(trace, plan->source)->name, others));
+                                        plan->event, others));
     if (!model_capabilities(model).stacks)
         g_ptr_array_add(notes,
                         g_strdup("the trace has no stacks, so no functions are shown: record "
@@ -160,9 +195,10 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
     plan->spread = switches && !(plan->mode == PROFILE_ON && counts_other);
     plan->source_is_ns = source && source->period_is_ns && !uses[plan->source].lacks_period;
     plan->max_overhang = max_overhang(model);
+    plan->event = source ? event_name(source, &uses[plan->source]) : NULL;
     plan->unit = NULL;
     if (source && !plan->spread && !plan->source_is_ns)
-        plan->unit = uses[plan->source].lacks_period ? intern_string("samples") : source->name;
+        plan->unit = uses[plan->source].lacks_period ? intern_string("samples") : plan->event;
 
     add_notes(notes, plan, model, options, uses);
     return check_mode(plan, model, has_waits, error);

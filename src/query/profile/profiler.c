@@ -43,6 +43,14 @@ static void take_sample(Profiler *profiler, const Occurrence *occurrence)
     if (source >= profiler->uses->len)
         g_array_set_size(profiler->uses, source + 1);
     SourceUse *use = &g_array_index(profiler->uses, SourceUse, source);
+    if (!use->counts_as)
+        use->counts_as =
+            merged_source(model_trace(profiler->model), source, profiler->options.event) + 1;
+    if (source != use->counts_as - 1) {
+        source = use->counts_as - 1;
+        use = &g_array_index(profiler->uses, SourceUse, source);
+        use->shared = true;
+    }
     use->any = true;
     use->lacks_period |= event->sample.period == 0;
     KeptSample sample = {occurrence->time, event->sample.period, occurrence->current, event->stack,
@@ -177,9 +185,7 @@ static ProfileSubject subject_of(const Profiler *profiler, const Plan *plan, con
     return (ProfileSubject){
         .mode = plan->mode,
         .unit = plan->unit,
-        .event = plan->source == NO_SOURCE
-                     ? NULL
-                     : g_array_index(trace->sample_sources, SampleSource, plan->source).name,
+        .event = plan->event,
         .focus = focus ? focus->name : NULL,
         .critical = profiler->options.critical,
         .duration = trace->ticks || trace->untimed ? 0 : span.end - span.start,

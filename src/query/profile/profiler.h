@@ -14,6 +14,7 @@ typedef struct {
     int64_t min_wait;
     const char *event; /* which samples to use; may be NULL */
     bool wakers, tids;
+    bool lines;            /* frames are told apart by their source lines */
     bool no_offsets;       /* frames with no symbol merge by module, so that two builds can match */
     const Study *critical; /* keep only the path of causes; may be NULL */
 } ProfileOptions;

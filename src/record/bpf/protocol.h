@@ -6,12 +6,24 @@
 enum {
     RAW_MAX_FRAMES = 127,    /* the kernel's default perf_event_max_stack */
     RAW_REGISTER_WORDS = 34, /* enough for the user registers at the start of either pt_regs */
-    RAW_STACK_COPY = 16384,
+    RAW_MAX_WALKED = 512,    /* frames */
+    RAW_MAX_LINKS = 128,     /* of a chain of frame pointers */
+    RAW_PAGE_SIZE = 4096,
+    RAW_MAX_STACK_PAGES = 256,
+    RAW_HASH_USED_ONCE = 1, /* a bit in the hash of a stack that has only one wait */
     RAW_PATH_SIZE = 256,
     RAW_NO_TID = -1,
     RAW_NO_CPU = 0xffff,
 };
 
+/* Where struct pt_regs has these registers. Only arm64 has one for the return address. */
+#if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
+enum { RAW_FP = 4, RAW_PC = 16, RAW_SP = 19, RAW_RETURN_ADDRESS = RAW_PC };
+#else
+enum { RAW_FP = 29, RAW_RETURN_ADDRESS = 30, RAW_SP = 31, RAW_PC = 32 };
+#endif
+
+typedef enum { RAW_UNWIND_AUTO, RAW_UNWIND_FRAME_POINTERS, RAW_UNWIND_COPY } RawUnwind;
 typedef enum { SCOPE_SYSTEM, SCOPE_PROCESS, SCOPE_CGROUP } RawScope;
 
 /* The family is x86's instruction set, or arm64's kind of exception. */
@@ -33,7 +45,8 @@ typedef struct {
     __u32 cpu_count;      /* possible ones */
     __u32 wake_reader_at; /* bytes in a ring */
     __u8 scope;           /* RawScope */
-    __u8 stacks, copy_user_stacks, summary;
+    __u8 unwind;          /* RawUnwind */
+    __u8 stacks, summary;
     __u8 exits;
     /* What this kernel has. */
     __u8 exit_offsets[EXIT_FIELD_COUNT]; /* in kvm_exit's record; 0 for a field that it lacks */
@@ -46,6 +59,7 @@ typedef enum {
     RAW_SWITCH,
     RAW_WAIT_STACK,  /* the stack that the switch before it promised */
     RAW_KNOWN_STACK, /* .hash, by which RawTotalKeys name this stack */
+    RAW_STACK_PAGE,  /* a RawStackPage */
     RAW_WAKING,
     RAW_WAKEUP_NEW,
     RAW_MIGRATE,
@@ -157,21 +171,34 @@ typedef struct {
             __s32 tid, tgid;
         } child;
         __u64 hash;
+        __u64 address;
         __u64 lost;
         __u32 bytes;
     };
     RawSite site;
 } RawEvent;
 
-/* `words` holds the kernel's addresses, and then either the user's addresses, or, where
- * `has_registers`, RAW_REGISTER_WORDS of registers and `copied` bytes of the user stack. */
+/* `words` holds, in this order and innermost first:
+ * - the kernel's addresses;
+ * - the user's addresses, by frame pointers; or a pc and an sp for each frame that was walked;
+ * - where `has_registers`, RAW_REGISTER_WORDS of the first frame that was not;
+ * - the two words that its frame pointer points to, and so on for each link of that chain;
+ * - in a scan, `copied` bytes of the user stack. Other copies come as RawStackPages. */
 typedef struct {
     __u32 stands_for; /* ns of short waits, its own included, that it is the sample of; or 0 */
     __u32 copied;
-    __u16 kernel_count, user_count;
-    __u32 has_registers;
+    __u8 kernel_count, user_count, link_count;
+    __u8 has_registers, in_exec;
+    __u16 walked_count;
+    __u64 address_space; /* tells one program of one process from all others; or 0 */
     __u64 words[];
 } RawStack;
+
+/* Part of the user stack of the event that follows, with the same time and CPU. */
+typedef struct {
+    RawEvent event; /* .address */
+    __u8 bytes[RAW_PAGE_SIZE];
+} RawStackPage;
 
 typedef struct {
     RawEvent event;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/bpf/threads.bpf.h"
+#include "record/bpf/unwind.bpf.h"
 
 enum {
     /* A thread that switches out less often than this gets a stack each time. */
@@ -12,42 +13,7 @@ enum {
     PERIOD_GROWTH = 1024,
     LONG_WAIT = 500000,
     WAKER_PERIODS = 4,
-    WORD = sizeof(__u64),
-    FRAME_BYTES = RAW_MAX_FRAMES * WORD,
-    REGISTER_BYTES = RAW_REGISTER_WORDS * WORD,
 };
-
-#ifdef __TARGET_ARCH_x86
-enum { STACK_POINTER_WORD = 19, USER_REGISTER_BYTES = 21 * WORD };
-#else
-enum { STACK_POINTER_WORD = 31, USER_REGISTER_BYTES = REGISTER_BYTES };
-#endif
-
-typedef struct {
-    RawEvent event;
-    RawStack stack;
-} StackedEvent;
-
-/* The programs of one slot never interrupt each other. */
-typedef enum { SLOT_INTERRUPTS_OFF, SLOT_RESUME, SLOT_SCAN, SLOT_COUNT } Slot;
-
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, SLOT_COUNT);
-    __uint(key_size, sizeof(__u32));
-    /* The last page is never written, but the verifier cannot tell. */
-    __uint(value_size,
-           sizeof(StackedEvent) + FRAME_BYTES + REGISTER_BYTES + RAW_STACK_COPY + PAGE_SIZE);
-} scratch SEC(".maps");
-
-static __always_inline __u64 at_most(__u64 value, __u64 limit)
-{
-    OPAQUE(value);
-    if (value > limit)
-        value = limit;
-    OPAQUE(value);
-    return value;
-}
 
 static __always_inline bool wants_stacks(const Thread *thread)
 {
@@ -99,51 +65,20 @@ static __always_inline __u64 frame_count(long bytes)
     return bytes > 0 ? at_most((__u64)bytes / WORD, RAW_MAX_FRAMES) : 0;
 }
 
-/* Before bpf_task_pt_regs(), they are found where the default configuration has them. */
-static __always_inline void *guess_user_registers(struct task_struct *task)
-{
-    return BPF_CORE_READ(task, stack) + THREAD_SIZE - bpf_core_type_size(struct pt_regs);
-}
-
-/* Goes page by page, since the stack may end at any of them. Gives the bytes copied. */
-static __always_inline __u64 copy_user_stack(__u8 *to, __u64 from)
-{
-    __u64 copied = 0;
-    for (int i = 0; i < RAW_STACK_COPY / PAGE_SIZE; i++) {
-        __u64 size = at_most(PAGE_SIZE - (from + copied) % PAGE_SIZE, PAGE_SIZE);
-        if (bpf_probe_read_user(to + copied, size, (void *)(from + copied)) != 0)
-            break;
-        copied += size;
-    }
-    return copied & ~(__u64)(WORD - 1);
-}
-
-static __always_inline __u64 add_user_state(RawStack *stack, __u64 *registers)
-{
-    void *saved = HAS_HELPER(task_pt_regs) ? (void *)bpf_task_pt_regs(bpf_get_current_task_btf())
-                                           : guess_user_registers(current_task());
-    bpf_probe_read_kernel(registers, USER_REGISTER_BYTES, saved);
-    __u64 copied =
-        copy_user_stack((__u8 *)&registers[RAW_REGISTER_WORDS], registers[STACK_POINTER_WORD]);
-    stack->has_registers = true;
-    stack->copied = copied;
-    return REGISTER_BYTES + copied;
-}
-
 static __always_inline StackedEvent *begin_stacked(Slot slot, const RawEvent *event)
 {
-    __u32 key = slot;
-    StackedEvent *stacked = bpf_map_lookup_elem(&scratch, &key);
-    if (stacked) {
-        stacked->event = *event;
-        stacked->event.flags |= RAW_HAS_STACK;
-        __builtin_memset(&stacked->stack, 0, sizeof stacked->stack);
-    }
+    Scratch *room = scratch_of(slot);
+    if (!room)
+        return NULL;
+    StackedEvent *stacked = &room->stacked;
+    stacked->event = *event;
+    stacked->event.flags |= RAW_HAS_STACK;
+    __builtin_memset(&stacked->stack, 0, sizeof stacked->stack);
     return stacked;
 }
 
-/* Takes the current stack, and gives the size of the whole record. */
-static __always_inline __u64 take_stack(void *context, StackedEvent *stacked, bool user)
+/* Takes the current stack, and gives the size of the whole record. `stacked` is that of `slot`. */
+static __always_inline __u64 take_stack(void *context, StackedEvent *stacked, Slot slot, bool user)
 {
     RawStack *stack = &stacked->stack;
     __u64 count = frame_count(bpf_get_stack(context, stack->words, FRAME_BYTES, 0));
@@ -152,8 +87,8 @@ static __always_inline __u64 take_stack(void *context, StackedEvent *stacked, bo
     struct task_struct *task = current_task();
     if (!user || is_kernel_thread(task) || !BPF_CORE_READ(task, mm))
         return size;
-    if (settings.copy_user_stacks)
-        return size + add_user_state(stack, &stack->words[count]);
+    if (settings.unwind != RAW_UNWIND_FRAME_POINTERS)
+        return sizeof *stacked + at_most(unwind_user_stack(slot), MAX_STACK_WORDS) * WORD;
     count =
         frame_count(bpf_get_stack(context, &stack->words[count], FRAME_BYTES, BPF_F_USER_STACK));
     stack->user_count = count;
@@ -173,5 +108,7 @@ static __noinline int emit_with_stack(void *context, Cpu *cpu, const RawEvent *e
     if (!stacked)
         return false;
     stacked->stack.stands_for = request->stands_for;
-    return emit(cpu, &stacked->event, take_stack(context, stacked, request->user));
+    __u64 size = take_stack(context, stacked, request->slot, request->user);
+    send_rest_of_stack(request->slot);
+    return emit(cpu, &stacked->event, size);
 }

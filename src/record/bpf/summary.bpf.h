@@ -19,10 +19,16 @@ struct {
     __type(value, __u8);
 } known_stacks SEC(".maps");
 
-static __always_inline __u64 mix(__u64 hash, __u64 word)
+static __always_inline __u64 hash_addresses(const StackedEvent *stacked, __u64 hash)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-    return hash ^ hash >> 32;
+    for (int i = 0; i < 2 * RAW_MAX_FRAMES; i++) {
+        /* Read anew each time, or the verifier would walk the loop once for each length. */
+        const volatile RawStack *stack = &stacked->stack;
+        if (i >= stack->kernel_count + stack->user_count)
+            break;
+        hash = mix(hash, stack->words[i]);
+    }
+    return hash;
 }
 
 /* Names the current stack. Addresses mean something only within one program of one process. */
@@ -31,18 +37,20 @@ static __noinline __u64 hash_stack(void *context, Cpu *cpu, const Thread *thread
     RawEvent event;
     begin_event(&event, RAW_KNOWN_STACK, thread->tid, bpf_ktime_get_ns());
     StackedEvent *stacked = begin_stacked(slot, &event);
-    if (!stacked)
+    const Scratch *room = scratch_of(slot);
+    if (!stacked || !room)
         return 0;
-    __u64 size = take_stack(context, stacked, true);
-    struct task_struct *task = current_task();
-    __u64 hash = mix(thread->tgid, BPF_CORE_READ(task, self_exec_id));
-    for (int i = 0; i < 2 * RAW_MAX_FRAMES; i++) {
-        /* Read anew each time, or the verifier would walk the loop once for each length. */
-        const volatile RawStack *stack = &stacked->stack;
-        if (i >= stack->kernel_count + stack->user_count)
-            break;
-        hash = mix(hash, stack->words[i]);
+    __u64 size = take_stack(context, stacked, slot, true);
+    if (stacked->stack.has_registers) { /* only the loader can tell it from others */
+        stacked->event.hash = mix(event.time, thread->tid) | RAW_HASH_USED_ONCE;
+        send_rest_of_stack(slot);
+        emit(cpu, &stacked->event, size);
+        return stacked->event.hash;
     }
+    struct task_struct *task = current_task();
+    __u64 hash = stacked->stack.walked_count ? room->walk.hash
+                                             : mix(thread->tgid, BPF_CORE_READ(task, self_exec_id));
+    hash = hash_addresses(stacked, hash) & ~(__u64)RAW_HASH_USED_ONCE;
     __u64 key = stacked->event.hash = hash;
     __u8 known = true;
     if (!bpf_map_lookup_elem(&known_stacks, &key) && emit(cpu, &stacked->event, size))
