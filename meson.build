@@ -21,7 +21,7 @@ foreach name : ['glib-2.0', 'jansson', 'libarchive', 'libzstd', 'zlib', 'libdw',
 endforeach
 
 sources = []
-foreach folder : ['base', 'event', 'symbols', 'formats', 'record', 'model', 'query', 'present',
+foreach folder : ['base', 'event', 'symbols', 'formats', 'record', 'model', 'graph', 'query', 'present',
                   'export', 'serve', 'tlb', 'cli']
   subdir('src' / folder)
 endforeach

@@ -1,5 +1,7 @@
 #include "base/histogram.h"
 
+#include "base/units.h"
+
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -51,6 +53,20 @@ void histogram_add(Histogram *histogram, int64_t ns)
     histogram->max = MAX(histogram->max, ns);
     if (__builtin_add_overflow(histogram->sum, ns, &histogram->sum))
         histogram->sum = INT64_MAX;
+}
+
+void histogram_merge(Histogram *histogram, const Histogram *other)
+{
+    if (!other->count)
+        return;
+    widen(histogram, other->first_bucket);
+    widen(histogram, other->first_bucket + other->bucket_count - 1);
+    for (uint32_t i = 0; i < other->bucket_count; i++)
+        histogram->buckets[other->first_bucket - histogram->first_bucket + i] += other->buckets[i];
+    histogram->min = histogram->count ? MIN(histogram->min, other->min) : other->min;
+    histogram->max = MAX(histogram->max, other->max);
+    histogram->count += other->count;
+    histogram->sum = add_times(histogram->sum, other->sum);
 }
 
 int64_t histogram_quantile(const Histogram *histogram, double share)

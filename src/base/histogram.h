@@ -12,6 +12,7 @@ typedef struct {
 } Histogram;
 
 void histogram_add(Histogram *histogram, int64_t ns);
+void histogram_merge(Histogram *histogram, const Histogram *other);
 /* The value of rank ceil(share * count); 0 if empty. */
 int64_t histogram_quantile(const Histogram *histogram, double share);
 /* How many values are below `limit`; exact where that is a power of two. */

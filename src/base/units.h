@@ -25,6 +25,12 @@ static inline double to_seconds(int64_t ns)
     return (double)ns / (double)SECOND;
 }
 
+/* Sums over many threads can outgrow the type where a damaged trace spans centuries. */
+static inline int64_t add_times(int64_t a, int64_t b)
+{
+    return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
 /* 0 where `whole` is 0. */
 static inline double percent_of(int64_t part, int64_t whole)
 {

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "present/escape.h"
 #include "present/vcpu_metrics.h"
+#include "query/vm/exits.h"
 #include "query/vm/vcpu_times.h"
 #include "query/vm/vm_study.h"
 
@@ -13,8 +14,10 @@
 typedef enum { LOG_OFF, LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG, LOG_TRACE } LogLevel;
 
 typedef struct {
-    char *input, *level_name, *vm, *vcpu_name;
-    gboolean tast_json, root_cause;
+    char **inputs;
+    const char *input;
+    char *level_name, *vm, *vcpu_name;
+    gboolean tast_json, root_cause, exits;
     double minimum_seconds;
     LogLevel level;
     TraceOptions trace;
@@ -22,7 +25,7 @@ typedef struct {
 
 static void vcpu_options_clear(VcpuOptions *options)
 {
-    g_free(options->input);
+    g_strfreev(options->inputs);
     g_free(options->level_name);
     g_free(options->vm);
     g_free(options->vcpu_name);
@@ -43,8 +46,8 @@ static bool parse_level(const char *name, LogLevel *level, GError **error)
 static bool parse_options(VcpuOptions *options, int argc, char **argv, GError **error)
 {
     const GOptionEntry entries[] = {
-        {"input", 'i', 0, G_OPTION_ARG_FILENAME, &options->input, "The trace; - is standard input",
-         "TRACE"},
+        {"input", 'i', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs,
+         "The trace; - is standard input", "TRACE"},
         {"tast-json", 't', 0, G_OPTION_ARG_NONE, &options->tast_json,
          "Print the metrics as Tast's JSON"},
         {"minimum-duration", 'm', 0, G_OPTION_ARG_DOUBLE, &options->minimum_seconds,
@@ -53,6 +56,8 @@ static bool parse_options(VcpuOptions *options, int argc, char **argv, GError **
          "off, error, warn, info (the default), debug or trace", "LEVEL"},
         {"root-cause", 0, 0, G_OPTION_ARG_NONE, &options->root_cause,
          "Add rootcause_ metrics: the wait that each device or neighbour caused"},
+        {"exits", 0, 0, G_OPTION_ARG_NONE, &options->exits,
+         "Add the count, total, p50 and p99 of VM exits, by reason and vCPU"},
         {"vm", 0, 0, G_OPTION_ARG_FILENAME, &options->vm,
          "Print only this VM, without a prefix: its name or pid, or a thread's tid or name", "WHO"},
         {"vcpu-name", 0, 0, G_OPTION_ARG_FILENAME, &options->vcpu_name,
@@ -62,12 +67,12 @@ static bool parse_options(VcpuOptions *options, int argc, char **argv, GError **
     if (!command_parse(&vcpu_command, entries, &options->trace, &argc, &argv, error) ||
         !parse_level(options->level_name ? options->level_name : "info", &options->level, error))
         return false;
-    if (argc != (options->input ? 1 : 2))
+    if (argc - 1 + (options->inputs ? g_strv_length(options->inputs) : 0) != 1)
         return fail_usage(error, "give one trace: -i TRACE");
     if (!isfinite(options->minimum_seconds) || options->minimum_seconds < 0)
         return fail_usage(error, "--minimum-duration is a number of seconds, 0 or more");
-    if (!options->input)
-        options->input = g_strdup(argv[1]);
+    options->input = options->inputs ? options->inputs[0] : argv[1];
+    options->trace.read.stacks = options->root_cause;
     options->trace.quiet = options->level < LOG_WARN;
     return true;
 }
@@ -114,7 +119,8 @@ static void log_vm(const Model *model, VcpuTimes *times, const Vm *vm, LogLevel 
 
 static void log_trace(const Model *model, VmFinder *finder, guint chosen, LogLevel level)
 {
-    if (!model_capabilities(model).wakeups && level >= LOG_WARN)
+    Capabilities can = model_capabilities(model);
+    if (can.switches && !can.wakeups && level >= LOG_WARN)
         print_warning("the trace has no wake-up events, so sleep includes the wait for a CPU and "
                       "nobody is blamed for it: record sched:sched_waking too");
     if (chosen > 1 && level >= LOG_INFO) {
@@ -138,6 +144,18 @@ static void log_notes(VmStudy *study, const GPtrArray *vms)
         print_warning("%s", (const char *)notes->pdata[i]);
 }
 
+/* `perf kvm stat record` takes no context switches, and exits need none. */
+static bool require_events(const Model *model, const VcpuOptions *options, GError **error)
+{
+    if (options->exits && !model_capabilities(model).kvm_exits)
+        return fail(error,
+                    "%s: the trace has no VM exits: record with 'whywait record --exits', or add "
+                    "-e kvm:kvm_entry -e kvm:kvm_exit to trace-cmd or perf",
+                    options->input);
+    return (options->exits && !options->root_cause) ||
+           require_switches(model, options->input, error);
+}
+
 static int run_vcpu(int argc, char **argv, GError **error)
 {
     g_auto(VcpuOptions) options = {.minimum_seconds = 0.2, .trace = trace_options_default()};
@@ -148,13 +166,15 @@ static int run_vcpu(int argc, char **argv, GError **error)
     g_autoptr(VcpuTimes) times = vcpu_times_new(model, finder);
     g_autoptr(History) history = options.root_cause ? history_new(model) : NULL;
     g_autoptr(VmStudy) study = history ? vm_study_with_finder(model, history, finder) : NULL;
+    g_autoptr(KvmLog) log = options.exits ? kvm_log_new(model) : NULL;
     if (!load_trace(model, options.input, &options.trace, error) ||
-        !require_switches(model, options.input, error))
+        !require_events(model, &options, error))
         return EXIT_FAILURE;
     g_autoptr(GPtrArray) vms = choose_vms(finder, &options, error);
     if (!vms)
         return EXIT_FAILURE;
 
+    bool has_switches = model_capabilities(model).switches;
     log_trace(model, finder, vms->len, options.level);
     g_autoptr(GArray) list = g_array_new(false, false, sizeof(Metric));
     Metrics metrics = {list, "", llround(MIN(options.minimum_seconds * SECOND, (double)MAX_TIME))};
@@ -162,14 +182,22 @@ static int run_vcpu(int argc, char **argv, GError **error)
         const Vm *vm = vms->pdata[i];
         log_vm(model, times, vm, options.level);
         if (vms->len > 1)
-            metrics.prefix = intern_printf("%s_", vm->name);
-        Total total = vcpu_times_add_metrics(times, vm, &metrics);
+            metrics.prefix = intern_printf("%s_", vm->id);
+        Total total = has_switches ? vcpu_times_add_metrics(times, vm, &metrics) : (Total){0};
         if (study)
             add_root_causes(study, vm, &metrics, &total);
+        g_autoptr(GArray) exits = log && options.tast_json ? list_exits(log, vm) : NULL;
+        if (exits)
+            add_exit_metrics(&metrics, exits);
     }
     if (study && options.level >= LOG_WARN)
         log_notes(study, vms);
     (options.tast_json ? write_metrics_tast : write_metrics_text)(stdout, list);
+    for (guint i = 0; log && !options.tast_json && i < vms->len; i++) {
+        const Vm *vm = vms->pdata[i];
+        g_autoptr(GArray) exits = list_exits(log, vm);
+        write_exits_text(stdout, vms->len > 1 ? vm->name : NULL, exits);
+    }
     return EXIT_SUCCESS;
 }
 
@@ -179,6 +207,7 @@ const Command vcpu_command = {
     .summary = "How long each vCPU ran, slept and waited for a CPU, and who is to blame",
     .examples = "whywait vcpu -i trace.txt\n"
                 "whywait vcpu -i trace.dat --root-cause\n"
+                "whywait vcpu -i whywait.ww --exits\n"
                 "whywait vcpu -i trace.dat --vm 4242 --tast-json",
     .run = run_vcpu,
 };

@@ -131,6 +131,9 @@ static Verdict judge_bracket(const Bracket *bracket, const Thread *current)
                                         "ufshcd", "megasas", "mpt3sas",  "blkif", NULL};
     if (bracket->kind == IRQ_SOFT)
         return judge_softirq(bracket, current);
+    /* null_blk completes its requests from a timer. */
+    if (bracket->kind == IRQ_HRTIMER && g_strcmp0(bracket->name, "null_cmd_timer_expired") == 0)
+        return (Verdict){WAKE_DISK, NULL};
     if (!is_hard(bracket) || (bracket->name && strstr(bracket->name, "timer")))
         return (Verdict){WAKE_TIMER, bracket->name};
     const char *name = bracket->name ? bracket->name : intern_printf("irq %d", bracket->number);

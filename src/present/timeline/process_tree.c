@@ -1,8 +1,8 @@
 #include "present/timeline/process_tree.h"
 
 #include "base/units.h"
+#include "graph/vm/vm.h"
 #include "query/focus.h"
-#include "query/vm/vm.h"
 
 enum { MAX_OPEN_THREADS = 24 };
 #define NEVER_IDLE_NS (100 * MILLISECOND)

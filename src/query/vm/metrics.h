@@ -1,6 +1,8 @@
 /* The named figures that `whywait vcpu` prints. */
 #pragma once
 
+#include "base/units.h"
+
 #include <glib.h>
 #include <stdint.h>
 
@@ -9,6 +11,7 @@ typedef struct {
     int64_t ns;
     const char *total_name; /* interned: what `percent` is of; NULL if there is no ratio */
     double percent;
+    bool is_count; /* `ns` is a number of events */
 } Metric;
 
 typedef struct {
@@ -22,12 +25,6 @@ typedef struct {
     const char *name;
     int64_t ns;
 } Total;
-
-/* Sums over many vCPUs can outgrow the type where a damaged trace spans centuries. */
-static inline int64_t add_times(int64_t a, int64_t b)
-{
-    return a > INT64_MAX - b ? INT64_MAX : a + b;
-}
 
 /* `total` may be NULL. */
 void metrics_add(Metrics *metrics, const char *name, int64_t ns, const Total *total);

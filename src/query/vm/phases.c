@@ -11,20 +11,23 @@ PhaseNames phase_names(void)
         .stalled = intern_string("<held up in the host>"),
         .latency = intern_string("<wake-up latency>"),
         .unseen_holder = intern_string("<untraced tasks>"),
+        .starting = intern_string("<VM start-up>"),
+        .paused = intern_string("<paused>"),
+        .unnamed = intern_string("<unnamed>"),
         .absent = intern_string("<no vCPU>"),
     };
 }
 
-PhaseCursor phase_cursor(const Guests *guests, ThreadId vcpu, const PhaseNames *names)
+PhaseCursor phase_cursor(const VmWaits *vm_waits, ThreadId vcpu, const PhaseNames *names)
 {
-    return (PhaseCursor){guests, guest_cpu(guests, vcpu), names,
-                         model_capabilities(guests->model).wakers};
+    return (PhaseCursor){vm_waits, vcpu_waits(vm_waits, vcpu), names,
+                         model_capabilities(vm_waits->model).wakers};
 }
 
 /* The first turn that ends after `time` on the CPU that the vCPU wants. */
 static Turn turn_from(PhaseCursor *cursor, int64_t time)
 {
-    const History *history = cursor->guests->history;
+    const History *history = cursor->vm_waits->history;
     uint16_t cpu = cursor->interval.cpu;
     if (cursor->turn_for != cursor->next_interval)
         cursor->turn = history_find_turn(history, cpu, time);
@@ -39,7 +42,7 @@ static Turn turn_from(PhaseCursor *cursor, int64_t time)
 
 Phase holder_at(PhaseCursor *cursor, int64_t time, ThreadId *holder)
 {
-    const Guests *guests = cursor->guests;
+    const VmWaits *vm_waits = cursor->vm_waits;
     const Interval *wait = &cursor->interval;
     Phase phase = {wait->end, .cause = {CAUSE_RUNQUEUE, cursor->names->unseen_holder}};
     *holder = NO_THREAD;
@@ -49,8 +52,8 @@ Phase holder_at(PhaseCursor *cursor, int64_t time, ThreadId *holder)
     phase.end = MIN(phase.end, turn.start > time ? turn.start : turn.end);
     if (turn.start <= time && turn.thread != wait->thread) {
         *holder = turn.thread;
-        phase.cause.name = model_thread(guests->model, turn.thread)->name;
-    } else if (!model_trace(guests->model)->scoped) {
+        phase.cause.name = model_thread(vm_waits->model, turn.thread)->name;
+    } else if (!model_trace(vm_waits->model)->scoped) {
         phase.cause.name = cursor->names->latency;
     }
     return phase;
@@ -63,17 +66,17 @@ static bool is_within(Span span, int64_t time, int64_t *end)
     return span.start <= time;
 }
 
-static const DeviceWait *wait_at(PhaseCursor *cursor, int64_t time, int64_t *end)
+static const RequestWait *wait_at(PhaseCursor *cursor, int64_t time, int64_t *end)
 {
     for (const GArray *waits = cursor->cpu->waits; cursor->wait < waits->len; cursor->wait++) {
-        const DeviceWait *wait = &g_array_index(waits, DeviceWait, cursor->wait);
+        const RequestWait *wait = &g_array_index(waits, RequestWait, cursor->wait);
         if (wait->end > time)
             return is_within((Span){wait->start, wait->end}, time, end) ? wait : NULL;
     }
     return NULL;
 }
 
-static const Halt *halt_at(PhaseCursor *cursor, int64_t time, int64_t *end)
+static const Halt *halt_around(PhaseCursor *cursor, int64_t time, int64_t *end)
 {
     for (const GArray *halts = cursor->cpu->halts; cursor->halt < halts->len; cursor->halt++) {
         const Halt *halt = &g_array_index(halts, Halt, cursor->halt);
@@ -87,14 +90,15 @@ static const Halt *halt_at(PhaseCursor *cursor, int64_t time, int64_t *end)
 static Rank rank_of_work(const PhaseCursor *cursor, bool halted)
 {
     guint after = cursor->halt + halted;
-    return after && g_array_index(cursor->cpu->halts, Halt, after - 1).work_after <= BRIEF_WORK
+    return after && g_array_index(cursor->cpu->halts, Halt, after - 1).work_after <=
+                        cursor->cpu->vm->brief_ns
                ? RANK_BRIEF
                : RANK_WORKING;
 }
 
 static bool find_interval(PhaseCursor *cursor, int64_t time)
 {
-    const History *history = cursor->guests->history;
+    const History *history = cursor->vm_waits->history;
     while (cursor->interval.end <= time) {
         if (cursor->next_interval == history_count(history, cursor->cpu->thread))
             return false;
@@ -105,16 +109,35 @@ static bool find_interval(PhaseCursor *cursor, int64_t time)
 
 static Phase halted_phase(const PhaseCursor *cursor, const Halt *halt, int64_t end)
 {
-    if (halt->stalled)
+    if (halt->woken <= cursor->cpu->started)
+        return (Phase){end, RANK_STARTING, {CAUSE_UNKNOWN, cursor->names->starting}};
+    if (halt->paused)
+        return (Phase){end, RANK_WORKING, {CAUSE_UNKNOWN, cursor->names->paused}};
+    if (halt->in_host)
         return (Phase){end, RANK_WORKING, {CAUSE_UNKNOWN, cursor->names->stalled}};
     if (!cursor->kicks_are_known)
         return (Phase){end, RANK_IDLE, {CAUSE_UNKNOWN, cursor->names->idle_or_waiting}};
     return (Phase){end, RANK_IDLE, {CAUSE_TIMER, cursor->names->idle}};
 }
 
+static Phase waiting_phase(const PhaseCursor *cursor, const RequestWait *wait, int64_t end)
+{
+    const Request *request = wait->request;
+    const VmWaits *waits = cursor->vm_waits;
+    if (request->kind == REQUEST_UNANSWERED)
+        return (Phase){end, RANK_UNKNOWN, {CAUSE_UNKNOWN, cursor->names->overdue}};
+    if (request->kind > REQUEST_UNANSWERED)
+        return (Phase){end, RANK_DOUBTFUL, {CAUSE_UNKNOWN, cursor->names->idle_or_waiting}};
+    if (request->kind == REQUEST_PAGE_FAULT)
+        return (Phase){end, RANK_WAITING, {CAUSE_DISK, cursor->names->unnamed}, wait};
+    CauseKind kind = request->kind == REQUEST_NETWORK ? CAUSE_NETWORK : CAUSE_DEVICE;
+    return (Phase){
+        end, RANK_WAITING, {kind, model_thread(waits->model, request->device)->name}, wait};
+}
+
 Phase phase_at(PhaseCursor *cursor, int64_t time)
 {
-    const Model *model = cursor->guests->model;
+    const Model *model = cursor->vm_waits->model;
     const PhaseNames *names = cursor->names;
     const Interval *interval = &cursor->interval;
     if (!find_interval(cursor, time))
@@ -125,14 +148,11 @@ Phase phase_at(PhaseCursor *cursor, int64_t time)
     if (interval->state == STATE_UNKNOWN && !is_first_wait(interval))
         return (Phase){end, RANK_UNKNOWN, wait_cause(model, interval)};
 
-    const DeviceWait *wait = wait_at(cursor, time, &end);
-    if (wait && wait->device == NO_THREAD)
-        return (Phase){end, RANK_UNKNOWN, {CAUSE_UNKNOWN, names->overdue}};
+    const RequestWait *wait = wait_at(cursor, time, &end);
     if (wait)
-        return (Phase){
-            end, RANK_WAITING, {CAUSE_DEVICE, model_thread(model, wait->device)->name}, wait};
+        return waiting_phase(cursor, wait, end);
 
-    const Halt *halt = halt_at(cursor, time, &end);
+    const Halt *halt = halt_around(cursor, time, &end);
     Phase phase = {end, rank_of_work(cursor, halt != NULL)};
     if (state_wants_cpu(interval->state)) {
         ThreadId holder;

@@ -66,7 +66,7 @@ static Moment moment_at(const Sweep *sweep, int64_t time, Span whole)
                     top == RANK_WAITING && sweep->ranks[RANK_WORKING]->len};
 }
 
-void sweep_vcpus(const Guests *guests, const GArray *vcpus, Span span, MomentVisitor visit,
+void sweep_vcpus(const VmWaits *vm_waits, const GArray *vcpus, Span span, MomentVisitor visit,
                  void *data)
 {
     PhaseNames names = phase_names();
@@ -76,7 +76,7 @@ void sweep_vcpus(const Guests *guests, const GArray *vcpus, Span span, MomentVis
     for (Rank rank = 0; rank < RANK_COUNT; rank++)
         sweep.ranks[rank] = g_ptr_array_new();
     for (guint i = 0; i < vcpus->len; i++) {
-        lanes[i] = (Lane){phase_cursor(guests, g_array_index(vcpus, ThreadId, i), &names),
+        lanes[i] = (Lane){phase_cursor(vm_waits, g_array_index(vcpus, ThreadId, i), &names),
                           {span.start, RANK_ABSENT}};
         heap[i] = &lanes[i];
         join_rank(&sweep, &lanes[i]);

@@ -1,7 +1,7 @@
 #include "query/vm/vcpu_times.h"
 
 #include "base/intern.h"
-#include "query/vm/pair_sums.h"
+#include "graph/vm/pair_sums.h"
 
 static const State reported_states[] = {STATE_RUNNING, STATE_SLEEP, STATE_RUNNABLE,
                                         STATE_PREEMPTED};

@@ -1,8 +1,8 @@
 /* The figures of crosvm's vcpu_blocker_analyzer, summed as the trace streams by. */
 #pragma once
 
+#include "graph/vm/vm_finder.h"
 #include "query/vm/metrics.h"
-#include "query/vm/vm_finder.h"
 
 typedef struct VcpuTimes VcpuTimes;
 

@@ -22,7 +22,7 @@ struct VmStudy {
     const History *history;
     VmFinder *finder, *own_finder;
     KvmLog *log;
-    Guests *guests; /* NULL until they are asked for */
+    VmWaits *vm_waits; /* NULL until they are asked for */
 };
 
 VmStudy *vm_study_with_finder(Model *model, const History *history, VmFinder *finder)
@@ -41,22 +41,22 @@ VmStudy *vm_study_new(Model *model, const History *history)
 
 void vm_study_free(VmStudy *study)
 {
-    g_clear_pointer(&study->guests, guests_free);
+    g_clear_pointer(&study->vm_waits, vm_waits_free);
     g_clear_pointer(&study->own_finder, vm_finder_free);
     kvm_log_free(study->log);
     g_free(study);
 }
 
-static const Guests *guests_of(VmStudy *study)
+static const VmWaits *waits_of(VmStudy *study)
 {
-    if (!study->guests)
-        study->guests = guests_new(study->model, study->history, study->log, study->finder);
-    return study->guests;
+    if (!study->vm_waits)
+        study->vm_waits = vm_waits_new(study->history, study->log, study->finder);
+    return study->vm_waits;
 }
 
 const GPtrArray *vm_study_vms(VmStudy *study)
 {
-    guests_of(study);
+    waits_of(study);
     return vm_finder_vms(study->finder);
 }
 
@@ -64,16 +64,6 @@ static void add_vcpus(GArray *threads, const Vm *vm)
 {
     for (guint i = 0; i < vm->vcpus->len; i++)
         g_array_append_val(threads, g_array_index(vm->vcpus, Vcpu, i).thread);
-}
-
-static Span life_of(const Model *model, const Vm *vm)
-{
-    Span life = {MAX_TIME, 0};
-    for (guint i = 0; i < vm->vcpus->len; i++) {
-        const Thread *vcpu = model_thread(model, g_array_index(vm->vcpus, Vcpu, i).thread);
-        life = (Span){MIN(life.start, vcpu->start), MAX(life.end, vcpu->end)};
-    }
-    return life;
 }
 
 Focus *vm_focus(VmStudy *study, const char *who)
@@ -110,11 +100,12 @@ void vm_add_notes(VmStudy *study, const Vm *vm, GPtrArray *notes)
     static const char *const remedy = "Record kvm:kvm_vcpu_wakeup to be sure.";
     int64_t inferred = 0, unclear = 0;
     for (guint i = 0; i < vm->vcpus->len; i++) {
-        const GuestCpu *cpu = guest_cpu(guests_of(study), g_array_index(vm->vcpus, Vcpu, i).thread);
+        const VcpuWaits *cpu =
+            vcpu_waits(waits_of(study), g_array_index(vm->vcpus, Vcpu, i).thread);
         inferred = add_times(inferred, cpu->inferred_ns);
         unclear = add_times(unclear, cpu->unclear_ns);
     }
-    Span life = life_of(study->model, vm);
+    Span life = vm_life(study->model, vm);
     int64_t least = (life.end - life.start) / NOTEWORTHY;
     if (inferred > least)
         g_ptr_array_add(notes,
@@ -169,7 +160,7 @@ static void diagnose_moment(void *data, const Moment *moment)
 Diagnosis *vm_diagnose(VmStudy *study, const Focus *focus, const PathVisitor *visitor)
 {
     Diagnoser diagnoser = {study->model, diagnosis_new(visitor), .vcpu = NO_THREAD};
-    sweep_vcpus(guests_of(study), focus->threads, (Span){focus->start, focus->end}, diagnose_moment,
+    sweep_vcpus(waits_of(study), focus->threads, (Span){focus->start, focus->end}, diagnose_moment,
                 &diagnoser);
     charge(&diagnoser);
     diagnosis_finish(diagnoser.diagnosis);
@@ -203,6 +194,7 @@ typedef struct {
     const Change *changes;
     size_t count;
     double growth, idle;
+    double possible;
     double held_back; /* the saving that is lost if the other vCPUs' work is what matters */
 } Predictor;
 
@@ -213,9 +205,11 @@ static double factor_of(const Predictor *predictor, CauseKind kind, ThreadId thr
 }
 
 /* What is left of a request's time in flight once the work that overlaps it is done. */
-static double factor_of_wait(const Predictor *predictor, const DeviceWait *wait, ThreadId vcpu)
+static double factor_of_wait(const Predictor *predictor, const Phase *phase, ThreadId vcpu)
 {
-    double own = (1 + wait->head_start) * factor_of(predictor, CAUSE_DEVICE, wait->device) -
+    const RequestWait *wait = phase->wait;
+    double own = (1 + wait->head_start) * change_factor(predictor->changes, predictor->count,
+                                                        phase->cause.kind, phase->cause.name) -
                  wait->head_start * factor_of(predictor, CAUSE_CPU, vcpu);
     double rival = wait->rival == NO_THREAD
                        ? 0
@@ -228,13 +222,18 @@ static void predict_moment(void *data, const Moment *moment)
     Predictor *predictor = data;
     const Phase *phase = moment->phase;
     double ns = (double)(moment->span.end - moment->span.start);
-    double factor = phase->wait ? factor_of_wait(predictor, phase->wait, moment->vcpu)
+    double factor = phase->wait ? factor_of_wait(predictor, phase, moment->vcpu)
                                 : change_factor(predictor->changes, predictor->count,
                                                 phase->cause.kind, phase->cause.name);
+    Need need = phase->wait ? phase->wait->request->need : NEED_LIKELY;
+    if (need == NEED_UNLIKELY && factor < 1) {
+        predictor->possible += ns * (1 - factor);
+        return;
+    }
     predictor->growth += ns * (factor - 1);
     if (phase->rank <= RANK_BRIEF)
         predictor->idle += ns * factor;
-    if (moment->others_work && factor < 1)
+    if ((moment->others_work || need == NEED_DOUBTFUL) && factor < 1)
         predictor->held_back += ns * (1 - factor);
 }
 
@@ -247,25 +246,26 @@ static int64_t to_time(double ns)
  * alone only the work counts: it would be idle for as long as the trace went on. */
 Prediction vm_predict(VmStudy *study, const Focus *focus, const Change *changes, size_t count)
 {
-    int64_t changed = -1, changed_high = 0, untouched = 0;
+    int64_t changed = -1, changed_high = 0, changed_low = 0, untouched = 0;
     g_autoptr(GPtrArray) vms = vms_in(study, focus);
     for (guint i = 0; i < vms->len; i++) {
         g_autoptr(GArray) vcpus = g_array_new(false, false, sizeof(ThreadId));
         add_vcpus(vcpus, vms->pdata[i]);
-        Span life = life_of(study->model, vms->pdata[i]);
+        Span life = vm_life(study->model, vms->pdata[i]);
         Predictor predictor = {study->model, changes, count};
-        sweep_vcpus(guests_of(study), vcpus, life, predict_moment, &predictor);
+        sweep_vcpus(waits_of(study), vcpus, life, predict_moment, &predictor);
         double end = (double)(life.end - focus->start) + predictor.growth;
         if (vms->len > 1 && fabs(predictor.growth) < (double)(life.end - life.start) / UNTOUCHED) {
             untouched = MAX(untouched, to_time(end - predictor.idle));
         } else {
             changed = MAX(changed, to_time(end));
+            changed_low = MAX(changed_low, to_time(end - predictor.possible));
             changed_high = MAX(changed_high, to_time(end + predictor.held_back));
         }
     }
     if (changed < 0)
-        changed = changed_high = focus->end - focus->start;
-    return (Prediction){MAX(changed, untouched), changed, MAX(changed_high, untouched)};
+        changed = changed_low = changed_high = focus->end - focus->start;
+    return (Prediction){MAX(changed, untouched), changed_low, MAX(changed_high, untouched)};
 }
 
 RunningSplit *vm_running_split(VmStudy *study, const Focus *focus)
@@ -275,5 +275,5 @@ RunningSplit *vm_running_split(VmStudy *study, const Focus *focus)
 
 GHashTable *vm_root_causes(VmStudy *study, const Vm *vm)
 {
-    return tally_root_causes(guests_of(study), vm);
+    return tally_root_causes(waits_of(study), vm);
 }

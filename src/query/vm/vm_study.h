@@ -1,9 +1,9 @@
 /* The VMs of a trace, and why they took as long as they did. */
 #pragma once
 
+#include "graph/vm/kvm_log.h"
+#include "graph/vm/vm_finder.h"
 #include "query/prediction.h"
-#include "query/vm/kvm_log.h"
-#include "query/vm/vm_finder.h"
 
 typedef struct VmStudy VmStudy;
 

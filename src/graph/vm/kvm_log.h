@@ -1,6 +1,7 @@
 /* What KVM's own events add: halts that never sleep, interrupts given, and the cost of exits. */
 #pragma once
 
+#include "base/histogram.h"
 #include "model/model.h"
 
 typedef struct KvmLog KvmLog;
@@ -8,6 +9,7 @@ typedef struct KvmLog KvmLog;
 /* Observes `model`. It can be queried once the model is finished. */
 KvmLog *kvm_log_new(Model *model);
 void kvm_log_free(KvmLog *log);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(KvmLog, kvm_log_free)
 
 /* Span, in order: when the vCPU was halted, asleep or polling. NULL if no event tells. */
 const GArray *kvm_log_halts(KvmLog *log, ThreadId vcpu);
@@ -15,6 +17,17 @@ const GArray *kvm_log_halts(KvmLog *log, ThreadId vcpu);
 int64_t kvm_log_start(const KvmLog *log, ThreadId vcpu);
 /* int64_t, in order: when the thread sent a guest an interrupt. NULL if it sent none. */
 const GArray *kvm_log_injections(const KvmLog *log, ThreadId thread);
+
+typedef struct {
+    uint64_t reads, writes;
+} BlockCounts;
+
+/* The requests that the thread itself gave to the host's disks. */
+BlockCounts kvm_log_block_counts(const KvmLog *log, ThreadId thread);
+
+/* For each reason, in no order: the times from an exit to the next entry. */
+typedef void (*ExitVisitor)(void *data, const char *reason, const Histogram *lengths);
+void kvm_log_visit_exits(const KvmLog *log, ThreadId vcpu, ExitVisitor visit, void *data);
 
 typedef struct {
     const char *reason; /* interned, as the kernel names it */

@@ -1,12 +1,15 @@
-#include "query/vm/device.h"
+/* Follows the requests of one thread that vCPUs kick, and judges whether it is a device at all.
+ *
+ * A request lasts from a kick to the thread's next completion, and is that of the vCPU that reacts
+ * to the completion. Any thread may happen to run between a kick and a vCPU's next wake-up, so the
+ * thread's bursts are read twice: to measure how often vCPUs do react, and then to add requests. */
+#include "graph/infer/vm_rules.h"
 
 enum {
     MOST_PENDING = 256,  /* vCPUs with a request in flight */
     MOST_UNKICKED = 256, /* completions after one kick: the size of a virtqueue */
-    FEW = 3,             /* answers that are no chance, if there is little against them */
-    MANY = 8,
-    MOST_BATCHED = 16, /* kicks that a device usually gets for each time that it answers */
-    MOST_STAGES = 4,   /* sleeps that a device usually needs for one request */
+    MOST_BATCHED = 16,   /* kicks that a device usually gets for each time that it answers */
+    MOST_STAGES = 4,     /* sleeps that a device usually needs for one request */
 };
 
 /* What a vCPU did when its request may have completed; the later, the better the evidence. */
@@ -37,20 +40,20 @@ typedef struct {
     const Vm *vm;           /* that it answered */
     bool shared;            /* it answered others too */
     bool established;       /* it answers requests as a rule */
-} Habits;
+} DeviceStats;
 
-struct Device {
-    const Guests *guests;
+typedef struct {
+    const VmWaits *waits;
     ThreadId thread;
     bool injects;
     bool learning;
-    Habits habits;
+    DeviceStats stats;
     GArray *latencies; /* int64_t */
     GArray *pending;   /* Pending, oldest first */
     Pending previous;  /* the last completion's vCPU and time */
     int64_t previous_latency;
     unsigned unkicked; /* completions since the last kick */
-};
+} Device;
 
 /* A moment at which requests may have completed. */
 typedef struct {
@@ -66,44 +69,30 @@ static void forget(Device *device)
     device->previous_latency = 0;
 }
 
-Device *device_new(const Guests *guests, ThreadId thread, bool injects)
-{
-    Device *device = g_new(Device, 1);
-    *device = (Device){guests,
-                       thread,
-                       injects,
-                       .learning = true,
-                       .latencies = g_array_new(false, false, sizeof(int64_t)),
-                       .pending = g_array_new(false, false, sizeof(Pending))};
-    forget(device);
-    return device;
-}
-
-void device_free(Device *device)
-{
-    g_array_unref(device->latencies);
-    g_array_unref(device->pending);
-    g_free(device);
-}
-
 static Pending *pending_at(const Device *device, guint index)
 {
     return &g_array_index(device->pending, Pending, index);
 }
 
+/* Whether the thread slept over the request. */
+static bool has_slept(const Pending *pending, const Completion *completion)
+{
+    const Burst *burst = completion->burst;
+    return pending->since < (burst->trigger == TRIGGER_KICK ? burst->kick.time : burst->start);
+}
+
 static Reaction reaction_of(const Device *device, const Pending *pending,
                             const Completion *completion)
 {
-    const GArray *halts = guest_cpu(device->guests, pending->vcpu)->halts;
+    const VcpuWaits *vcpu = vcpu_waits(device->waits, pending->vcpu);
     Span when = completion->when;
-    guint index = first_halt_until(halts, when.start);
-    const Halt *halt = index < halts->len ? &g_array_index(halts, Halt, index) : NULL;
+    const Halt *halt = halt_until(vcpu->halts, when.start);
     if (!halt || halt->start > when.start || halt->woken < when.start)
         return REACTION_UNCLEAR;
     /* A sleep that began while the thread was up is on a lock that the thread held. */
-    if (pending->since < completion->burst->start && halt->start > completion->burst->start)
+    if (has_slept(pending, completion) && halt->start > completion->burst->start)
         return REACTION_UNCLEAR;
-    if (halt->woken > when.end + MIN(BRIEF_WORK, (when.end - pending->since) / 2))
+    if (halt->woken > when.end + reaction_time(vcpu->vm, when.end - pending->since))
         return REACTION_NONE;
     if (halt->waker == device->thread)
         return REACTION_DIRECT;
@@ -112,18 +101,18 @@ static Reaction reaction_of(const Device *device, const Pending *pending,
 
 static void learn(Device *device, const Pending *pending, const Completion *completion)
 {
-    Habits *habits = &device->habits;
+    DeviceStats *stats = &device->stats;
     bool answered = pending->reaction >= REACTION_RELAYED;
     bool certain = completion->delivery && !completion->delivery->guessed;
     if (answered) {
-        const Vm *vm = guest_cpu(device->guests, pending->vcpu)->vm;
-        habits->shared |= habits->vm && habits->vm != vm;
-        habits->vm = vm;
+        const Vm *vm = vcpu_waits(device->waits, pending->vcpu)->vm;
+        stats->shared |= stats->vm && stats->vm != vm;
+        stats->vm = vm;
     }
-    habits->completed++;
-    habits->answered += answered || (certain && device->injects);
-    habits->certain += answered && certain;
-    habits->missed += pending->reaction == REACTION_NONE && !certain;
+    stats->completed++;
+    stats->answered += answered || (certain && device->injects);
+    stats->certain += answered && certain;
+    stats->missed += pending->reaction == REACTION_NONE && !certain;
     device->previous_latency = completion->when.end - pending->since;
     g_array_append_val(device->latencies, device->previous_latency);
 }
@@ -131,37 +120,28 @@ static void learn(Device *device, const Pending *pending, const Completion *comp
 /* Any thread may happen to wake up between a kick and a vCPU's next wake-up. */
 static bool is_credible(const Device *device, const Pending *pending, const Completion *completion)
 {
-    const Habits *habits = &device->habits;
+    const DeviceStats *stats = &device->stats;
     const Burst *burst = completion->burst;
     if (burst->from_disk && completion->delivery)
         return true;
-    if (habits->established && completion->when.start - pending->since <= habits->longest)
+    if (stats->established && completion->when.start - pending->since <= stats->longest)
         return true;
     return pending->kicked && !pending->doubtful && completion->delivery &&
            pending->reaction >= REACTION_RELAYED && burst->trigger == TRIGGER_BACKEND &&
-           !burst->guessed && (habits->established || habits->answered > habits->missed);
-}
-
-static void add_request(const Device *device, const Pending *pending, Request request)
-{
-    GuestCpu *cpu = guest_cpu(device->guests, pending->vcpu);
-    GArray *devices = cpu->vm->devices;
-    g_array_append_val(cpu->requests, request);
-    if (!devices->len || g_array_index(devices, ThreadId, devices->len - 1) != device->thread)
-        g_array_append_val(devices, device->thread);
+           !burst->guessed && (stats->established || stats->answered > stats->missed);
 }
 
 static void close_request(Device *device, const Pending *pending, const Completion *completion)
 {
-    bool slept = pending->since < completion->burst->start;
+    bool slept = has_slept(pending, completion);
     if (device->learning) {
         if (slept && pending->kicked)
             learn(device, pending, completion);
     } else if (slept ? is_credible(device, pending, completion)
-                     : device->habits.established || pending->reaction >= REACTION_RELAYED) {
-        add_request(device, pending,
+                     : device->stats.established || pending->reaction >= REACTION_RELAYED) {
+        add_request(vcpu_waits(device->waits, pending->vcpu),
                     (Request){pending->since, completion->burst->start, completion->when.end,
-                              device->thread, pending->kicked, slept});
+                              device->thread, REQUEST_DEVICE, pending->kicked, slept});
     }
     device->previous = (Pending){pending->vcpu, completion->when.end};
 }
@@ -172,7 +152,7 @@ static void complete_unkicked(Device *device, const Completion *completion)
 {
     Pending pending = device->previous;
     if (pending.vcpu == NO_THREAD ||
-        (pending.since < completion->burst->start && !completion->burst->from_disk &&
+        (has_slept(&pending, completion) && !completion->burst->from_disk &&
          ++device->unkicked > MOST_UNKICKED))
         return;
     pending.reaction = reaction_of(device, &pending, completion);
@@ -184,15 +164,14 @@ static bool may_be_premature(const Device *device, const Pending *pending,
                              const Completion *completion)
 {
     return completion->delivery && completion->delivery->guessed &&
-           pending->since >= completion->burst->start &&
-           (device->learning || device->habits.established);
+           !has_slept(pending, completion) && (device->learning || device->stats.established);
 }
 
 /* The thread was up and completed nothing, so its next delivery may well be about something else.
  */
 static void pass_over(Device *device)
 {
-    device->habits.missed += device->learning;
+    device->stats.missed += device->learning;
     for (guint i = 0; i < device->pending->len; i++)
         pending_at(device, i)->doubtful = true;
 }
@@ -218,7 +197,7 @@ static void complete(Device *device, const Completion *completion)
             close_request(device, &pending, completion);
         pending.doubtful = true;
         if (done ? may_be_premature(device, &pending, completion)
-                 : completion->when.start - pending.since <= device->habits.longest)
+                 : completion->when.start - pending.since <= device->stats.longest)
             *pending_at(device, kept++) = pending;
     }
     g_array_set_size(device->pending, kept);
@@ -227,44 +206,42 @@ static void complete(Device *device, const Completion *completion)
 static void kick(Device *device, const Burst *burst)
 {
     int64_t pause = burst->start - device->previous.since;
-    if (device->learning && burst->waker == device->previous.vcpu)
-        device->habits.lockstep += pause < device->previous_latency / LOCKSTEP_RATIO;
+    if (device->learning && burst->kick.vcpu == device->previous.vcpu)
+        device->stats.lockstep += pause < device->previous_latency / LOCKSTEP_RATIO;
     device->previous_latency = 0;
-    device->habits.kicks += device->learning;
+    device->stats.kicks += device->learning;
     device->unkicked = 0;
     for (guint i = device->pending->len; i-- > 0;) {
-        if (pending_at(device, i)->vcpu == burst->waker ||
+        if (pending_at(device, i)->vcpu == burst->kick.vcpu ||
             (i == 0 && device->pending->len == MOST_PENDING))
             g_array_remove_index(device->pending, i);
     }
-    Pending pending = {burst->waker, burst->start, .kicked = true};
+    Pending pending = {burst->kick.vcpu, burst->kick.time, .kicked = true};
     g_array_append_val(device->pending, pending);
 }
 
 static bool halted_between(const Device *device, ThreadId vcpu, Span span)
 {
-    const GArray *halts = guest_cpu(device->guests, vcpu)->halts;
-    guint index = first_halt_until(halts, span.start + 1);
-    return index < halts->len && g_array_index(halts, Halt, index).start < span.end;
+    const Halt *halt = halt_until(vcpu_waits(device->waits, vcpu)->halts, span.start + 1);
+    return halt && halt->start < span.end;
 }
 
 /* A backend's interrupt on top of a vCPU looks like a kick. But it comes when a request is due,
  * or from a VM that the thread does not serve, or it answers a vCPU that has polled all along. */
 static bool is_false_kick(const Device *device, const Burst *burst)
 {
-    const Habits *habits = &device->habits;
+    const DeviceStats *stats = &device->stats;
     if (!burst->guessed)
         return false;
-    if (habits->established && habits->vm && !habits->shared &&
-        guest_cpu(device->guests, burst->waker)->vm != habits->vm)
+    if (stats->established && stats->vm && !stats->shared &&
+        vcpu_waits(device->waits, burst->kick.vcpu)->vm != stats->vm)
         return true;
     for (guint i = 0; i < device->pending->len; i++) {
         const Pending *pending = pending_at(device, i);
         int64_t age = burst->start - pending->since;
-        if (habits->established && age >= habits->usual - habits->usual / 4 &&
-            age <= habits->longest)
+        if (stats->established && age >= stats->usual - stats->usual / 4 && age <= stats->longest)
             return true;
-        if (device->learning && pending->vcpu == burst->waker && !pending->doubtful &&
+        if (device->learning && pending->vcpu == burst->kick.vcpu && !pending->doubtful &&
             burst->delivery_count &&
             !halted_between(device, pending->vcpu, (Span){pending->since, burst->start}))
             return true;
@@ -272,11 +249,11 @@ static bool is_false_kick(const Device *device, const Burst *burst)
     return false;
 }
 
-void device_take(Device *device, const Burst *burst)
+static void take_burst(Device *device, const Burst *burst)
 {
     if (burst->after_gap || burst->trigger == TRIGGER_INPUT)
         forget(device);
-    if (burst->trigger == TRIGGER_INPUT)
+    if (burst->trigger == TRIGGER_INPUT || burst->trigger == TRIGGER_PACKET)
         return;
     bool kicked = burst->trigger == TRIGGER_KICK && !is_false_kick(device, burst);
     if (kicked)
@@ -294,48 +271,62 @@ void device_take(Device *device, const Burst *burst)
         complete(device, &(Completion){burst, {burst->start, burst->end}});
 }
 
-static bool answers_as_a_rule(const Habits *habits)
+static bool answers_as_a_rule(const DeviceStats *stats)
 {
-    if (habits->certain >= FEW)
-        return MOST_STAGES * habits->answered > habits->missed;
-    if (habits->lockstep >= MANY && 4 * habits->lockstep >= 3 * habits->completed)
+    if (stats->certain >= FEW_EVENTS)
+        return MOST_STAGES * stats->answered > stats->missed;
+    if (stats->lockstep >= MANY_EVENTS && 4 * stats->lockstep >= 3 * stats->completed)
         return true;
-    if (habits->answered <= habits->missed)
+    if (stats->answered <= stats->missed)
         return false;
     /* A VMM's main thread is mostly woken because a vCPU lets go of a lock. */
-    if (habits->answered >= MANY)
-        return habits->kicks <= MOST_BATCHED * habits->completed;
-    return habits->answered >= FEW && 3 * habits->answered >= 2 * habits->completed;
+    if (stats->answered >= MANY_EVENTS)
+        return stats->kicks <= MOST_BATCHED * stats->completed;
+    return stats->answered >= FEW_EVENTS && 3 * stats->answered >= 2 * stats->completed;
 }
 
-static void judge_habits(Device *device)
+static void judge_device(Device *device)
 {
-    Habits *habits = &device->habits;
-    habits->usual = percentile_of(device->latencies, 50);
-    habits->longest = 2 * MIN(percentile_of(device->latencies, 95), MAX_TIME / 2);
-    habits->established = answers_as_a_rule(habits);
+    DeviceStats *stats = &device->stats;
+    stats->usual = percentile_of(device->latencies, 50);
+    stats->longest = 2 * MIN(percentile_of(device->latencies, 95), MAX_TIME / 2);
+    stats->established = answers_as_a_rule(stats);
 }
 
 /* A vCPU that halts with a request unanswered is not known to be idle. */
 static void add_unanswered(const Device *device)
 {
-    int64_t end = model_thread(device->guests->model, device->thread)->end;
-    for (guint i = 0; device->habits.established && i < device->pending->len; i++) {
+    int64_t end = model_thread(device->waits->model, device->thread)->end;
+    for (guint i = 0; device->stats.established && i < device->pending->len; i++) {
         const Pending *pending = pending_at(device, i);
-        bool overdue = end - pending->since > device->habits.longest;
+        bool overdue = end - pending->since > device->stats.longest;
         if (!pending->doubtful)
-            add_request(
-                device, pending,
-                (Request){pending->since, end, end, overdue ? NO_THREAD : device->thread, true});
+            add_request(vcpu_waits(device->waits, pending->vcpu),
+                        (Request){pending->since, end, end, device->thread,
+                                  overdue ? REQUEST_UNANSWERED : REQUEST_DEVICE, true});
     }
 }
 
-void device_end_round(Device *device)
+static void take_bursts(Device *device, const GArray *bursts)
 {
-    if (device->learning)
-        judge_habits(device);
-    else
-        add_unanswered(device);
-    device->learning = false;
     forget(device);
+    for (guint i = 0; i < bursts->len; i++)
+        take_burst(device, &g_array_index(bursts, Burst, i));
+}
+
+void infer_device_requests(const VmWaits *waits, const ThreadBursts *thread)
+{
+    g_autoptr(GArray) latencies = g_array_new(false, false, sizeof(int64_t));
+    g_autoptr(GArray) pending = g_array_new(false, false, sizeof(Pending));
+    Device device = {waits,
+                     thread->thread->id,
+                     thread->injects,
+                     .learning = true,
+                     .latencies = latencies,
+                     .pending = pending};
+    take_bursts(&device, thread->bursts);
+    judge_device(&device);
+    device.learning = false;
+    take_bursts(&device, thread->bursts);
+    add_unanswered(&device);
 }

@@ -1,8 +1,8 @@
 /* Finds the vCPU threads of a trace and their VMs, in memory that does not grow with its length. */
 #pragma once
 
+#include "graph/vm/vm.h"
 #include "model/model.h"
-#include "query/vm/vm.h"
 
 typedef struct VmFinder VmFinder;
 

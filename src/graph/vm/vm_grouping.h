@@ -1,9 +1,9 @@
 /* Sorts vCPU threads into VMs, also where the trace does not say which process a thread is of. */
 #pragma once
 
+#include "graph/vm/vcpu_name.h"
+#include "graph/vm/vm.h"
 #include "model/model.h"
-#include "query/vm/vcpu_name.h"
-#include "query/vm/vm.h"
 
 typedef struct {
     const Thread *thread;

@@ -1,4 +1,4 @@
-#include "query/vm/vcpu_name.h"
+#include "graph/vm/vcpu_name.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -85,9 +85,15 @@ bool is_vmm_name(const char *name)
     return has_any_prefix(name, prefixes);
 }
 
+bool is_network_name(const char *name)
+{
+    static const char *const prefixes[] = {"vhost-", "virtio_net", "virtio-net",
+                                           "v_net",  "_net",       NULL};
+    return has_any_prefix(name, prefixes);
+}
+
 bool is_housekeeper_name(const char *name)
 {
-    /* kvm-pit delivers a guest's timer, so a guest that waits for it is idle. */
     static const char *const prefixes[] = {
         "kworker/",   "ksoftirqd/", "ktimers/", "rcu_",     "rcuo",       "rcuc/",     "rcub/",
         "migration/", "irq/",       "cpuhp/",   "kthreadd", "khugepaged", "kcompactd", "kswapd",

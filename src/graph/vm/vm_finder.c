@@ -1,7 +1,8 @@
-#include "query/vm/vm_finder.h"
+#include "graph/vm/vm_finder.h"
 
-#include "query/vm/pair_sums.h"
-#include "query/vm/vm_grouping.h"
+#include "graph/vm/pair_sums.h"
+#include "graph/vm/vm_grouping.h"
+#include "graph/vm/vm_name.h"
 
 enum { MOST_DESCRIBED = 12 };
 
@@ -114,7 +115,7 @@ VmFinder *vm_finder_new(Model *model, const char *pattern)
     finder->names = vcpu_names_new(pattern);
     finder->candidates = g_array_new(false, false, sizeof(Candidate));
     pair_sums_init(&finder->wakes);
-    uint32_t kinds =
+    uint64_t kinds =
         EVENT_BIT(EVENT_KVM_ENTRY) | EVENT_BIT(EVENT_KVM_EXIT) | EVENT_BIT(EVENT_KVM_VCPU_WAKEUP);
     model_observe(model, (Observer){take_intervals, take_kvm_event, kinds, finder});
     return finder;
@@ -169,6 +170,7 @@ const GPtrArray *vm_finder_vms(VmFinder *finder)
     g_autoptr(GArray) found = found_vcpus(finder);
     g_autoptr(GArray) counts = wake_counts(finder);
     finder->vms = group_vcpus(finder->model, found, counts);
+    name_vms(finder->model, finder->vms);
     for (guint i = 0; i < finder->vms->len; i++) {
         Vm *vm = finder->vms->pdata[i];
         for (guint j = 0; j < vm->vcpus->len; j++)
@@ -234,7 +236,8 @@ GPtrArray *vm_finder_match(VmFinder *finder, const char *who, VmMatch match)
     }
     for (guint i = 0; i < vms->len; i++) {
         Vm *vm = vms->pdata[i];
-        if (strcmp(vm->name, who) == 0 || g_hash_table_contains(pids, GINT_TO_POINTER(vm->pid)) ||
+        if (strcmp(vm->name, who) == 0 || strcmp(vm->id, who) == 0 ||
+            g_hash_table_contains(pids, GINT_TO_POINTER(vm->pid)) ||
             was_started_by(finder, vm, named))
             g_hash_table_add(matches, vm);
     }
@@ -255,7 +258,9 @@ char *vm_finder_describe(VmFinder *finder)
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < MIN(vms->len, MOST_DESCRIBED); i++) {
         const Vm *vm = vms->pdata[i];
-        g_string_append_printf(text, "%s%s (%u vCPU%s)", i ? ", " : "", vm->name, vm->vcpus->len,
+        g_autofree char *id = g_strconcat(vm->id, ", ", NULL);
+        g_string_append_printf(text, "%s%s (%s%u vCPU%s)", i ? ", " : "", vm->name,
+                               vm->name == vm->id ? "" : id, vm->vcpus->len,
                                vm->vcpus->len == 1 ? "" : "s");
     }
     if (vms->len > MOST_DESCRIBED)

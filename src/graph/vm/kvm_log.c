@@ -1,23 +1,30 @@
-#include "query/vm/kvm_log.h"
+#include "graph/vm/kvm_log.h"
 
 #include "base/intern.h"
-#include "query/vm/metrics.h"
+#include "base/units.h"
 
 typedef enum { MODE_UNKNOWN, MODE_GUEST, MODE_HOST } Mode;
 
+/* arm64's WFx is a halt for WFI, and a spin for WFE. */
+typedef enum { HALTS_NEVER, HALTS_SOMETIMES, HALTS_ALWAYS } HaltExit;
+
 typedef struct {
     ExitCost cost;
-    bool is_halt;
+    Histogram lengths; /* from each exit to the next entry */
+    HaltExit halts;
 } Reason;
 
 typedef struct {
     GArray *halts, *injections; /* either may be NULL */
     int64_t first_event;
+    BlockCounts issued;
     bool injecting; /* no vCPU has yet accepted the last injection */
 
     Mode mode;
     Reason *reason;      /* of the exit, with MODE_HOST */
     GHashTable *reasons; /* interned name -> Reason */
+    bool in_exit;        /* its last event of the two was an exit */
+    bool halted;         /* in that exit */
     bool entered;        /* ever */
     bool on_cpu;
     uint16_t cpu;
@@ -41,13 +48,19 @@ static ThreadLog *find_log(const KvmLog *log, ThreadId thread)
     return thread < log->threads->len ? log->threads->pdata[thread] : NULL;
 }
 
+static void reason_free(void *data)
+{
+    histogram_clear(&((Reason *)data)->lengths);
+    g_free(data);
+}
+
 static ThreadLog *log_of(KvmLog *log, ThreadId thread, int64_t now)
 {
     if (log->threads->len <= thread)
         g_ptr_array_set_size(log->threads, (int)thread + 1);
     if (!log->threads->pdata[thread]) {
         ThreadLog fresh = {.first_event = now,
-                           .reasons = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                           .reasons = g_hash_table_new_full(NULL, NULL, NULL, reason_free)};
         log->threads->pdata[thread] = g_memdup2(&fresh, sizeof fresh);
     }
     return log->threads->pdata[thread];
@@ -64,11 +77,12 @@ static void thread_log_free(void *data)
     g_free(thread);
 }
 
-/* x86 says HLT, hlt, EXIT_HLT or idle-halt, and arm64 WFx or WFI. */
-static bool names_a_halt(const char *reason)
+/* x86 says HLT, hlt, EXIT_HLT or idle-halt. */
+static HaltExit halts_in(const char *reason)
 {
-    return strcasestr(reason, "hlt") || strcasestr(reason, "halt") || strcasestr(reason, "wfx") ||
-           strcasestr(reason, "wfi");
+    if (strcasestr(reason, "hlt") || strcasestr(reason, "halt"))
+        return HALTS_ALWAYS;
+    return strcasestr(reason, "wfx") || strcasestr(reason, "wfi") ? HALTS_SOMETIMES : HALTS_NEVER;
 }
 
 static Reason *reason_named(GHashTable *reasons, const char *name)
@@ -76,7 +90,7 @@ static Reason *reason_named(GHashTable *reasons, const char *name)
     Reason *reason = g_hash_table_lookup(reasons, name);
     if (!reason) {
         reason = g_new(Reason, 1);
-        *reason = (Reason){{name}, names_a_halt(name)};
+        *reason = (Reason){{name}, .halts = halts_in(name)};
         g_hash_table_insert(reasons, (void *)name, reason);
     }
     return reason;
@@ -84,7 +98,7 @@ static Reason *reason_named(GHashTable *reasons, const char *name)
 
 static bool is_halted(const ThreadLog *vcpu)
 {
-    return vcpu->mode == MODE_HOST && vcpu->reason->is_halt;
+    return vcpu->mode == MODE_HOST && vcpu->halted;
 }
 
 static void add_halt(ThreadLog *vcpu, Span halt)
@@ -131,14 +145,23 @@ static void take_exit(ThreadLog *vcpu, const Occurrence *occurrence)
     vcpu->mode = MODE_HOST;
     vcpu->reason = reason_named(vcpu->reasons, name ? name : intern_string("unknown"));
     vcpu->reason->cost.count++;
+    vcpu->halted = vcpu->reason->halts == HALTS_ALWAYS;
     vcpu->exited_at = occurrence->time;
+    vcpu->in_exit = true;
     vcpu->left_at = MAX_TIME;
     vcpu->poll_start = -1;
+}
+
+/* The vCPU has slept or polled, which it does not for a spin. */
+static void confirm_halt(ThreadLog *vcpu)
+{
+    vcpu->halted |= vcpu->mode == MODE_HOST && vcpu->reason->halts == HALTS_SOMETIMES;
 }
 
 static void take_wakeup(ThreadLog *vcpu, const Occurrence *occurrence)
 {
     int64_t now = occurrence->time;
+    confirm_halt(vcpu);
     vcpu->poll_start = now - CLAMP(occurrence->event->kvm.halted_ns, 0, now);
     vcpu->poll_end = now;
     if (!is_halted(vcpu) || !vcpu->entered)
@@ -167,6 +190,8 @@ static void take_switch(KvmLog *log, const Occurrence *occurrence)
     ThreadLog *arriving = kind == EVENT_SWITCH_OUT ? NULL : find_log(log, occurrence->target);
     if (leaving) {
         advance(log, leaving, occurrence);
+        if (occurrence->event->change.prev_state == TASK_SLEEPING)
+            confirm_halt(leaving);
         leaving->on_cpu = false;
         leaving->left_at = MIN(leaving->left_at, occurrence->time);
     }
@@ -183,6 +208,9 @@ static void take_kvm_event(KvmLog *log, const Occurrence *occurrence)
     advance(log, thread, occurrence);
     switch (occurrence->event->kind) {
     case EVENT_KVM_ENTRY:
+        if (thread->in_exit)
+            histogram_add(&thread->reason->lengths, occurrence->time - thread->exited_at);
+        thread->in_exit = false;
         if (is_halted(thread))
             end_halt(thread, occurrence->time);
         thread->mode = MODE_GUEST;
@@ -190,6 +218,10 @@ static void take_kvm_event(KvmLog *log, const Occurrence *occurrence)
         break;
     case EVENT_KVM_EXIT:
         take_exit(thread, occurrence);
+        break;
+    case EVENT_BLOCK_ISSUE:
+        thread->issued.reads += occurrence->event->block.operation == BLOCK_READ;
+        thread->issued.writes += occurrence->event->block.operation == BLOCK_WRITE;
         break;
     case EVENT_KVM_VCPU_WAKEUP:
         take_wakeup(thread, occurrence);
@@ -221,11 +253,11 @@ KvmLog *kvm_log_new(Model *model)
     KvmLog *log = g_new0(KvmLog, 1);
     log->model = model;
     log->threads = g_ptr_array_new_with_free_func(thread_log_free);
-    uint32_t kinds = EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_OUT) |
+    uint64_t kinds = EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_SWITCH_OUT) |
                      EVENT_BIT(EVENT_SWITCH_IN) | EVENT_BIT(EVENT_LOST) |
                      EVENT_BIT(EVENT_KVM_ENTRY) | EVENT_BIT(EVENT_KVM_EXIT) |
                      EVENT_BIT(EVENT_KVM_VCPU_WAKEUP) | EVENT_BIT(EVENT_KVM_INJECT) |
-                     EVENT_BIT(EVENT_KVM_ACCEPT_IRQ);
+                     EVENT_BIT(EVENT_KVM_ACCEPT_IRQ) | EVENT_BIT(EVENT_BLOCK_ISSUE);
     model_observe(model, (Observer){.event = take_event, .event_kinds = kinds, .data = log});
     return log;
 }
@@ -254,13 +286,32 @@ const GArray *kvm_log_halts(KvmLog *log, ThreadId vcpu)
 int64_t kvm_log_start(const KvmLog *log, ThreadId vcpu)
 {
     const ThreadLog *thread = find_log(log, vcpu);
-    return thread ? thread->first_event : MAX_TIME;
+    if (!thread)
+        return MAX_TIME;
+    return model_event_count(log->model, EVENT_KVM_VCPU_WAKEUP) ? -1 : thread->first_event;
 }
 
 const GArray *kvm_log_injections(const KvmLog *log, ThreadId thread)
 {
     const ThreadLog *found = find_log(log, thread);
     return found ? found->injections : NULL;
+}
+
+BlockCounts kvm_log_block_counts(const KvmLog *log, ThreadId thread)
+{
+    const ThreadLog *found = find_log(log, thread);
+    return found ? found->issued : (BlockCounts){0};
+}
+
+void kvm_log_visit_exits(const KvmLog *log, ThreadId vcpu, ExitVisitor visit, void *data)
+{
+    const ThreadLog *thread = find_log(log, vcpu);
+    g_autoptr(GList) reasons = thread ? g_hash_table_get_values(thread->reasons) : NULL;
+    for (const GList *link = reasons; link; link = link->next) {
+        const Reason *reason = link->data;
+        if (reason->lengths.count)
+            visit(data, reason->cost.reason, &reason->lengths);
+    }
 }
 
 static int64_t add_exits(GHashTable *sums, const ThreadLog *vcpu)

@@ -1,4 +1,4 @@
-#include "query/vm/vm_grouping.h"
+#include "graph/vm/vm_grouping.h"
 
 #include "base/intern.h"
 
@@ -179,7 +179,7 @@ static int by_number(const void *left, const void *right)
     return (a->number > b->number) - (a->number < b->number);
 }
 
-static const char *unique_name(const Group *group, GHashTable *uses)
+static const char *unique_id(const Group *group, GHashTable *uses)
 {
     int32_t id = group->pid != NO_TID ? group->pid : group->first_tid;
     guint use = GPOINTER_TO_UINT(g_hash_table_lookup(uses, GINT_TO_POINTER(id))) + 1;
@@ -187,11 +187,15 @@ static const char *unique_name(const Group *group, GHashTable *uses)
     return use == 1 ? intern_printf("vm%d", id) : intern_printf("vm%d.%u", id, use);
 }
 
-static Vm *vm_of_group(Group *group, const char *name)
+static Vm *vm_of_group(Group *group, const char *id)
 {
     Vm *vm = g_new(Vm, 1);
-    *vm = (Vm){name, group->pid, g_array_new(false, false, sizeof(Vcpu)),
-               g_array_new(false, false, sizeof(ThreadId)), group->guessed};
+    *vm = (Vm){id,
+               id,
+               group->pid,
+               g_array_new(false, false, sizeof(Vcpu)),
+               g_array_new(false, false, sizeof(ThreadId)),
+               group->guessed};
     g_ptr_array_sort(group->members, member_by_tid);
     int32_t free_number = 0;
     for (guint i = 0; i < group->members->len; i++) {
@@ -232,10 +236,9 @@ GPtrArray *group_vcpus(const Model *model, GArray *found, GArray *wake_counts)
 
     GPtrArray *vms = g_ptr_array_new_with_free_func(vm_free);
     g_autoptr(GPtrArray) groups = remaining_groups(&grouping);
-    g_autoptr(GHashTable) name_uses = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) id_uses = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < groups->len; i++) {
-        g_ptr_array_add(vms,
-                        vm_of_group(groups->pdata[i], unique_name(groups->pdata[i], name_uses)));
+        g_ptr_array_add(vms, vm_of_group(groups->pdata[i], unique_id(groups->pdata[i], id_uses)));
         group_clear(groups->pdata[i]);
     }
     return vms;

@@ -20,6 +20,8 @@ VcpuNames *vcpu_names_new(const char *pattern);
 void vcpu_names_free(VcpuNames *names);
 VcpuName vcpu_names_match(const VcpuNames *names, const char *name);
 
+/* vhost's threads, and those that VMMs name after their network devices. */
+bool is_network_name(const char *name);
 bool is_vmm_name(const char *name);
 /* The kernel's housekeeping threads, which serve no guest's requests. */
 bool is_housekeeper_name(const char *name);

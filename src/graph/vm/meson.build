@@ -1,0 +1,18 @@
+sources += files(
+  'bursts.c',
+  'halts.c',
+  'kvm_log.c',
+  'request_waits.c',
+  'vcpu_name.c',
+  'vcpu_waits.c',
+  'vm_finder.c',
+  'vm_grouping.c',
+  'vm_name.c',
+  '../infer/vm_background.c',
+  '../infer/vm_idle.c',
+  '../infer/vm_page_faults.c',
+  '../infer/vm_pauses.c',
+  '../infer/vm_replies.c',
+  '../infer/vm_requests.c',
+  '../infer/vm_unfinished.c',
+)
