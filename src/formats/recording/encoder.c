@@ -16,10 +16,11 @@ struct Encoder {
     ChunkPacker *packer;
     GByteArray *records;
     int64_t time;
-    GHashTable *strings;   /* interned -> its number in this chunk */
-    GArray *stack_numbers; /* StackId -> its number in this chunk, or 0 */
-    GArray *stacks;        /* the StackIds that have one */
-    Quality counted;       /* as far as it has been encoded */
+    GHashTable *strings;           /* interned -> its number in this chunk */
+    GArray *stack_numbers;         /* StackId -> its number in this chunk, or 0 */
+    GArray *stacks;                /* the StackIds that have one */
+    GHashTable *resources, *sites; /* id -> its number in this chunk */
+    Quality counted;               /* as far as it has been encoded */
 };
 
 Encoder *encoder_new(const Trace *trace)
@@ -29,6 +30,8 @@ Encoder *encoder_new(const Trace *trace)
                          .packer = chunk_packer_new(),
                          .records = g_byte_array_new(),
                          .strings = g_hash_table_new(NULL, NULL),
+                         .resources = g_hash_table_new(NULL, NULL),
+                         .sites = g_hash_table_new(NULL, NULL),
                          .stack_numbers = g_array_new(false, true, sizeof(uint32_t)),
                          .stacks = g_array_new(false, false, sizeof(StackId))};
     return encoder;
@@ -39,6 +42,8 @@ void encoder_free(Encoder *encoder)
     chunk_packer_free(encoder->packer);
     g_byte_array_unref(encoder->records);
     g_hash_table_unref(encoder->strings);
+    g_hash_table_unref(encoder->resources);
+    g_hash_table_unref(encoder->sites);
     g_array_unref(encoder->stack_numbers);
     g_array_unref(encoder->stacks);
     g_free(encoder);
@@ -126,6 +131,39 @@ static uint32_t stack_number(Encoder *encoder, StackId stack)
     return *number_of_stack(encoder, stack);
 }
 
+/* 0 if the id is new to this chunk; it then has the next number. */
+static uint32_t number_if_defined(GHashTable *numbers, uint32_t id)
+{
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GUINT_TO_POINTER(id)));
+    if (!number)
+        g_hash_table_insert(numbers, GUINT_TO_POINTER(id),
+                            GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
+    return number;
+}
+
+static uint32_t resource_number(Encoder *encoder, ResourceId id)
+{
+    uint32_t number = id ? number_if_defined(encoder->resources, id) : 0;
+    if (number || !id)
+        return number;
+    Resource resource = resource_at(encoder->trace->resources, id);
+    ADD_NUMBERS(encoder, RECORD_RESOURCE, resource.kind, string_number(encoder, resource.name),
+                resource.key, (uint64_t)resource.peer_pid);
+    return g_hash_table_size(encoder->resources);
+}
+
+static uint32_t site_number(Encoder *encoder, WaitSiteId id)
+{
+    uint32_t number = id ? number_if_defined(encoder->sites, id) : 0;
+    if (number || !id)
+        return number;
+    WaitSite site = wait_site_at(encoder->trace->resources, id);
+    uint32_t resource = resource_number(encoder, site.resource);
+    ADD_NUMBERS(encoder, RECORD_WAIT_SITE, site.kind, string_number(encoder, site.call), resource,
+                site.timed);
+    return g_hash_table_size(encoder->sites);
+}
+
 static inline int64_t load_signed(const void *member, size_t size)
 {
     switch (size) {
@@ -157,6 +195,8 @@ static inline uint8_t *put_field(Encoder *encoder, uint8_t *at, const Event *eve
         return put_varint(at, string_number(encoder, *(const char *const *)member));
     case FIELD_STACK:
         return put_varint(at, stack_number(encoder, *(const StackId *)member));
+    case FIELD_SITE:
+        return put_varint(at, site_number(encoder, *(const WaitSiteId *)member));
     default:
         return put_varint(at, string_number(encoder, intern(member, sizeof(Comm) - 1)));
     }
@@ -259,6 +299,8 @@ GBytes *encoder_take_chunk(Encoder *encoder)
         *number_of_stack(encoder, g_array_index(encoder->stacks, StackId, i)) = 0;
     g_array_set_size(encoder->stacks, 0);
     g_hash_table_remove_all(encoder->strings);
+    g_hash_table_remove_all(encoder->resources);
+    g_hash_table_remove_all(encoder->sites);
     g_byte_array_set_size(encoder->records, 0);
     encoder->time = 0;
     return chunk;

@@ -22,7 +22,8 @@ typedef struct {
 
     /* What the current chunk has defined; number 0 of each is "none". */
     GPtrArray *strings;
-    GArray *stacks; /* ChunkStack */
+    GArray *stacks;            /* ChunkStack */
+    GArray *resources, *sites; /* their ids */
     uint64_t time;
 
     bool has_session, ended;
@@ -69,6 +70,11 @@ static const char *take_string(const Reader *reader, Cursor *fields)
     return reader->strings->pdata[take_up_to(fields, reader->strings->len - 1)];
 }
 
+static inline uint32_t take_id(const GArray *ids, Cursor *fields)
+{
+    return g_array_index(ids, uint32_t, take_up_to(fields, ids->len - 1));
+}
+
 static inline void store_integer(void *member, size_t size, int64_t value)
 {
     if (size == sizeof(int8_t))
@@ -93,6 +99,8 @@ static inline void take_field(const Reader *reader, Cursor *fields, const Field 
     } else if (field->type == FIELD_STACK) {
         int64_t number = take_up_to(fields, reader->stacks->len - 1);
         *(StackId *)member = g_array_index(reader->stacks, ChunkStack, number).id;
+    } else if (field->type == FIELD_SITE) {
+        *(WaitSiteId *)member = take_id(reader->sites, fields);
     } else {
         uint64_t number = take_number(fields);
         if (field->type == FIELD_EARLIER)
@@ -169,6 +177,30 @@ static void read_late_name(Reader *reader, Cursor *fields)
         stack_name_late(reader->trace->stacks, &name);
 }
 
+/* A kind from a later release is read as none. */
+static void read_resource(Reader *reader, Cursor *fields)
+{
+    uint64_t kind = take_number(fields);
+    Resource resource = {(ResourceKind)kind, .name = take_string(reader, fields)};
+    resource.key = take_number(fields);
+    resource.peer_pid = (int32_t)take_up_to(fields, MAX_TID);
+    bool usable =
+        kind != RESOURCE_NONE && kind < RESOURCE_KIND_COUNT && resource.name && !fields->overrun;
+    ResourceId id = usable ? resource_add(reader->trace->resources, &resource) : 0;
+    g_array_append_val(reader->resources, id);
+}
+
+static void read_wait_site(Reader *reader, Cursor *fields)
+{
+    uint64_t kind = take_number(fields);
+    WaitSite site = {kind < WAIT_KIND_COUNT ? (WaitKind)kind : WAIT_UNKNOWN,
+                     take_string(reader, fields)};
+    site.resource = take_id(reader->resources, fields);
+    site.timed = take_up_to(fields, 1);
+    WaitSiteId id = fields->overrun ? 0 : wait_site_add(reader->trace->resources, &site);
+    g_array_append_val(reader->sites, id);
+}
+
 static void read_session(Reader *reader, Cursor *fields)
 {
     if (reader->has_session)
@@ -232,6 +264,10 @@ static void read_record(Reader *reader, uint64_t type, Cursor *fields)
         read_stack(reader, fields);
     else if (type == RECORD_LATE_NAME)
         read_late_name(reader, fields);
+    else if (type == RECORD_RESOURCE)
+        read_resource(reader, fields);
+    else if (type == RECORD_WAIT_SITE)
+        read_wait_site(reader, fields);
     else if (type == RECORD_SESSION)
         read_session(reader, fields);
     else if (type == RECORD_END)
@@ -250,6 +286,8 @@ static void read_chunk(Reader *reader, Cursor records, uint64_t offset)
 {
     g_ptr_array_set_size(reader->strings, 1);
     g_array_set_size(reader->stacks, 1);
+    g_array_set_size(reader->resources, 1);
+    g_array_set_size(reader->sites, 1);
     reader->time = 0;
     while (cursor_left(&records)) {
         uint64_t type = take_number(&records);
@@ -269,6 +307,8 @@ static Reader *reader_new(Trace *trace, EventSink sink, bool want_stacks)
     reader->want_stacks = want_stacks;
     reader->strings = g_ptr_array_new();
     reader->stacks = g_array_new(false, true, sizeof(ChunkStack));
+    reader->resources = g_array_new(false, true, sizeof(ResourceId));
+    reader->sites = g_array_new(false, true, sizeof(WaitSiteId));
     memset(reader->kind_of_type, EVENT_KIND_COUNT, sizeof reader->kind_of_type);
     for (unsigned kind = 0; kind < EVENT_KIND_COUNT; kind++)
         reader->kind_of_type[event_schemas[kind].type] = (uint8_t)kind;
@@ -279,6 +319,8 @@ static void reader_free(Reader *reader)
 {
     g_ptr_array_unref(reader->strings);
     g_array_unref(reader->stacks);
+    g_array_unref(reader->resources);
+    g_array_unref(reader->sites);
     g_free(reader);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)

@@ -4,7 +4,7 @@
 G_STATIC_ASSERT(TASK_SLEEPING == 3 && TASK_BLOCKED == 4 && TASK_ZOMBIE == 8 && TASK_WAITING == 12);
 G_STATIC_ASSERT(WAKE_THREAD == 1 && WAKE_TIMER == 3 && WAKE_INTERRUPT == 5);
 G_STATIC_ASSERT(CONTEXT_HARDIRQ == 3 && ANSWER_YES == 2 && BLOCK_WRITE == 2);
-G_STATIC_ASSERT(TLB_SYNCED_REMOTE == 3);
+G_STATIC_ASSERT(TLB_SYNCED_REMOTE == 3 && RESOURCE_DEVICE == 8 && WAIT_OTHER == 15);
 
 /* Far above any true value, and low enough that analyses can add them up. */
 #define MAX_DURATION (INT64_C(1) << 56)
@@ -25,6 +25,7 @@ G_STATIC_ASSERT(TLB_SYNCED_REMOTE == 3);
 #define CPU(member) OPTIONAL(member, MAX_CPUS - 1)
 #define PRIORITY(member) OPTIONAL(member, INT16_MAX)
 #define WHERE CPU(cpu), TID(tid), NUMBER(context, CONTEXT_HARDIRQ), FIELD(FIELD_STACK, stack, 0, 0)
+#define SITE FIELD(FIELD_SITE, site, 0, 0)
 #define STATE NUMBER(change.prev_state, TASK_WAITING), NUMBER(change.iowait, ANSWER_YES)
 
 static const Field bare[] = {WHERE};
@@ -33,14 +34,17 @@ static const Field change[] = {WHERE,
                                TID(change.prev_tid),
                                TID(change.next_tid),
                                PRIORITY(change.prev_prio),
-                               PRIORITY(change.next_prio)};
-static const Field state[] = {WHERE, STATE};
+                               PRIORITY(change.next_prio),
+                               SITE};
+static const Field state[] = {WHERE, STATE, SITE};
+static const Field site[] = {WHERE, SITE};
 static const Field wake[] = {WHERE,
                              TID(wake.tid),
                              CPU(wake.target_cpu),
                              PRIORITY(wake.prio),
                              NUMBER(wake.cause, WAKE_INTERRUPT),
-                             STRING(wake.source)};
+                             STRING(wake.source),
+                             SITE};
 static const Field birth[] = {WHERE, TID(fork.tid), NUMBER(fork.is_thread, ANSWER_YES),
                               COMM(fork.comm)};
 static const Field execution[] = {WHERE, TID(exec.tid), TID(exec.old_tid), STRING(exec.filename)};
@@ -65,7 +69,7 @@ static const Field injection[] = {WHERE, OPTIONAL(kvm.vcpu, INT32_MAX),
 static const Field guest_entry[] = {WHERE, OPTIONAL(kvm.vcpu, INT32_MAX)};
 static const Field guest_exit[] = {WHERE, OPTIONAL(kvm.vcpu, INT32_MAX), STRING(kvm.reason)};
 static const Field sample[] = {WHERE, NUMBER(sample.source, UINT32_MAX),
-                               NUMBER(sample.period, MAX_AMOUNT)};
+                               NUMBER(sample.period, MAX_AMOUNT), SITE};
 static const Field total[] = {
     WHERE, NUMBER(wait_total.state, TASK_WAITING), NUMBER(wait_total.iowait, ANSWER_YES),
     NUMBER(wait_total.ns, MAX_DURATION), NUMBER(wait_total.count, MAX_AMOUNT)};
@@ -102,7 +106,8 @@ static const Field earlier_wait[] = {WHERE,
                                      EARLIER(earlier_wait.start),
                                      EARLIER(earlier_wait.woken),
                                      EARLIER(earlier_wait.resumed),
-                                     EARLIER(earlier_wait.ran_until)};
+                                     EARLIER(earlier_wait.ran_until),
+                                     SITE};
 static const Field loss[] = {WHERE, NUMBER(lost.count, MAX_AMOUNT)};
 
 const EventSchema event_schemas[EVENT_KIND_COUNT] = {
@@ -130,7 +135,7 @@ const EventSchema event_schemas[EVENT_KIND_COUNT] = {
     [EVENT_WAIT_TOTAL] = SCHEMA(51, total, "wait_total"),
     [EVENT_TLB] = SCHEMA(52, flush, "tlb_flush"),
     [EVENT_LOST] = SCHEMA(53, loss, NULL),
-    [EVENT_WAIT_SITE] = SCHEMA(60, bare, NULL),
+    [EVENT_WAIT_SITE] = SCHEMA(60, site, NULL),
     [EVENT_EARLIER_WAIT] = SCHEMA(61, earlier_wait, NULL),
     [EVENT_REPLY] = SCHEMA(70, reply, "request_reply"),
     [EVENT_CALL] = SCHEMA(71, call, "request_call"),

@@ -15,6 +15,8 @@ typedef enum {
     RECORD_END = 8,
     RECORD_COUNTER = 9,
     RECORD_LATE_NAME = 14,
+    RECORD_RESOURCE = 16,
+    RECORD_WAIT_SITE = 17,
     RECORD_FIRST_EVENT = 32, /* this and every later type starts with a step in time */
 } RecordType;
 
@@ -26,6 +28,7 @@ typedef enum {
     FIELD_EARLIER, /* a time, or -1, stored as how long before the event's own it is */
     FIELD_STRING,
     FIELD_STACK,
+    FIELD_SITE,
     FIELD_COMM,
 } FieldType;
 
