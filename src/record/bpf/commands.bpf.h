@@ -4,23 +4,34 @@
 #include "record/bpf/kernel_files.bpf.h"
 #include "record/bpf/stacks.bpf.h"
 
+/* Too large for the stack. */
+typedef struct {
+    RawExec exec;
+    RawCommand command;
+} ExecRecords;
+
 struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, RawCommand);
-} commands SEC(".maps");
+    __type(value, ExecRecords);
+} exec_records SEC(".maps");
 
-/* Just after an exec, before the program can write over its arguments, or end. */
-static __always_inline void send_command(Cpu *cpu, struct task_struct *task, __s32 tid, __u64 now)
+static __always_inline ExecRecords *this_cpus_exec_records(void)
 {
     __u32 zero = 0;
-    RawCommand *record = bpf_map_lookup_elem(&commands, &zero);
+    return bpf_map_lookup_elem(&exec_records, &zero);
+}
+
+/* Just after an exec, before the program can write over its arguments, or end. */
+static __always_inline void send_command(Cpu *cpu, RawCommand *record, struct task_struct *task,
+                                         __s32 tid, __u64 now)
+{
     struct mm_struct___sites *memory = (void *)BPF_CORE_READ(task, mm);
     __u64 start = BPF_CORE_READ(memory, arg_start);
     __u64 whole = BPF_CORE_READ(memory, arg_end) - start;
     __u64 size = at_most(whole, RAW_COMMAND_SIZE);
-    if (!record || bpf_probe_read_user(record->text, size, (void *)start) != 0)
+    if (bpf_probe_read_user(record->text, size, (void *)start) != 0)
         return;
     begin_event(&record->event, RAW_COMMAND, tid, now);
     record->size = whole;

@@ -6,7 +6,7 @@
 #include "record/bpf/interrupts.bpf.h"
 #include "record/bpf/sites.bpf.h"
 
-enum { EARLIER_SLOT_BITS = 13 };
+enum { PAST_SLOTS = 8192 };
 
 typedef struct {
     __u64 task;
@@ -15,16 +15,17 @@ typedef struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
-    __uint(max_entries, 1 << EARLIER_SLOT_BITS);
+    __uint(max_entries, PAST_SLOTS);
     __type(key, __u32);
     __type(value, Past);
 } pasts SEC(".maps");
 
 static __always_inline Past *slot_of_past(struct task_struct *task)
 {
-    __u32 slot = (__u64)task * 0x9e3779b97f4a7c15U >> (64 - EARLIER_SLOT_BITS);
-    return settings.scope == SCOPE_SYSTEM || settings.summary ? NULL
-                                                              : bpf_map_lookup_elem(&pasts, &slot);
+    if (settings.scope == SCOPE_SYSTEM || settings.summary)
+        return NULL;
+    __u32 slot = (__u32)BPF_CORE_READ(task, pid) % PAST_SLOTS;
+    return bpf_map_lookup_elem(&pasts, &slot);
 }
 
 static __always_inline Past *past_of(struct task_struct *task)

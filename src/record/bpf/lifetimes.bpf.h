@@ -58,20 +58,21 @@ int BPF_PROG(on_exec, struct task_struct *task, UNUSED __u64 old_pid, struct lin
 {
     Cpu *cpu = this_cpu();
     Thread *thread = cpu ? thread_in_scope(task) : NULL;
-    if (!thread)
+    ExecRecords *records = this_cpus_exec_records();
+    if (!thread || !records)
         return 0;
     __u64 now = bpf_ktime_get_ns();
     __s32 old_tid = mention(cpu, task, thread, now);
-    RawExec record;
-    begin_event(&record.event, RAW_EXEC, thread->tgid, now);
-    record.event.flags = RAW_TASK;
-    record.event.child.tid = old_tid;
-    bpf_probe_read_kernel_str(record.filename, sizeof record.filename,
+    RawExec *record = &records->exec;
+    begin_event(&record->event, RAW_EXEC, thread->tgid, now);
+    record->event.flags = RAW_TASK;
+    record->event.child.tid = old_tid;
+    bpf_probe_read_kernel_str(record->filename, sizeof record->filename,
                               BPF_CORE_READ(program, filename));
     if (thread->tid != thread->tgid)
         take_leaders_tid(thread);
-    emit(cpu, &record.event, sizeof record);
-    send_command(cpu, task, thread->tid, now);
+    emit(cpu, &record->event, sizeof *record);
+    send_command(cpu, &records->command, task, thread->tid, now);
     return 0;
 }
 
