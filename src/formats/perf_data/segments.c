@@ -1,84 +1,62 @@
 #include "formats/perf_data/segments.h"
 
-#include "base/merge_heap.h"
-#include "formats/perf_data/spill.h"
-
-#include <inttypes.h>
-
-enum {
-    SEGMENT_SIZE = 64 << 10, /* a segment ends with the record that reaches this */
-    MAX_LOADED = 1 << 30,    /* about two segments for each of MAX_CPUS */
-};
-
-typedef struct {
-    int64_t earliest;
-    uint64_t offset;      /* in the input, or in the spill */
-    uint32_t rank;        /* its place in the file */
-    uint32_t size;        /* of its records, and of any that were skipped between them */
-    uint32_t packed_size; /* in the spill; 0 if it is in the input */
-} Segment;
+enum { SEGMENT_SIZE = 64 << 10 }; /* a segment ends with the record that reaches this */
 
 struct Segments {
-    Input *input;
+    SegmentStore *store;
     bool swapped;
-    GArray *closed;
-    Segment open;       /* empty if its size is 0 */
-    GByteArray *copied; /* the open segment, if it is not in the input */
-    Spill *spill;
+    bool compressed;
+
+    /* The open segment, which is empty if its size is 0. */
+    int64_t earliest;
+    uint64_t offset;
+    uint32_t size;      /* of its records, and of any that were skipped between them */
+    GByteArray *copied; /* its records, if they are not in the input */
 };
 
 Segments *segments_new(Input *input, bool swapped)
 {
     Segments *segments = g_new(Segments, 1);
-    *segments = (Segments){.input = input,
-                           .swapped = swapped,
-                           .closed = g_array_new(false, false, sizeof(Segment)),
-                           .copied = g_byte_array_new()};
+    *segments = (Segments){segment_store_new(input), swapped, .copied = g_byte_array_new()};
     return segments;
 }
 
 void segments_free(Segments *segments)
 {
-    g_array_unref(segments->closed);
+    segment_store_free(segments->store);
     g_byte_array_unref(segments->copied);
-    g_clear_pointer(&segments->spill, spill_free);
     g_free(segments);
 }
 
 static bool close_segment(Segments *segments, GError **error)
 {
-    Segment *open = &segments->open;
-    if (segments->copied->len) {
-        if (!segments->spill && !(segments->spill = spill_new(error)))
-            return false;
-        if (!spill_write(segments->spill, segments->copied->data, open->size, &open->offset,
-                         &open->packed_size, error))
-            return false;
-        g_byte_array_set_size(segments->copied, 0);
-    }
-    open->rank = segments->closed->len;
-    if (open->size)
-        g_array_append_val(segments->closed, *open);
-    open->size = 0;
-    return true;
+    GByteArray *copied = segments->copied;
+    bool ok = !segments->size || segment_store_add(segments->store, segments->earliest,
+                                                   copied->len ? NOT_IN_FILE : segments->offset,
+                                                   copied->data, segments->size, 0, error);
+    g_byte_array_set_size(copied, 0);
+    segments->size = 0;
+    return ok;
 }
 
 bool segments_add(Segments *segments, const PerfRecord *record, uint64_t offset, GError **error)
 {
     /* perf's mark between two rounds is the only thing that fits in such a gap. */
     enum { MAX_GAP = RECORD_HEADER_SIZE };
-    Segment *open = &segments->open;
-    bool copy = offset == NOT_IN_FILE || segments->copied->len || segments->spill;
-    bool follows = copy ? segments->copied->len > 0 : offset - open->offset - open->size <= MAX_GAP;
+    bool copy = segments->compressed |= offset == NOT_IN_FILE;
+    bool follows =
+        copy ? segments->copied->len > 0 : offset - segments->offset - segments->size <= MAX_GAP;
     if (!follows && !close_segment(segments, error))
         return false;
-    if (open->size == 0)
-        *open = (Segment){.earliest = record->time, .offset = offset};
-    open->earliest = MIN(open->earliest, record->time);
+    if (segments->size == 0) {
+        segments->earliest = record->time;
+        segments->offset = offset;
+    }
+    segments->earliest = MIN(segments->earliest, record->time);
     if (copy)
         g_byte_array_append(segments->copied, record->body.at - RECORD_HEADER_SIZE, record->size);
-    open->size = copy ? segments->copied->len : offset + record->size - open->offset;
-    return open->size < SEGMENT_SIZE || close_segment(segments, error);
+    segments->size = copy ? segments->copied->len : offset + record->size - segments->offset;
+    return segments->size < SEGMENT_SIZE || close_segment(segments, error);
 }
 
 typedef struct {
@@ -87,37 +65,23 @@ typedef struct {
 } Entry;
 
 typedef struct {
+    LoadedSegment *segment;
     GArray *entries; /* in time order */
     guint next;
-    uint32_t size;
-    uint8_t bytes[];
-} Loaded;
+} Run;
 
 typedef struct {
     const Segments *segments;
     const Attrs *attrs;
-    GArray *heap; /* of Loaded segments */
-    uint64_t loaded_size;
+    RecordHandler *handle;
+    void *data;
 } Replay;
 
-static void unload(Replay *replay, Loaded *loaded)
+static void open_segment(void *reader, LoadedSegment *segment)
 {
-    replay->loaded_size -= loaded->size;
-    g_array_unref(loaded->entries);
-    g_free(loaded);
-}
-
-/* For Segments and Entries, which both start with their time. g_array_sort() is stable. */
-static int by_time(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a;
-    int64_t second = *(const int64_t *)b;
-    return (first > second) - (first < second);
-}
-
-static void index_records(const Replay *replay, Loaded *loaded)
-{
-    Cursor records = cursor_over(loaded->bytes, loaded->size, replay->segments->swapped);
+    const Replay *replay = reader;
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Entry));
+    Cursor records = cursor_over(segment->bytes, segment->size, replay->segments->swapped);
     PerfRecord record;
     Entry entry = {0};
     bool sorted = true;
@@ -128,80 +92,40 @@ static void index_records(const Replay *replay, Loaded *loaded)
             continue;
         sorted &= time >= entry.time;
         entry.time = time;
-        g_array_append_val(loaded->entries, entry);
+        g_array_append_val(entries, entry);
     }
     if (!sorted)
-        g_array_sort(loaded->entries, by_time);
+        g_array_sort(entries, compare_times);
+    if (entries->len == 0)
+        return;
+    Run *run = g_new(Run, 1);
+    *run = (Run){segment, g_array_ref(entries)};
+    segment_store_add_run(replay->segments->store, segment, run,
+                          g_array_index(entries, Entry, 0).time);
 }
 
-static bool fetch(const Segments *segments, const Segment *segment, uint8_t *bytes, GError **error)
+static int64_t take_record(void *reader, void *data)
 {
-    if (segment->packed_size)
-        return spill_read(segments->spill, segment->offset, segment->packed_size, bytes,
-                          segment->size, error);
-    ssize_t got = input_read_at(segments->input, bytes, segment->size, segment->offset, error);
-    if (got >= 0 && (size_t)got != segment->size)
-        return fail(error, "byte %" PRIu64 ": the file shrank while it was read", segment->offset);
-    return got >= 0;
-}
-
-static bool load(Replay *replay, const Segment *segment, GError **error)
-{
-    if (replay->loaded_size > MAX_LOADED)
-        return fail(error, "its records are so far out of time order that sorting them would take "
-                           "more than 1 GiB");
-    Loaded *loaded = g_malloc(sizeof *loaded + segment->size);
-    *loaded = (Loaded){g_array_new(false, false, sizeof(Entry)), 0, segment->size};
-    replay->loaded_size += segment->size;
-    bool fetched = fetch(replay->segments, segment, loaded->bytes, error);
-    if (fetched)
-        index_records(replay, loaded);
-    if (loaded->entries->len)
-        merge_heap_add(replay->heap, (MergeHead){g_array_index(loaded->entries, Entry, 0).time,
-                                                 segment->rank, loaded});
-    else
-        unload(replay, loaded);
-    return fetched;
-}
-
-static void hand_over_first(Replay *replay, RecordHandler *handle, void *data)
-{
-    MergeHead head = *merge_heap_first(replay->heap);
-    Loaded *loaded = head.source;
-    uint32_t offset = g_array_index(loaded->entries, Entry, loaded->next++).offset;
-    Cursor bytes =
-        cursor_over(loaded->bytes + offset, loaded->size - offset, replay->segments->swapped);
+    const Replay *replay = reader;
+    Run *run = data;
+    uint32_t offset = g_array_index(run->entries, Entry, run->next++).offset;
+    Cursor bytes = cursor_over(run->segment->bytes + offset, run->segment->size - offset,
+                               replay->segments->swapped);
     PerfRecord record;
     if (record_take(&bytes, &record) == FRAME_WHOLE && record_parse(replay->attrs, &record))
-        handle(data, &record);
-    if (loaded->next < loaded->entries->len) {
-        head.time = g_array_index(loaded->entries, Entry, loaded->next).time;
-        merge_heap_replace_first(replay->heap, head);
-    } else {
-        merge_heap_remove_first(replay->heap);
-        unload(replay, loaded);
-    }
+        replay->handle(replay->data, &record);
+    if (run->next < run->entries->len)
+        return g_array_index(run->entries, Entry, run->next).time;
+    segment_store_end_run(replay->segments->store, run->segment);
+    g_array_unref(run->entries);
+    g_free(run);
+    return RUN_ENDED;
 }
 
 bool segments_replay(Segments *segments, const Attrs *attrs, RecordHandler *handle, void *data,
                      GError **error)
 {
-    if (!close_segment(segments, error))
-        return false;
-    g_array_sort(segments->closed, by_time);
-    g_autoptr(GArray) heap = merge_heap_new();
-    Replay replay = {segments, attrs, heap};
-    bool ok = true;
-    for (guint i = 0; ok && i < segments->closed->len; i++) {
-        const Segment *segment = &g_array_index(segments->closed, Segment, i);
-        MergeHead next = {segment->earliest, segment->rank};
-        while (heap->len && merge_head_precedes(merge_heap_first(heap), &next))
-            hand_over_first(&replay, handle, data);
-        ok = load(&replay, segment, error);
-    }
-    while (ok && heap->len)
-        hand_over_first(&replay, handle, data);
-    for (guint i = 0; i < heap->len; i++)
-        unload(&replay, merge_heap_first(heap)[i].source);
-    return ok;
+    Replay replay = {segments, attrs, handle, data};
+    return close_segment(segments, error) &&
+           segment_store_replay(segments->store, open_segment, take_record, &replay, error);
 }

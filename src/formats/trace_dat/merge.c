@@ -1,8 +1,8 @@
 #include "formats/trace_dat/merge.h"
 
-#include "base/merge_heap.h"
 #include "base/units.h"
 #include "formats/event_batch.h"
+#include "formats/sorter.h"
 #include "formats/trace_dat/ring.h"
 
 #include <inttypes.h>
@@ -156,24 +156,22 @@ static void take_record(Merge *merge, Stream *stream)
         batch_commit(&merge->batch);
 }
 
+static int64_t take_from_stream(void *merge, void *run)
+{
+    Stream *stream = run;
+    take_record(merge, stream);
+    return stream->ended ? RUN_ENDED : stream->time;
+}
+
 static void take_in_order(Merge *merge, Stream *streams, guint count)
 {
-    g_autoptr(GArray) heap = merge_heap_new();
+    g_autoptr(RunSorter) sorter = run_sorter_new();
     for (guint i = 0; i < count; i++) {
         advance(merge, &streams[i]);
         if (!streams[i].ended)
-            merge_heap_add(heap, (MergeHead){streams[i].time, i, &streams[i]});
+            run_sorter_add(sorter, &streams[i], streams[i].time, i);
     }
-    while (heap->len) {
-        MergeHead head = *merge_heap_first(heap);
-        Stream *stream = head.source;
-        take_record(merge, stream);
-        head.time = stream->time;
-        if (stream->ended)
-            merge_heap_remove_first(heap);
-        else
-            merge_heap_replace_first(heap, head);
-    }
+    run_sorter_take_before(sorter, SORTER_END, take_from_stream, merge);
 }
 
 /* What a CPU did after its data broke off is unknown, which a last loss tells the model. */
