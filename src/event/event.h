@@ -188,6 +188,7 @@ typedef struct {
         struct {
             uint64_t period; /* 0 if not given */
             uint32_t source; /* index into Trace.sample_sources */
+            bool inexact;    /* timed by another clock than the switches, so no proof of running */
         } sample;
         struct {
             int64_t ns;
@@ -210,6 +211,7 @@ typedef struct {
             uint64_t track;   /* spans nest by track; 0 is the thread's own */
             bool begins;
             bool asynchronous; /* another thread may end it */
+            bool abandons;     /* markers were lost: it ends all that is open on its track */
         } marker;
         struct {
             uint64_t count; /* 0 if not given */

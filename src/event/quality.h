@@ -47,6 +47,13 @@ typedef enum {
     ROW(shifted_states, QUALITY_DOUBT, \
         "the kernel recorded each task state one too high, so idle cannot be told from preempted", \
         NULL) \
+    ROW(dropped_packets, QUALITY_LOSS, "Perfetto dropped packets in # {place|places}", \
+        "record with a larger buffer, or a shorter drain_period_ms") \
+    ROW(unreadable_packets, QUALITY_DOUBT, \
+        "# {packet was|packets were} skipped, because the names that they refer to were lost", \
+        "record with incremental_state_config { clear_period_ms: 5000 }") \
+    ROW(skipped_samples, QUALITY_DOUBT, "the stacks of # {sample are|samples are} missing", \
+        "sample at a lower frequency") \
     /* Add rows above this line. */
 /* clang-format on */
 

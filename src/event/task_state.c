@@ -66,6 +66,8 @@ TaskState task_state_from_number(uint64_t number)
     bool single_bit = (number & (number - 1)) == 0;
     if (number == 0)
         return TASK_RUNNABLE;
+    if (number > 8192 && number < 1 << 16 && (number & (BIT_S | BIT_D)))
+        return from_bits(number % 2048); /* an eBPF tool's, with the freezer's bits left on */
     if (number > 8192)
         return TASK_STATE_UNKNOWN;
     if (single_bit && number >= 256)

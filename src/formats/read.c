@@ -4,8 +4,8 @@
 
 /* Formats with a magic number come first. */
 static const Format *const formats[] = {
-    &recording_format,   &trace_dat_format,   &perf_data_format,
-    &perf_script_format, &ftrace_text_format,
+    &recording_format, &trace_dat_format,   &perf_data_format,
+    &perfetto_format,  &perf_script_format, &ftrace_text_format,
 };
 
 static const Format *recognise(const uint8_t *head, size_t size)
@@ -28,8 +28,10 @@ bool read_trace(Input *input, const ReadOptions *options, Trace *trace, EventSin
     if (size == 0)
         return fail(error, "it is empty, so it is not a trace");
     if (!format)
-        return fail(error, "not a trace: expected ftrace or trace-cmd text, trace.dat, perf.data, "
-                           "perf script text or a whywait recording");
+        return fail(
+            error,
+            "not a trace: expected ftrace or trace-cmd text, trace.dat, perf.data, Perfetto, "
+            "perf script text or a whywait recording");
     trace->format = format->name;
     g_autoptr(WildTimes) filter = wild_times_new(trace, sink);
     bool ok = format->read(input, options, trace, wild_times_sink(filter), error);

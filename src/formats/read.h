@@ -20,8 +20,8 @@ typedef struct {
                  GError **error);
 } Format;
 
-extern const Format recording_format, trace_dat_format, perf_data_format, perf_script_format,
-    ftrace_text_format;
+extern const Format recording_format, trace_dat_format, perf_data_format, perfetto_format,
+    perf_script_format, ftrace_text_format;
 
 /* Tells the format by content and reads to the end. */
 bool read_trace(Input *input, const ReadOptions *options, Trace *trace, EventSink sink,

@@ -302,6 +302,10 @@ Parties apply_event(Machine *machine, const Event *event, Cpu *cpu)
     case EVENT_WAIT_TOTAL:
     case EVENT_TLB:
         return apply_remark(machine, event);
+    case EVENT_SAMPLE:
+        if (event->sample.inexact)
+            return apply_remark(machine, event);
+        break;
     case EVENT_MARKER:
         return apply_marker(machine, event);
     case EVENT_LOST:

@@ -86,7 +86,9 @@ static void take_event(void *data, const Occurrence *occurrence)
         }
         open_span(markers, track, occurrence);
     } else if (!event->marker.begins && track) {
-        close_innermost(markers, track, occurrence->time, false);
+        do
+            close_innermost(markers, track, occurrence->time, event->marker.abandons);
+        while (event->marker.abandons && track->open->len);
         if (track->open->len == 0)
             g_hash_table_remove(markers->tracks, track);
     }
@@ -99,7 +101,8 @@ Markers *markers_new(Model *model)
                          g_hash_table_new_full(track_hash, track_equal, track_free, NULL)};
     model_observe(model, (Observer){.event = take_event,
                                     .event_kinds = EVENT_BIT(EVENT_MARKER) | EVENT_BIT(EVENT_LOST),
-                                    .data = markers});
+                                    .data = markers,
+                                    .whole_trace = true});
     return markers;
 }
 

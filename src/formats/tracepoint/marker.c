@@ -77,6 +77,19 @@ static bool decode_marker(const Fields *fields, Event *event)
     return true;
 }
 
+/* Some Android kernels mark spans of their own. */
+static bool decode_kernel_marker(const Fields *fields, Event *event)
+{
+    enum { TEXT, FLAGS, NAME };
+    enum { BEGIN = 1, END = 2 };
+    int64_t flags = field_number(fields, FLAGS);
+    if (field_has(fields, TEXT))
+        return decode_marker(fields, event);
+    event->marker.name = field_string(fields, NAME);
+    event->marker.begins = flags == BEGIN;
+    return flags == END || (flags == BEGIN && event->marker.name);
+}
+
 // clang-format off
 #define MARKER_FIELDS {{"buf", VALUE_TEXT, 2, FIELD_OPTIONAL}}
 
@@ -85,7 +98,9 @@ const TracepointType marker_tracepoints[] = {
     {"ftrace", "print", 3, EVENT_MARKER, decode_marker, MARKER_FIELDS,
      {"ip=* buf={buf}", "*: {buf}"}},
     {"ftrace", "tracing_mark_write", 0, EVENT_MARKER, decode_marker, MARKER_FIELDS, {"{buf}"}},
-    {"ftrace", "0", 0, EVENT_MARKER, decode_marker, MARKER_FIELDS, {"{buf}"}},
+    {"systrace", "0", 331, EVENT_MARKER, decode_kernel_marker,
+     {{"buf", VALUE_TEXT, 0, FIELD_PRINTED}, {"flag", VALUE_NUMBER, 1}, {"name", VALUE_TEXT, 2}},
+     {"{buf}"}},
     {0},
 };
 // clang-format on
