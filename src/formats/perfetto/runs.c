@@ -22,6 +22,8 @@ enum {
     COLUMN_STATE = COLUMN_CPU
 };
 
+enum { TID_SLOTS = 1 << 16 };
+
 typedef struct {
     int64_t time;
     uint32_t offset, size;
@@ -48,8 +50,9 @@ typedef struct {
     Reader *reader;
     int64_t start, end; /* of the ftrace events that are used */
     bool started;
-    size_t runs_left; /* of ftrace events, with one for each bundle that is not yet open */
-    Current *current; /* by CPU */
+    size_t runs_left;    /* of ftrace events, with one for each bundle that is not yet open */
+    Current *current;    /* by CPU */
+    uint16_t *last_cpus; /* by the low bits of a tid: where it was last switched in */
     uint64_t switches, wakings, malformed, losses;
     EventBatch batch;
 } Replay;
@@ -153,23 +156,32 @@ static void open_segment(void *data, LoadedSegment *segment)
     replay->runs_left--;
 }
 
-static void note_switch(Current *current, const Event *event)
+/* The CPU whose last switch was to this task, or NULL. */
+static Current *cpu_running(const Replay *replay, int32_t tid)
 {
-    *current = (Current){event->change.next_tid, event->change.prev_tid, event->change.next_prio};
+    Current *current = tid > 0 ? &replay->current[replay->last_cpus[tid % TID_SLOTS]] : NULL;
+    return current && current->tid == tid ? current : NULL;
+}
+
+/* A task that turns up here has left any other CPU, by a switch that is missing. */
+static void note_switch(Replay *replay, const Event *event)
+{
+    int32_t tid = event->change.next_tid;
+    Current *left = cpu_running(replay, tid);
+    if (G_UNLIKELY(left))
+        left->tid = NO_TID;
+    replay->last_cpus[tid % TID_SLOTS] = event->cpu;
+    replay->current[event->cpu] = (Current){tid, event->change.prev_tid, event->change.next_prio};
 }
 
 /* An export is made from intervals, so its events need not be of the task that is on their CPU. */
 static void place_exported(const Replay *replay, Event *event)
 {
-    for (guint cpu = 0; event->tid > 0 && cpu < replay->reader->cpus->len; cpu++) {
-        if (replay->current[cpu].tid == event->tid) {
-            event->cpu = cpu;
-            return;
-        }
-    }
-    event->tid = NO_TID;
+    const Current *running = cpu_running(replay, event->tid);
     if (event->kind <= EVENT_WAIT_STAT)
-        event->cpu = NO_CPU;
+        event->cpu = running ? running - replay->current : NO_CPU;
+    if (!running || event->kind > EVENT_WAIT_STAT)
+        event->tid = NO_TID;
 }
 
 static bool decode_plain(Replay *replay, Run *run, Event *event)
@@ -185,7 +197,7 @@ static bool decode_plain(Replay *replay, Run *run, Event *event)
     Current *current = &replay->current[run->cpu];
     if (event->kind == EVENT_SWITCH) {
         event->tid = event->change.prev_tid;
-        note_switch(current, event);
+        note_switch(replay, event);
     } else if (event->tid == current->tid || event->kind == EVENT_MARKER) {
         return true;
     } else if (replay->reader->exported) {
@@ -235,7 +247,7 @@ static bool decode_compact(Replay *replay, Run *run, Event *event)
     event->change.next_comm = g_array_index(run->items, Comm, name);
     event->change.next_tid = (int32_t)tid;
     event->change.next_prio = prio;
-    note_switch(current, event);
+    note_switch(replay, event);
     return true;
 }
 
@@ -320,10 +332,15 @@ bool replay_events(Reader *reader, EventSink sink, int jobs, GError **error)
     g_autofree Current *current = g_new(Current, reader->cpus->len);
     for (guint cpu = 0; cpu < reader->cpus->len; cpu++)
         current[cpu] = (Current){NO_TID, NO_TID};
+    g_autofree uint16_t *last_cpus = g_new0(uint16_t, TID_SLOTS);
     int64_t start = MAX(reader->complete_from, reader->preserved ? 0 : reader->tracing_started);
     SinkThread *thread = sink_thread_new(&sink, jobs);
-    Replay replay = {reader, MAX(start, reader->first), .runs_left = reader->bundles->len,
-                     .current = current, .batch.sink = sink};
+    Replay replay = {reader,
+                     MAX(start, reader->first),
+                     .runs_left = reader->bundles->len,
+                     .current = current,
+                     .last_cpus = last_cpus,
+                     .batch.sink = sink};
     bool ok = segment_store_replay(reader->store, open_segment, take_from_run, &replay, error);
     finish(&replay);
     g_clear_pointer(&thread, sink_thread_free);
