@@ -15,6 +15,7 @@ Trace *trace_new(void)
         .stacks = stack_table_new(),
         .resources = resource_table_new(),
         .device_names = g_hash_table_new(NULL, NULL),
+        .guests = g_array_new(false, false, sizeof(Guest)),
         .root_tid = NO_TID,
         .facts = g_hash_table_new(g_str_hash, g_str_equal),
     };
@@ -30,6 +31,9 @@ void trace_free(Trace *trace)
     resource_table_free(trace->resources);
     g_hash_table_unref(trace->device_names);
     g_hash_table_unref(trace->facts);
+    for (guint i = 0; i < trace->guests->len; i++)
+        g_array_unref(g_array_index(trace->guests, Guest, i).vcpu_tids);
+    g_array_unref(trace->guests);
     g_free(trace);
 }
 

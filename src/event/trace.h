@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/event.h"
+#include "event/guest.h"
 #include "event/quality.h"
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     StackTable *stacks;
     ResourceTable *resources; /* and wait sites */
     GHashTable *device_names; /* dev_t -> interned name, such as "nvme0n1" */
+    GArray *guests;           /* Guest: those whose traces are joined to this one */
 
     /* A reader sets these before its first event. */
     bool untimed; /* samples with no timestamps */

@@ -1,5 +1,6 @@
 sources += files(
   'apply.c',
+  'guest_merge.c',
   'history.c',
   'identity.c',
   'ledger.c',

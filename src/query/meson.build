@@ -34,6 +34,7 @@ sources += files(
   'task_facts.c',
   'thread_stats.c',
   'vm/exits.c',
+  'vm/guest_clock.c',
   'vm/metrics.c',
   'vm/phases.c',
   'vm/root_cause.c',
