@@ -24,6 +24,8 @@ static gboolean take_trace_option(const char *name, const char *value, void *dat
     guint64 jobs;
     if (strcmp(name, "--strict") == 0) {
         options->strict = true;
+    } else if (strcmp(name, "--private") == 0) {
+        options->private = true;
     } else if (strcmp(name, "--kallsyms") == 0) {
         options->read.kallsyms = intern_string(value);
         output_protect_input(value);
@@ -57,6 +59,8 @@ static const GOptionEntry trace_entries[] = {
     TRACE_OPTION("symfs", 0, G_OPTION_FLAG_FILENAME, "Look for the traced programs under DIR",
                  "DIR"),
     TRACE_OPTION("strict", 0, G_OPTION_FLAG_NO_ARG, "Fail if events are lost or damaged", NULL),
+    TRACE_OPTION("private", 0, G_OPTION_FLAG_NO_ARG, "Leave out paths, addresses and arguments",
+                 NULL),
     {0},
 };
 

@@ -25,7 +25,8 @@ typedef struct {
     ReadOptions read; /* `stacks` starts false */
     Window window;
     bool strict;
-    bool quiet; /* no warnings */
+    bool private; /* see event/privacy.h */
+    bool quiet;   /* no warnings */
 } TraceOptions;
 
 TraceOptions trace_options_default(void);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "cli/out_of_memory.h"
 #include "cli/progress.h"
+#include "event/privacy.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,7 +25,14 @@ static bool read_path(Model *model, const char *path, const TraceOptions *option
     if (!input)
         return false;
     G_GNUC_UNUSED g_autoptr(Progress) progress = progress_start(input);
-    return read_trace(input, &options->read, model_trace(model), model_sink(model), error);
+    Trace *trace = model_trace(model);
+    EventSink sink = model_sink(model);
+    if (!options->private)
+        return read_trace(input, &options->read, trace, sink, error);
+    trace_make_private(trace);
+    bool ok = read_trace(input, &options->read, trace, private_sink(&sink), error);
+    trace_make_private(trace);
+    return ok;
 }
 
 static bool check_window(const Model *model, Window window, GError **error)

@@ -20,7 +20,7 @@ enum {
 typedef struct {
     char *output, *pid, *cgroup, *duration, *last, *unwind, *frequency, *buffer, *threads, *stacks;
     char *slower, *saves;
-    gboolean everything, summary, exits, tlb;
+    gboolean everything, summary, exits, tlb, private;
 } Typed;
 
 static void typed_clear(Typed *typed)
@@ -56,6 +56,7 @@ static GArray *list_entries(Typed *typed, const GOptionEntry *own)
          "CPU samples a second (default 199; 0 for none)", "HZ"},
         {"exits", 0, 0, flag, &typed->exits, "Also record the VM exits of KVM's guests", NULL},
         {"tlb", 0, 0, flag, &typed->tlb, "Also record QEMU's TLB flushes", NULL},
+        {"private", 0, 0, flag, &typed->private, "Leave out paths, addresses and arguments", NULL},
         {"buffer", 0, 0, text, &typed->buffer, "Size of the kernel's buffers (default 16384)",
          "KIB"},
         {"max-threads", 0, 0, text, &typed->threads, "Most threads at a time (default 32768)", "N"},
@@ -173,6 +174,7 @@ bool parse_record_options(const Command *command, const GOptionEntry *entries, i
                                .command = recorded,
                                .summary = typed.summary,
                                .exits = typed.exits,
+                               .private = typed.private,
                                .tlb = typed.tlb,
                                .frequency = DEFAULT_FREQUENCY,
                                .max_threads = DEFAULT_THREADS,

@@ -16,11 +16,12 @@ typedef struct {
 struct ResourceTable {
     RecordSet resources, sites; /* row 0 of each is all zero */
     GArray *peers;              /* int32_t, by ResourceId */
+    const char *(*filter)(ResourceKind kind, const char *name);
 };
 
 ResourceTable *resource_table_new(void)
 {
-    ResourceTable *table = g_new(ResourceTable, 1);
+    ResourceTable *table = g_new0(ResourceTable, 1);
     record_set_init(&table->resources, sizeof(ResourceRow));
     record_set_init(&table->sites, sizeof(SiteRow));
     table->peers = g_array_new(false, true, sizeof(int32_t));
@@ -37,9 +38,17 @@ void resource_table_free(ResourceTable *table)
     g_free(table);
 }
 
+void resource_table_filter_names(ResourceTable *table,
+                                 const char *(*filter)(ResourceKind kind, const char *name))
+{
+    table->filter = filter;
+}
+
 ResourceId resource_add(ResourceTable *table, const Resource *resource)
 {
     ResourceRow row = {resource->kind, resource->key, resource->name};
+    if (table->filter)
+        row.name = table->filter(resource->kind, resource->name);
     ResourceId id = record_set_add(&table->resources, &row);
     if (id == table->peers->len)
         g_array_set_size(table->peers, id + 1);

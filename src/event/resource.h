@@ -69,6 +69,9 @@ typedef struct ResourceTable ResourceTable;
 
 ResourceTable *resource_table_new(void);
 void resource_table_free(ResourceTable *table);
+/* From now on, names pass through `filter` as they are added. */
+void resource_table_filter_names(ResourceTable *table,
+                                 const char *(*filter)(ResourceKind kind, const char *name));
 
 /* A resource is the same if its kind, key and name are. A `peer_pid` replaces the one before. */
 ResourceId resource_add(ResourceTable *table, const Resource *resource);

@@ -23,6 +23,7 @@ struct StackTable {
     RecordSet nodes;         /* index 0 stands for no stack */
     GHashTable *late_frames; /* address -> Frame; NULL until there is one */
     GArray *untaken_names;   /* LateName */
+    const char *(*filter)(const char *path);
 };
 
 StackTable *stack_table_new(void)
@@ -43,11 +44,21 @@ void stack_table_free(StackTable *table)
     g_free(table);
 }
 
+void stack_table_filter_paths(StackTable *table, const char *(*filter)(const char *path))
+{
+    table->filter = filter;
+}
+
+static inline const char *filtered(const StackTable *table, const char *path)
+{
+    return G_UNLIKELY(table->filter) ? table->filter(path) : path;
+}
+
 StackId stack_push(StackTable *table, StackId caller, const Frame *frame)
 {
     PackedFrame packed = {.function = frame->function,
-                          .module = frame->module,
-                          .file = frame->file,
+                          .module = filtered(table, frame->module),
+                          .file = filtered(table, frame->file),
                           .offset = frame->function ? 0 : frame->offset,
                           .line = frame->line,
                           .language = frame->language,
@@ -87,21 +98,24 @@ uint32_t stack_count(const StackTable *table)
     return table->nodes.count;
 }
 
-void stack_name_late(StackTable *table, const LateName *name)
+void stack_name_late(StackTable *table, const LateName *given)
 {
+    LateName name = *given;
+    name.frame.module = filtered(table, name.frame.module);
+    name.frame.file = filtered(table, name.frame.file);
     if (!table->late_frames) {
         table->late_frames = g_hash_table_new_full(NULL, NULL, NULL, g_free);
         table->untaken_names = g_array_new(false, false, sizeof(LateName));
     }
-    void *key = GSIZE_TO_POINTER(name->address);
+    void *key = GSIZE_TO_POINTER(name.address);
     Frame *known = g_hash_table_lookup(table->late_frames, key);
-    if (known && (!known->function || g_strcmp0(known->function, name->frame.function) == 0))
+    if (known && (!known->function || g_strcmp0(known->function, name.frame.function) == 0))
         return;
     if (known)
         known->function = NULL;
     else
-        g_hash_table_insert(table->late_frames, key, g_memdup2(&name->frame, sizeof name->frame));
-    g_array_append_vals(table->untaken_names, name, 1);
+        g_hash_table_insert(table->late_frames, key, g_memdup2(&name.frame, sizeof name.frame));
+    g_array_append_val(table->untaken_names, name);
 }
 
 bool stack_take_late_name(StackTable *table, LateName *name)

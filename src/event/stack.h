@@ -33,6 +33,8 @@ typedef struct StackTable StackTable;
 
 StackTable *stack_table_new(void);
 void stack_table_free(StackTable *table);
+/* From now on, modules and source files pass through `filter` as they are added. */
+void stack_table_filter_paths(StackTable *table, const char *(*filter)(const char *path));
 
 /* The stack `caller` with `frame` called from its innermost frame. */
 StackId stack_push(StackTable *table, StackId caller, const Frame *frame);
@@ -53,7 +55,7 @@ typedef struct {
 
 /* From now on, stack_frame() gives this for the anonymous frame at that address, in every stack. If
  * processes disagree about an address, it has no name. */
-void stack_name_late(StackTable *table, const LateName *name);
+void stack_name_late(StackTable *table, const LateName *given);
 /* For a writer: gives each late name once, and then false. */
 bool stack_take_late_name(StackTable *table, LateName *name);
 

@@ -6,6 +6,7 @@
 typedef struct {
     const WaitFunction *kernel, *user;
     ThreadRole role;
+    bool in_python_code; /* and not in its standard library's signalling */
 } StackFunctions;
 
 typedef struct {
@@ -53,6 +54,10 @@ static StackFunctions functions_of(SiteTracker *tracker, StackId wanted)
         StackFunctions all =
             g_array_index(tracker->by_stack, StackFunctions, stack_caller(stacks, stack));
         const WaitFunction *own = function_of(tracker, &frame);
+        if (frame.language == LANGUAGE_PYTHON)
+            all.in_python_code = !is_python_signalling(&frame);
+        if (own && own->unless_signalling && !all.in_python_code)
+            own = NULL;
         if (own && own->role)
             all.role = own->role;
         else if (frame.kernel)
@@ -85,20 +90,31 @@ static WaitSite add_kernel_function(ResourceTable *table, WaitSite site, const Q
     return site;
 }
 
+/* A lock or a sleep of a runtime's may be built on any of these. */
+static bool may_be_built_on(const WaitFunction *function, WaitKind kind, bool in_futex)
+{
+    return kind == WAIT_UNKNOWN || kind == WAIT_CONDITION || in_futex ||
+           (kind == WAIT_POLL && (function->hides_futex || function->kind == WAIT_SLEEP));
+}
+
 static WaitSite add_user_function(ResourceTable *table, WaitSite site, const Question *question)
 {
-    Resource futex = resource_at(table, site.resource);
-    bool has_futex = futex.kind == RESOURCE_LOCK && site.kind == WAIT_CONDITION;
+    static const WaitFunction mutex = {
+        .kind = WAIT_LOCK, .resource = RESOURCE_LOCK, .name = "mutex"};
+    bool in_futex = g_strcmp0(site.call, "futex") == 0;
+    Resource futex = resource_at(table, in_futex ? site.resource : 0);
     const WaitFunction *function =
-        more_telling(has_futex ? find_futex_symbol(futex.name) : NULL, question->user);
-    if (!function || (site.kind != WAIT_UNKNOWN && site.kind != WAIT_CONDITION &&
-                      !(site.kind == WAIT_POLL && (function->hides_futex || !function->name))))
+        more_telling(futex.name ? find_futex_symbol(futex.name) : NULL, question->user);
+    if (!function && in_futex && site.kind == WAIT_LOCK)
+        function = &mutex;
+    if (!function || !may_be_built_on(function, site.kind, in_futex))
         return site;
     site.kind = function->kind;
-    if (function->hides_futex || !has_futex || !function->name) {
-        /* A lock that is waited for in a poll is shared between processes. */
-        uint64_t owner = site.call && strcmp(site.call, "futex") != 0 ? 0 : MAX(question->pid, 0);
-        site.resource = named(table, function->resource, owner, function->name);
+    if (function->hides_futex || !futex.name || !function->name) {
+        /* A lock that is waited for in a poll or on a semaphore is shared between processes. */
+        bool shared = site.call && (!in_futex || (futex.name && !futex.key));
+        site.resource =
+            named(table, function->resource, shared ? 0 : MAX(question->pid, 0), function->name);
     } else if (g_str_has_prefix(futex.name, "futex ")) {
         futex.name = intern_printf("%s%s", function->name, futex.name + strlen("futex"));
         site.resource = resource_add(table, &futex);

@@ -65,6 +65,8 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("take_gil*", "GIL"),
     RUNTIME_LOCK("PyEval_RestoreThread", "GIL"),
     RUNTIME_LOCK("PyEval_AcquireThread", "GIL"),
+    {"PyThread_acquire_lock_timed", WAIT_LOCK, NULL, RESOURCE_LOCK, "Python lock",
+     .unless_signalling = true},
     RUNTIME_LOCK("gvl_acquire*", "GVL"),
     RUNTIME_LOCK("thread_sched_to_running*", "GVL"),
     RUNTIME_LOCK("rb_mutex_lock", "Ruby mutex"),
@@ -148,6 +150,17 @@ const WaitFunction *more_telling(const WaitFunction *caller, const WaitFunction 
     bool outer_knows = caller->hides_futex ||
                        (caller->name && !callee->hides_futex && caller->kind == callee->kind);
     return outer_knows ? caller : callee;
+}
+
+bool is_python_signalling(const Frame *frame)
+{
+    static const char *const modules[] = {"/threading.py", "/queue.py", "/futures/thread.py",
+                                          "/multiprocessing/pool.py"};
+    for (size_t i = 0; frame->file && i < G_N_ELEMENTS(modules); i++) {
+        if (g_str_has_suffix(frame->file, modules[i]))
+            return true;
+    }
+    return false;
 }
 
 ThreadRole role_of_thread_name(const char *name)

@@ -15,6 +15,8 @@ typedef struct {
     /* The lock is not the futex that its waiters sleep on, so it goes by `name` alone. */
     bool hides_futex;
     ThreadRole role; /* of a thread that waits under this function */
+    /* Python builds its events, queues and joins on its locks: only a Python frame can tell. */
+    bool unless_signalling;
 } WaitFunction;
 
 /* NULL if the function is not known. */
@@ -23,5 +25,8 @@ const WaitFunction *find_wait_function(const char *function, bool kernel);
 const WaitFunction *find_futex_symbol(const char *symbol);
 /* Of two frames of one stack, the one that says more. Either may be NULL. */
 const WaitFunction *more_telling(const WaitFunction *caller, const WaitFunction *callee);
+
+/* Whether a Python frame that takes a lock does so to wait for an event. */
+bool is_python_signalling(const Frame *frame);
 
 ThreadRole role_of_thread_name(const char *name);

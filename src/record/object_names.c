@@ -126,7 +126,7 @@ char *command_line_of(int32_t pid)
     char words[RAW_COMMAND_SIZE + 1];
     ssize_t size = read(fd, words, sizeof words);
     close(fd);
-    if (size <= 0)
+    if (size <= 0 || !words[0])
         return NULL;
     const char *assignment = memchr(words, '=', (size_t)size);
     if (assignment && !memchr(words, '\0', (size_t)size - 1))

@@ -251,6 +251,8 @@ static bool start(Recorder *recorder, Host *host, Trace *trace, GError **error)
         !catch_signals(recorder, error))
         return false;
     describe(trace, options, targets);
+    if (options->private)
+        store_make_private(recorder->store);
     recorder->session = session_start(options, targets, trace, host, recorder->store, error);
     return recorder->session && (!recorder->launch || launch_release(recorder->launch, error));
 }

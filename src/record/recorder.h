@@ -20,7 +20,7 @@ typedef struct {
     int64_t last;           /* keep only this much, in memory; 0 to write everything as it comes */
     int64_t save_if_slower; /* with `last`: save after a request that is this slow; 0 for never */
     uint32_t max_saves;
-    bool summary, exits, tlb;
+    bool summary, exits, tlb, private;
     Unwind unwind;
     uint32_t frequency;   /* of CPU samples; 0 for none */
     uint64_t buffer_size; /* of all the kernel's rings together; 0 for the default */

@@ -49,13 +49,16 @@ void site_names_describe(SiteNames *names, const RawObject *object)
 {
     const RawObjectFacts *facts = &object->facts;
     bool futex = facts->type == OBJECT_FUTEX || facts->type == OBJECT_SHARED_FUTEX;
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
+    const char *symbol =
+        futex ? resolver_variable(names->resolver, facts->pid, facts->number) : NULL;
     Slot *slot = &names->slots[object->event.site.object % RAW_OBJECT_SLOTS];
     g_free(slot->name);
     *slot = (Slot){.object = object->event.site.object,
                    .kind = object_kind(facts),
                    .owner = facts->type == OBJECT_FUTEX ? facts->pid : 0,
                    .peer = futex ? 0 : MAX(facts->pid, 0),
-                   .name = object_name(facts, NULL)};
+                   .name = object_name(facts, symbol)};
 }
 
 static ResourceId find_resource(SiteNames *names, uint32_t object)
@@ -63,10 +66,12 @@ static ResourceId find_resource(SiteNames *names, uint32_t object)
     Slot *slot = &names->slots[object % RAW_OBJECT_SLOTS];
     if (!object || slot->object != object)
         return 0;
-    if (!slot->id)
-        slot->id = resource_add(names->trace->resources,
-                                &(Resource){slot->kind, (uint64_t)slot->owner,
-                                            intern_transient_string(slot->name), slot->peer});
+    if (slot->id)
+        return slot->id;
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
+    slot->id =
+        resource_add(names->trace->resources, &(Resource){slot->kind, (uint64_t)slot->owner,
+                                                          intern_string(slot->name), slot->peer});
     return slot->id;
 }
 

@@ -1,6 +1,7 @@
 #include "record/store.h"
 
 #include "base/output.h"
+#include "event/privacy.h"
 #include "formats/recording/chunk.h"
 #include "record/flight.h"
 
@@ -16,6 +17,8 @@ struct Store {
     Output *draft;  /* until the recording starts */
     FILE *file;
     int write_error;
+    bool private;
+    EventSink sink;
     guint
         described; /* a count of the things in the trace's description, when it was last written */
     uint64_t bytes;
@@ -57,6 +60,19 @@ void store_free(Store *store)
     g_free(store);
 }
 
+void store_make_private(Store *store)
+{
+    store->private = true;
+    trace_make_private(store->trace);
+}
+
+static void describe(const Store *store, Encoder *encoder)
+{
+    if (store->private)
+        trace_make_private(store->trace);
+    encode_description(encoder);
+}
+
 static void write_chunk(Store *store, FILE *file, GBytes *chunk)
 {
     size_t size;
@@ -75,7 +91,7 @@ static void write_head(Store *store, FILE *file)
     store->bytes = fwrite(recording_header, 1, sizeof recording_header, file);
     store->described = count_described(store->trace);
     g_autoptr(Encoder) encoder = encoder_new(store->trace);
-    encode_description(encoder);
+    describe(store, encoder);
     g_autoptr(GBytes) chunk = encoder_take_chunk(encoder);
     write_chunk(store, file, chunk);
 }
@@ -121,14 +137,15 @@ static void take(void *data, const Event *events, size_t count)
 
 EventSink store_sink(Store *store)
 {
-    return (EventSink){take, store};
+    store->sink = (EventSink){take, store};
+    return store->private ? private_sink(&store->sink) : store->sink;
 }
 
 bool store_flush(Store *store, GError **error)
 {
     if (!store->flight && store->described != count_described(store->trace)) {
         store->described = count_described(store->trace);
-        encode_description(store->encoder);
+        describe(store, store->encoder);
     }
     encode_quality(store->encoder);
     end_chunk(store);
@@ -145,6 +162,8 @@ void store_renew_stacks(Store *store)
     ResourceTable *old_resources = store->trace->resources;
     store->trace->stacks = stack_table_new();
     store->trace->resources = resource_table_new();
+    if (store->private)
+        trace_make_private(store->trace);
     if (store->flight) {
         flight_move_stacks(store->flight, old);
         flight_move_sites(store->flight, old_resources);
@@ -175,7 +194,7 @@ bool store_save(Store *store, GError **error)
 {
     if (store->flight)
         return store_save_window(store, store->path, error);
-    encode_description(store->encoder);
+    describe(store, store->encoder);
     encode_quality(store->encoder);
     encode_end(store->encoder);
     return store_flush(store, error);

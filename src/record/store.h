@@ -14,6 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
 
 /* The recording has started: from now on its file replaces the old one. */
 bool store_begin(Store *store, GError **error);
+/* Before the sink is asked for: see event/privacy.h. */
+void store_make_private(Store *store);
 EventSink store_sink(Store *store);
 /* Writes what has come so far, and reports any write that has failed. */
 bool store_flush(Store *store, GError **error);

@@ -6,18 +6,17 @@
 #include "record/lender.h"
 #include "record/raw.h"
 
-enum { LENDER_RUNNABLE, LENDER_SLEEPING, LENDER_BLOCKED, LENDER_COUNT };
-
 typedef struct {
     /* The latest wait. */
     int64_t start, length;
     Ticket departure;
-    uint8_t lender;
-    bool owed;    /* it has no stack yet */
-    bool overdue; /* and that has been asked for */
+    uint32_t sort; /* the key of its lender */
+    bool owed;     /* it has no stack yet */
+    bool overdue;  /* and that has been asked for */
 
-    Lender lenders[LENDER_COUNT];
-    GHashTable *waker_lenders; /* the waker's tid, or minus a RawOrigin -> Lender; may be NULL */
+    /* A stack is lent only to a wait in the same state and system call. Both may be NULL. */
+    GHashTable *lenders;
+    GHashTable *waker_lenders; /* the waker's tid, or minus a RawOrigin -> Lender */
 } WaitStacks;
 
 /* Forgets every sample. */
