@@ -9,6 +9,7 @@ import socket
 import struct
 import time
 import urllib.parse
+import urllib.request
 import xml.etree.ElementTree as xml
 import zlib
 from collections import Counter
@@ -263,3 +264,17 @@ def test_view_opens_the_browser_where_there_is_one(tmp_path):
         for _ in itertools.takewhile(lambda _: not opened.exists(), range(3000)):
             time.sleep(0.01)
         assert opened.read_text().strip() == url
+
+
+@pytest.mark.system
+def test_the_address_may_lack_its_last_slash():
+    with serving(LOCK) as url:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url[:-1]) as page:
+            assert page.url == url and b"<html" in page.read()
+        assert get(url[:-1] + "x")[0] == 403
+
+
+@pytest.mark.parametrize("command", [["timeline", LOCK], ["flame", LOCK], ["diff", LOCK, LOCK]])
+def test_a_name_that_promises_another_format_is_refused(command, tmp_path):
+    assert ".svg" in run(*command, "-o", tmp_path / "x.PNG", status=2).err
+    assert not list(tmp_path.iterdir())

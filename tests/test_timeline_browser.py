@@ -1,4 +1,4 @@
-"""The timeline's page in Chromium, used with the mouse and the keys."""
+"""The timeline's page in a browser, used with the mouse and the keys."""
 import re
 
 import pytest
@@ -6,15 +6,14 @@ from selenium.webdriver import ActionChains
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.support.wait import WebDriverWait
 
-from browser import chromium, console_errors
+from browser import console_errors, in_both_browsers
 from sketch import MS, Sketch
 from stacks import busy_and_waiting
 from support import DATA, SHARED, needs_shared, run, run_json
-from timeline_page import STATES, Page, serving
+from timeline_page import ENTER, ESCAPE, Page, serving, thread_in, totals_of
 from timeline_traces import crowd, rally, relay, save
 
 pytestmark = pytest.mark.browser
-ESCAPE, ENTER = "\ue00c", "\ue007"
 APP, READER = 101, 103
 
 
@@ -24,35 +23,6 @@ def shared(name):
 
 def fixture(name):
     return pytest.param(DATA / name, id=name)
-
-
-@pytest.fixture(scope="module")
-def driver():
-    with chromium(1400, 1000) as driver:
-        yield driver
-
-
-@pytest.fixture
-def open_page(driver, tmp_path):
-    def open_page(trace, *options, fragment=""):
-        path = trace if hasattr(trace, "exists") else save(trace, tmp_path)
-        run("timeline", path, *options, "-o", tmp_path / "page.html")
-        return Page(driver, (tmp_path / "page.html").as_uri() + fragment)
-
-    console_errors(driver)
-    yield open_page
-    assert not console_errors(driver)
-    assert not driver.execute_script(
-        "return document.querySelector('#failure:not([hidden])')?.innerText")
-
-
-def totals_of(thread):
-    return {state: thread[f"{state}_ns"] for state in STATES}
-
-
-def thread_in(trace, tid, start=None, end=None):
-    window = [] if start is None else ["--from", f"{start}ns", "--to", f"{end}ns"]
-    return [one for one in run_json("threads", trace, *window)["threads"] if one["tid"] == tid][-1]
 
 
 def check_range(page, trace, tid, start, end):
@@ -115,6 +85,7 @@ def test_what_the_page_says_agrees_with_threads(open_page, trace):
                 min(middle + whole / 5, whole * 0.99))
 
 
+@in_both_browsers
 def test_bars_lanes_and_tooltips_show_what_happened(open_page):
     page = open_page(relay(), "--focus", "app")
     app, reader = page.row_of(APP), page.row_of(READER)
@@ -131,6 +102,7 @@ def test_bars_lanes_and_tooltips_show_what_happened(open_page):
     assert "no stacks. Record them with" in page.click(page.point(reader, 30 * MS))
 
 
+@in_both_browsers
 def test_arrows_lead_from_the_disk_to_the_reader_to_the_app(open_page):
     page = open_page(relay(), "--focus", "app")
     app, reader = page.row_of(APP), page.row_of(READER)
@@ -193,7 +165,8 @@ def test_perfettos_habits(open_page, driver):
     assert not page.text("#help[open]") and page.selected
 
 
-def test_search_sort_pin_and_the_url(open_page, driver):
+@in_both_browsers
+def test_search_sort_pin_and_the_url(open_page):
     page = open_page(relay())
 
     def names():
@@ -213,8 +186,7 @@ def test_search_sort_pin_and_the_url(open_page, driver):
     picture = "return [document.body.innerText, document.getElementById('plot').toDataURL()]"
     page.mouse((5, 5))
     before = page.js(picture)
-    page.js("return new Promise(resolve => setTimeout(resolve, 400))")
-    page = Page(driver, driver.current_url)
+    page.reload()
     assert page.js(picture) == before and page.js(
         "return document.documentElement.dataset.theme") == "dark"
 

@@ -4,23 +4,52 @@ import subprocess
 
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
-from selenium.webdriver.support.wait import WebDriverWait
 
-from support import WHYWAIT
+from browser import wait_until
+from support import WHYWAIT, run, run_json
+from timeline_traces import save
 
 STATES = ["running", "runnable", "preempted", "sleep", "blocked", "unknown", "iowait"]
+ESCAPE, ENTER = "\ue00c", "\ue007"
+LEFT, UP, RIGHT, DOWN = "\ue012\ue013\ue014\ue015"
+
+
+def write_page(trace, folder, *options):
+    """`trace` is a path, or what save() takes."""
+    path = trace if hasattr(trace, "exists") else save(trace, folder)
+    run("timeline", path, *options, "-o", folder / "page.html")
+    return folder / "page.html"
+
+
+def threads_in(trace, start=None, end=None):
+    window = [] if start is None else ["--from", f"{start}ns", "--to", f"{end}ns"]
+    return run_json("threads", trace, *window)["threads"]
+
+
+def thread_in(trace, tid, start=None, end=None):
+    return [one for one in threads_in(trace, start, end) if one["tid"] == tid][-1]
+
+
+def totals_of(*threads):
+    return {state: sum(thread[f"{state}_ns"] for thread in threads) for state in STATES}
 
 
 @contextlib.contextmanager
-def serving(trace, *options, env=None, stdin=None):
+def serving(*arguments, **options):
     """Runs `whywait view`, and gives its address."""
+    with server_process(*arguments, **options) as (_, url):
+        yield url
+
+
+@contextlib.contextmanager
+def server_process(trace, *options, env=None, stdin=None):
     command = [WHYWAIT, "view", trace, *options, *([] if env else ["--no-open"])]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
                           env=env, stdin=stdin) as server:
         try:
             url = server.stdout.readline().strip()
             assert url, server.stderr.read()
-            yield url
+            yield server, url
         finally:
             server.terminate()
         assert server.wait(timeout=60) == 0, server.stderr.read()
@@ -30,10 +59,18 @@ class Page:
     def __init__(self, driver, url):
         self.driver = driver
         driver.set_script_timeout(300)
-        driver.get("about:blank")
-        driver.get(url)
-        WebDriverWait(driver, 120, 0.02).until(lambda _: self.js("return 'whywait' in window"))
+        self.open(url)
+
+    def open(self, url):
+        self.driver.get("about:blank")
+        self.driver.get(url)
+        wait_until(lambda: self.js("return 'whywait' in window"), 120)
         self.settle()
+
+    def reload(self):
+        """Opens the page's own link, once the address has caught up."""
+        wait_until(lambda: self.js("return location.hash == whywait.fragment()"))
+        self.open(self.driver.current_url)
 
     def js(self, script, *arguments):
         return self.driver.execute_script(script, *arguments)
@@ -74,15 +111,17 @@ class Page:
         self.settle()
         return row
 
-    def point(self, row, time, down=10):
-        """Where that row has that time, in the window; `down` is from the row's top."""
+    def point(self, row, time, down=10, nth=0):
+        """Where that row has that time, in the window; `down` is from the row's top. A pinned
+        row is there twice, and `nth` counts from the top."""
         return self.js(
             """
-            const [row, time, down] = arguments;
+            const [row, time, down, nth] = arguments;
             const plot = document.getElementById('plot').getBoundingClientRect();
-            const label = document.querySelector(`[data-row=${row}]`).getBoundingClientRect();
+            const label = [...document.querySelectorAll(`[data-row=${row}]`)]
+                .map(one => one.getBoundingClientRect()).sort((a, b) => a.top - b.top)[nth];
             return [plot.left + whywait.session.xOf(time), label.top + down].map(Math.round)""",
-            row, time, down)
+            row, time, down, nth)
 
     def mouse(self, *points, button=False, shift=False):
         """Moves through the points, with the button down from the first to the last."""
@@ -127,6 +166,41 @@ class Page:
                 if (name) counts[name] = (counts[name] ?? 0) + 1;
             }
             return counts""", row, time, width)
+
+    def drawn_texts(self, canvas="plot"):
+        """What the next frame writes on that canvas."""
+        return self.js("""
+            const context = document.getElementById(arguments[0]).getContext('2d'), texts = [];
+            context.fillText = text => texts.push(text);
+            whywait.stage.draw();
+            delete context.fillText;
+            whywait.stage.draw();
+            return texts""", canvas)
+
+    def shaded_rows(self):
+        """The ids of the bars on screen whose top edge looks different inside the range."""
+        return set(self.js("""
+            const {session} = whywait, {span} = session.selection, {layout} = session;
+            const context = document.getElementById('plot').getContext('2d');
+            const x = session.xOf((span.start + span.end) / 2);
+            const rows = layout.visible(session.scroll, session.height).filter(
+                ({row, top, fixed}) =>
+                    /^[tp]\\d/.test(row.id) && (fixed || top >= layout.fixedHeight));
+            const colours = () =>
+                rows.map(({top}) => context.getImageData(x, top, 1, 1).data.join());
+            const {selection} = session, shaded = colours();
+            session.selection = {...selection, threads: new Set()};
+            whywait.stage.draw();
+            const plain = colours();
+            session.selection = selection;
+            whywait.stage.draw();
+            return rows.filter((_, i) => shaded[i] != plain[i]).map(({row}) => row.id)"""))
+
+    def picture(self):
+        """All that can be seen, with the pointer out of the way."""
+        self.mouse((5, 5))
+        return self.js("""return [document.body.innerText, whywait.session.scroll,
+            ...['plot', 'axis'].map(id => document.getElementById(id).toDataURL())]""")
 
     def totals(self, key="state"):
         """The details panel's nanoseconds by state, or by cause id."""

@@ -13,7 +13,7 @@ import { LoadingSign, showFailure } from "./panels/status";
 import { showVerdict } from "./panels/verdict";
 import { Stage } from "./render/stage";
 import { Session } from "./state/session";
-import { restore } from "./state/url";
+import { fragmentOf, restore } from "./state/url";
 
 async function start(): Promise<void> {
   const sign = new LoadingSign();
@@ -41,8 +41,11 @@ async function start(): Promise<void> {
     } while (stage.pending || timeline.store.busy || details.busy);
   };
   await settled();
+  const fragment = () => fragmentOf(session);
   // For tests, benchmarks and the browser's console.
-  Object.assign(window, { whywait: { session, stage, settled, paintedAt: performance.now() } });
+  Object.assign(window, {
+    whywait: { session, stage, settled, fragment, paintedAt: performance.now() },
+  });
 }
 
 addEventListener("unhandledrejection", ({ reason }) => showFailure(reason));

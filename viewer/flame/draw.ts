@@ -47,7 +47,7 @@ function colorOf(settings: Settings, frame: Frame, index: number): string {
   return settings.activities[index]?.[frame.label.kind === "kernel" ? "kernel" : "user"] ?? "none";
 }
 
-function classesOf(view: View, frame: Frame): string {
+export function classesOf(view: View, frame: Frame): string {
   const matched = view.search?.matches(frame);
   const faded = view.search ? !matched : frame.depth < view.zoomed.depth;
   const states = [matched && "matched", faded && "faded", frame === view.current && "current"];

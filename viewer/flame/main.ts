@@ -2,7 +2,7 @@
 import type { GraphData } from "./data";
 import { describeMatches, statusOf } from "./describe";
 import { byId } from "./dom";
-import { type Drawing, draw } from "./draw";
+import { classesOf, type Drawing, draw } from "./draw";
 import { addFooter, addHeader } from "./header";
 import { frameTowards } from "./keys";
 import { Profile } from "./profile";
@@ -62,6 +62,11 @@ function showControls(): void {
   header.reset.disabled = zoomed === root;
 }
 
+function showView(): void {
+  showStatus(view.current);
+  if (view.fragment !== (location.hash || "#")) history.replaceState(null, "", view.fragment);
+}
+
 function render(): void {
   showControls();
   const top = header.box.offsetHeight;
@@ -70,8 +75,18 @@ function render(): void {
   byId("frames").replaceChildren(drawing.fragment);
   svg.setAttribute("height", `${drawing.bottom + sizes.footer}`);
   pinHeaderAndFooter();
-  showStatus(view.current);
-  if (view.fragment !== (location.hash || "#")) history.replaceState(null, "", view.fragment);
+  showView();
+}
+
+/** Much faster, where no frame has moved: a key in the search box should not build them again. */
+function restyle(): void {
+  showControls();
+  if (header.holder.getAttribute("height") !== `${header.box.offsetHeight}`) render();
+  for (const [group, frame] of drawing.frames) {
+    const classes = classesOf(view, frame);
+    if (group.getAttribute("class") !== classes) group.setAttribute("class", classes);
+  }
+  showView();
 }
 
 function zoomTo(frame: Frame): void {
@@ -82,8 +97,7 @@ function zoomTo(frame: Frame): void {
 
 function moveTo(frame: Frame): void {
   view.current = frame;
-  for (const [group, one] of drawing.frames) group.classList.toggle("current", one === frame);
-  showStatus(frame);
+  restyle();
   bringIntoSight(frame);
 }
 
@@ -138,7 +152,7 @@ byId("frames").addEventListener("click", (event) => zoomTo(frameAt(event) ?? vie
 svg.addEventListener("mousemove", (event) => showStatus(frameAt(event) ?? view.current));
 header.search.addEventListener("input", () => {
   view.setQuery(header.search.value);
-  render();
+  restyle();
   showAMatch();
 });
 header.reset.addEventListener("click", () => zoomTo(view.root));

@@ -190,7 +190,7 @@ export class Details {
   private async showRange({ span, threads: ids, name }: Range, signal: AbortSignal) {
     const { session } = this;
     const { timeline } = session;
-    const { has } = timeline.manifest;
+    const { has, report } = timeline.manifest;
     const threads = [...ids].sort((a, b) => a - b).map((id) => timeline.thread(id));
     const heading = `${name ? `${name}: ` : ""}${formatDuration(lengthOf(span), 4)} of ${whose(threads)}`;
     const from = element("p", "muted", `from ${formatTime(span.start)}`);
@@ -206,7 +206,8 @@ export class Details {
         memberLine(threads),
         ...diskLines(disks),
       ),
-      causes.length > 0 && column("", "By cause", causeTable(session, causes)),
+      causes.length > 0 &&
+        column("", `Causes of ${report?.focus} here`, causeTable(session, causes)),
     ];
     this.show(
       signal,

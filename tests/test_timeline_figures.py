@@ -1,0 +1,88 @@
+"""The names and figures on the timeline's page, against those that a trace was built with."""
+import pytest
+
+from sketch import MS, Sketch
+from support import DATA
+from timeline_page import ENTER
+from timeline_traces import relay
+
+pytestmark = pytest.mark.browser
+FLUSHES = DATA / "tlb" / "arm-2cpu.ww"
+ALL_FLUSHES = """return (async () => {
+    const {timeline} = whywait.session, all = [];
+    for (const {flushes, tid} of timeline.manifest.threads)
+        await timeline.track(flushes)?.eachItem({start: 0, end: Infinity}, item =>
+            all.push([item.start - item.extra, item.start, item.end, item.broadcast, tid]) > 0);
+    return all;
+})()"""
+
+
+def test_a_window_keeps_the_rate_of_a_request_that_it_cuts(open_page):
+    page = open_page(relay(), "--from", "30ms", "--to", "85ms")
+    assert {"read, peak 100 MB/s", "write, peak 400 MB/s"} <= set(page.drawn_texts())
+    assert "from 0.03 s to 0.085 s" in page.text("#notes .caveats")
+    assert "for at least 20.00 ms" in page.hover(page.point(page.row_of(103), 40 * MS))
+
+
+def test_a_window_keeps_the_times_and_the_broadcasts_of_flushes_that_it_cuts(open_page):
+    whole = open_page(FLUSHES).js(ALL_FLUSHES)
+    start, end = 11_200 * MS, 11_250 * MS
+    touching = [flush for flush in whole if flush[0] <= end and flush[2] >= start]
+    broadcasts = {flush[3] for flush in touching} - {0}
+    expected = [flush for flush in whole if flush in touching or flush[3] in broadcasts]
+    assert any(flush[1] < start for flush in expected)
+    assert open_page(FLUSHES, "--from", "11.2s", "--to", "11.25s").js(ALL_FLUSHES) == expected
+
+
+def test_overlapping_flush_waits_are_counted_and_not_summed(open_page):
+    page = open_page(FLUSHES)
+    flushes = [flush for flush in page.js(ALL_FLUSHES) if flush[1] > flush[0]]
+    first, second = max(((a, b) for a, b in zip(flushes, flushes[1:])
+                         if a[4] == b[4] and b[0] < a[1]), key=lambda pair: pair[1][1] - pair[0][0])
+    page.row_of(first[4])
+    page.show(first[0], second[1])
+    captions = [text.split() for text in page.drawn_texts() if "flushes wait, up to" in text]
+    units = {"ms": MS, "µs": 1000, "s": 1000 * MS}
+    assert captions
+    for count, *_, value, unit, _ in captions:
+        assert int(count) > 1 and any(
+            float(value) * units[unit] == pytest.approx(flush[1] - flush[0], rel=0.005)
+            for flush in flushes)
+
+
+def test_a_run_names_the_thread_that_it_woke_first(open_page):
+    """`early` is waiting for `boss` again by the time that `late` is woken."""
+    trace = Sketch().run(0, 1, "early").run(0, 2, "late").run(0, 0, "boss")
+    trace.run(1, 1, None, "S").run(1, 2, None, "S")
+    trace.wake(10, 0, "early").run(11, 1, "early").run(12, 1, None, "S")
+    trace.wake(20, 0, "late").run(21, 2, "late").wake(30, 0, "early").run(31, 1, "early")
+    page = open_page(trace.end(40))
+    assert "first woke\tearly" in page.hover(page.point(page.row_of(trace.tid("boss")), 15 * MS))
+
+
+def test_losses_are_stated_where_they_cannot_be_folded_away(open_page):
+    trace = Sketch().run(0, 0, "app").wake(20, 0, "other").lose(0).run(60, 0, "other", "S")
+    assert "lost in 1 place" in open_page(trace.end(100)).text("#notes > .caveats")
+
+
+def test_a_name_is_found_although_the_kernel_cut_it(open_page):
+    page = open_page(DATA / "process" / "lock-behind-disk.txt.zst")
+    page.keys("/" + page.text("#verdict").split()[0] + ENTER)
+    assert "lock-behind-dis" in page.texts("[data-row^=t] .name")
+
+
+def test_markers_are_drawn_under_their_thread_and_select_their_span(open_page):
+    trace = Sketch().run(0, 0, "app")
+    trace.event(10, 0, "tracing_mark_write: B|101|frame <1>")
+    trace.event(20, 0, "tracing_mark_write: B|101|layout").run(25, 0, None, "S")
+    trace.timer_wakes(45, 0, "app").run(45, 0, "app")
+    trace.event(50, 0, "tracing_mark_write: E|101").event(70, 0, "tracing_mark_write: E|101")
+    page = open_page(trace.end(100))
+    row = "m" + page.row_of(101)[1:]
+    assert {"frame <1>, 60.0 ms", "layout, 30.0 ms"} <= set(page.drawn_texts())
+    assert "frame <1>\ntook\t60.00 ms" in page.hover(page.point(row, 30 * MS, down=7))
+    assert "layout: 30.00 ms of app" in page.click(page.point(row, 30 * MS, down=22))
+    assert (page.totals()["running"], page.totals()["sleep"]) == (10 * MS, 20 * MS)
+    before = page.picture()
+    page.reload()
+    assert page.picture() == before
