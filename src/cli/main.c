@@ -4,6 +4,7 @@
 #include "cli/out_of_memory.h"
 #include "present/escape.h"
 
+#include <dlfcn.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -100,6 +101,20 @@ static void let_the_write_fail(int signal_number)
 {
     (void)signal_number;
 }
+
+#ifndef __SANITIZE_ADDRESS__
+/* GLib allocates in order to say that it cannot, and so recurses until the stack overflows. */
+__attribute__((used)) void *malloc(size_t size)
+{
+    static void *(*_Atomic next)(size_t);
+    if (!next)
+        next = (void *(*)(size_t))dlsym(RTLD_NEXT, "malloc");
+    void *memory = next(size);
+    if (!memory && size)
+        out_of_memory_note_failure(size);
+    return memory;
+}
+#endif
 
 int main(int argc, char **argv)
 {

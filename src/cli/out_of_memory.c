@@ -1,10 +1,10 @@
 #include "cli/out_of_memory.h"
 
 #include "base/output.h"
-#include "base/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 enum {
+    SMALL_ALLOCATION = 1 << 16,
     USABLE_PERCENT = 95,   /* the kernel's own tables count against a limit too */
     FASTEST_GROWTH = 4096, /* bytes a microsecond, as all threads together fault pages in */
     SHORTEST_SLEEP_US = 500,
@@ -54,13 +55,19 @@ static G_GNUC_NORETURN void give_up(uint64_t needed)
     output_remove_draft();
     char text[512];
     int length = snprintf(text, sizeof text,
-                          "whywait: out of memory: this needed more than %s\n"
+                          "whywait: out of memory: this needed more than %" PRIu64 " MiB\n"
                           "  Read a part of the trace with --from and --to, or use fewer --jobs.\n"
                           "  'whywait view' needs less than 'whywait timeline', and 'threads' and "
                           "'info' the least.\n",
-                          format_bytes(needed).text);
+                          needed >> 20);
     G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, text, (size_t)length);
     _exit(EXIT_FAILURE);
+}
+
+void out_of_memory_note_failure(size_t size)
+{
+    if (size < SMALL_ALLOCATION)
+        give_up(usage().address_space);
 }
 
 /* GLib reports a failed allocation only as the text of a fatal message. A thread that cannot be
@@ -75,7 +82,7 @@ static void take_fatal_message(const char *domain, GLogLevelFlags level, const c
     g_log_default_handler(domain, level, message, data);
 }
 
-/* With no room even for that message GLib aborts, and some libraries use the null pointer. */
+/* GLib's slices abort with no such message, and some libraries use the null pointer. */
 static void take_crash(int signal_number)
 {
     if (errno == ENOMEM)

@@ -1,4 +1,5 @@
 sources += files(
+  'interrupt_frames.c',
   'quality.c',
   'own_frame.c',
   'privacy.c',

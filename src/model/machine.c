@@ -88,11 +88,17 @@ static inline bool may_be_untraced(const Machine *machine, const Task *task)
     return machine->trace->scoped && !task->switched_out && !task->sampled && !task->thread.born;
 }
 
-static void count_missed_switch(Machine *machine)
+/* `of_traced_task`: the task was being followed. A scoped trace lacks the others' by design. */
+static void count_missed_switch(Machine *machine, bool of_traced_task)
 {
     Trace *trace = machine->trace;
-    if (!machine->seen_switch || trace->scoped)
+    if (!machine->seen_switch)
         return;
+    if (trace->scoped || trace->self_explaining) {
+        trace->quality.missed_switches +=
+            trace->self_explaining && (of_traced_task || !trace->scoped);
+        return;
+    }
     /* Text does not say that only some tasks were recorded, but then they are the only ones to be
      * seen leaving a CPU, and are hardly ever seen to come back. */
     trace->scoped = ++trace->quality.missed_switches >= TELLING_MISSES &&
@@ -138,7 +144,13 @@ static inline void end_wait(Machine *machine, Task *task, int64_t end, const Wak
     wait->flags |= waker->guessed ? INTERVAL_GUESSED_WAKER : 0;
     if (waker->kind == WAKE_DISK && wait->state == STATE_BLOCKED && !machine->seen_iowait)
         wait->flags |= INTERVAL_IOWAIT;
-    task->has_early = task->maybe_dead = false;
+    /* io_uring claims to wait for I/O whatever is in flight, so only the wait's end can tell. */
+    if (task->sleeps_for_io && (waker->kind == WAKE_DISK || waker->kind == WAKE_INTERRUPT)) {
+        wait->state = STATE_BLOCKED;
+        wait->wake = WAKE_DISK;
+        wait->flags |= INTERVAL_IOWAIT;
+    }
+    task->has_early = task->maybe_dead = task->sleeps_for_io = false;
     start_queueing(machine, task, STATE_RUNNABLE, end, NO_CPU);
 }
 
@@ -156,8 +168,11 @@ static inline void take_cpu(Machine *machine, Task *task, uint16_t number, uint8
     Cpu *cpu = machine_cpu(machine, number);
     if (cpu) {
         Task *displaced = cpu->current;
-        if (G_UNLIKELY(displaced && displaced != task && !thread_is_idle(&displaced->thread)))
+        if (G_UNLIKELY(displaced && displaced != task && !thread_is_idle(&displaced->thread))) {
+            if (machine->trace->self_explaining && machine->trace->scoped)
+                count_missed_switch(machine, true);
             leave_unseen(machine, displaced);
+        }
         cpu->current = task;
     }
     if (thread_is_idle(&task->thread))
@@ -192,7 +207,7 @@ void machine_find_running(Machine *machine, Task *task, uint16_t cpu)
         return;
     }
     if (tracked || (found_on && found_on->current))
-        count_missed_switch(machine);
+        count_missed_switch(machine, tracked);
     if (tracked && task->open.state == STATE_RUNNING)
         leave_unseen(machine, task);
     else if (tracked && !task->sampled) /* one that is sampled cannot run for long unseen */
@@ -214,7 +229,7 @@ void machine_switch_in(Machine *machine, Task *task, uint16_t cpu)
         } else if (state_is_wait(task->open.state)) {
             miss_wake(machine, task);
         } else if (task->open.state == STATE_RUNNING) {
-            count_missed_switch(machine);
+            count_missed_switch(machine, true);
             leave_unseen(machine, task);
         }
     }
@@ -232,6 +247,7 @@ static void open_wait(Machine *machine, Task *task, TaskState state, Answer iowa
     task->open.stack = stack;
     task->open.site = site_of_wait(&machine->sites, &task->thread, site, stack, state);
     task->open.flags = blocked && io ? INTERVAL_IOWAIT : 0;
+    task->sleeps_for_io = !blocked && iowait == ANSWER_YES;
     /* What it says it waits for, in case the wake-up is not recorded. */
     if (blocked && io)
         task->open.wake = WAKE_DISK;

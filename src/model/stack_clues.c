@@ -1,5 +1,9 @@
 #include "model/stack_clues.h"
 
+#include "event/interrupt_frames.h"
+
+enum { BACK_IN_TASK = 1 << 15 };
+
 /* Prefixes, because compilers add suffixes such as .constprop.0. */
 static const struct {
     const char *prefix;
@@ -12,9 +16,6 @@ static const struct {
     {"msleep", CLUE_TIMED_SLEEP},
     {"usleep_range", CLUE_TIMED_SLEEP},
     {"try_to_wake_up", CLUE_WAKER},
-    {"asm_sysvec_", CLUE_HARDIRQ},
-    {"asm_common_interrupt", CLUE_HARDIRQ},
-    {"common_interrupt", CLUE_HARDIRQ},
     {"sysvec_", CLUE_HARDIRQ},
     {"do_IRQ", CLUE_HARDIRQ},
     {"apic_timer_interrupt", CLUE_HARDIRQ},
@@ -62,7 +63,9 @@ static unsigned clue_of(StackClues *clues, const char *function)
     void *known;
     if (g_hash_table_lookup_extended(clues->by_function, function, NULL, &known))
         return GPOINTER_TO_UINT(known);
-    unsigned clue = 0;
+    unsigned clue = vector_entered_by(function) ? CLUE_HARDIRQ
+                    : returns_to_task(function) ? BACK_IN_TASK
+                                                : 0;
     for (size_t i = 0; !clue && i < G_N_ELEMENTS(functions); i++)
         clue = g_str_has_prefix(function, functions[i].prefix) ? functions[i].clue : 0;
     g_hash_table_insert(clues->by_function, (char *)function, GUINT_TO_POINTER(clue));
@@ -75,7 +78,9 @@ void stack_clues_catch_up(StackClues *clues)
         Frame frame = stack_frame(clues->stacks, stack);
         uint16_t all = frame.kernel && frame.function ? clue_of(clues, frame.function) : 0;
         /* What an interrupt cut into has no bearing on what the interrupt does. */
-        if (all != CLUE_HARDIRQ)
+        if (all == BACK_IN_TASK)
+            all = 0;
+        else if (all != CLUE_HARDIRQ)
             all |= g_array_index(clues->by_stack, uint16_t, stack_caller(clues->stacks, stack));
         g_array_append_val(clues->by_stack, all);
     }

@@ -23,10 +23,11 @@ typedef struct {
     int64_t last_mourned_at;
     int32_t former_tid; /* of a leader whose tid another thread's exec took; else 0 */
 
-    bool started;    /* `open` is valid */
-    bool newborn;    /* forked, and not yet run */
-    bool exiting;    /* past sched_process_exit */
-    bool maybe_dead; /* see TASK_DEAD_OR_PARKED */
+    bool started;       /* `open` is valid */
+    bool newborn;       /* forked, and not yet run */
+    bool exiting;       /* past sched_process_exit */
+    bool maybe_dead;    /* see TASK_DEAD_OR_PARKED */
+    bool sleeps_for_io; /* in an interruptible wait that the kernel counts as iowait */
     bool ended;
     bool reuses_tid;
     bool sampled;

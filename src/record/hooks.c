@@ -80,6 +80,13 @@ static struct bpf_program *program_of(const struct recorder_bpf *bpf, const Hook
     return bpf_object__find_program_by_name(bpf->obj, hook->program);
 }
 
+/* leave_X goes with enter_X. */
+static struct bpf_program *exit_program_of(const struct recorder_bpf *bpf, const Hook *hook)
+{
+    g_autofree char *name = g_strconcat("leave", strchr(hook->program, '_'), NULL);
+    return bpf_object__find_program_by_name(bpf->obj, name);
+}
+
 /* -1 if the kernel has no such tracepoint. */
 static int count_arguments(const struct btf *btf, const char *tracepoint)
 {
@@ -126,7 +133,7 @@ bool hooks_choose(struct recorder_bpf *bpf, const RecordOptions *options, Trace 
         bpf_program__set_autoload(program_of(bpf, &hooks[i]),
                                   loadable && is_wanted(&hooks[i], settings));
     }
-    bpf_program__set_autoload(bpf->progs.on_resume, settings->stacks && has_resume);
+    bpf_program__set_autoload(bpf->progs.on_resume, has_resume);
     bpf_program__set_autoload(bpf->progs.on_resume_probe, settings->stacks && !has_resume);
     bpf_program__set_autoload(bpf->progs.on_sample, options->frequency && !options->summary);
     return true;
@@ -147,7 +154,7 @@ static bool attach(const struct recorder_bpf *bpf, const Hook *hook, GPtrArray *
     if (bpf_program__type(program) == BPF_PROG_TYPE_TRACEPOINT)
         return keep(links, bpf_program__attach_tracepoint(program, "kvm", hook->tracepoint));
     if (hook->exit &&
-        !keep(links, bpf_program__attach_raw_tracepoint(bpf->progs.leave_interrupt, hook->exit)))
+        !keep(links, bpf_program__attach_raw_tracepoint(exit_program_of(bpf, hook), hook->exit)))
         return false;
     if (keep(links, bpf_program__attach_raw_tracepoint(program, hook->tracepoint)))
         return true;
@@ -185,8 +192,8 @@ bool hooks_attach(struct recorder_bpf *bpf, GPtrArray *links, Trace *trace, GErr
                         g_strerror(errno));
         g_string_append_printf(skipped, " %s", hook->tracepoint);
     }
+    const char *resume = attach_resume(bpf, links);
     if (bpf->rodata->settings.stacks) {
-        const char *resume = attach_resume(bpf, links);
         bpf->bss->control.resume_hook = resume != NULL;
         add_fact(trace, "short_wait_stacks",
                  resume ? intern_printf("sampled at %s", resume) : "all");

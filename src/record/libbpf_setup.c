@@ -29,6 +29,14 @@ const char *bpf_messages(void)
     return g_strchomp(messages);
 }
 
+/* The verifier would only say that it knows no such helper as bpf_probe_read_kernel. */
+static bool is_locked_down(void)
+{
+    g_autofree char *modes = NULL;
+    return g_file_get_contents("/sys/kernel/security/lockdown", &modes, NULL, NULL) &&
+           strstr(modes, "[confidentiality]");
+}
+
 bool bpf_prepare(GError **error)
 {
     if (!has_capability(CAP_SYS_ADMIN) && !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
@@ -36,6 +44,9 @@ bool bpf_prepare(GError **error)
                     "recording needs root, or the capabilities CAP_BPF and CAP_PERFMON: run it "
                     "with sudo (the command itself still runs as you), or in a privileged "
                     "container");
+    if (is_locked_down())
+        return fail(error, "the kernel is in lockdown=confidentiality, which forbids eBPF to read "
+                           "its memory: boot with lockdown=integrity");
     /* There is a descriptor for each CPU. libbpf lifts RLIMIT_MEMLOCK by itself. */
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {

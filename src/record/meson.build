@@ -3,16 +3,39 @@ sources += files('flight.c', 'holdback.c', 'launch.c', 'lender.c', 'object_names
   'wait_stacks.c')
 
 wanted = get_option('recorder')
-libbpf = dependency('libbpf', version: '>=1.0', required: wanted, include_type: 'system')
-clang = find_program('clang', required: wanted)
-bpftool = find_program('bpftool', '/usr/sbin/bpftool', required: wanted)
+libbpf = dependency('libbpf', required: false, include_type: 'system')
+clang = find_program('clang', required: false)
+bpftool = run_command(meson.project_source_root() / 'scripts/find-bpftool',
+  check: false).stdout().strip()
 bpf_arch = {'x86_64': 'x86', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), '')
-if wanted.enabled() and bpf_arch == ''
-  error('the recorder runs on x86-64 and arm64 only')
+lacks = []
+if wanted.disabled()
+  lacks += 'it was turned off with -Drecorder=disabled'
 endif
-have_recorder = libbpf.found() and clang.found() and bpftool.found() and bpf_arch != ''
-summary('eBPF recorder', have_recorder ? 'yes' :
-  'NO: it needs clang, bpftool and libbpf 1.0, on x86-64 or arm64; traces can still be read')
+if bpf_arch == ''
+  lacks += 'it runs on x86-64 and arm64 only'
+endif
+if not libbpf.found()
+  lacks += 'libbpf-dev is missing'
+elif libbpf.version().version_compare('<1.0')
+  lacks += 'libbpf is @0@, and it needs 1.0 (Debian 12, Ubuntu 24.04)'.format(libbpf.version())
+endif
+if not clang.found()
+  lacks += 'clang is missing'
+endif
+if bpftool == ''
+  lacks += 'no bpftool works (on Ubuntu, install linux-tools-generic)'
+endif
+have_recorder = lacks.length() == 0
+why_no_recorder = '; '.join(lacks)
+if not have_recorder
+  if wanted.enabled()
+    error('the recorder cannot be built: ' + why_no_recorder)
+  endif
+  warning('the recorder is left out, so `run`, `record` and the live `tlb` will not work: ' +
+    why_no_recorder + '. Every command that reads a trace will.')
+endif
+summary('eBPF recorder', have_recorder ? 'yes' : 'NO: ' + why_no_recorder)
 
 if have_recorder
   libraries += libbpf

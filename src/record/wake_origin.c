@@ -1,6 +1,7 @@
 #include "record/wake_origin.h"
 
 #include "base/intern.h"
+#include "event/interrupt_frames.h"
 
 typedef struct {
     WakeKind kind;
@@ -29,15 +30,12 @@ static Origin softirq_origin(uint64_t number)
  * stack, so that only the frames give it away. */
 static const char *vector_in(const StackTable *stacks, StackId stack)
 {
-    static const char prefix[] = "asm_sysvec_";
     for (; stack; stack = stack_caller(stacks, stack)) {
         Frame frame = stack_frame(stacks, stack);
-        if (!frame.kernel)
+        if (!frame.kernel || (frame.function && returns_to_task(frame.function)))
             break;
-        if (frame.function && g_str_has_prefix(frame.function, prefix))
-            return frame.function + strlen(prefix);
-        if (frame.function && strcmp(frame.function, "asm_common_interrupt") == 0)
-            return "common_interrupt";
+        if (frame.function && vector_entered_by(frame.function))
+            return vector_entered_by(frame.function);
     }
     return NULL;
 }

@@ -8,7 +8,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-enum { IDLE_SECONDS = 60, MAX_CONNECTIONS = 64 };
+enum { IDLE_SECONDS = 60, MAX_CONNECTIONS = 256, MAX_STRANGERS = 128 };
 
 struct Server {
     int socket; /* the daemon's, once there is one */
@@ -16,6 +16,7 @@ struct Server {
     const Chunks *chunks;
     char *root; /* "/SECRET/" */
     char *url;
+    GQueue strangers; /* the connections that have not shown the secret, oldest first */
 };
 
 Server *server_new(uint16_t port, GError **error)
@@ -27,7 +28,7 @@ Server *server_new(uint16_t port, GError **error)
     server->socket = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (server->socket < 0 ||
         setsockopt(server->socket, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) ||
-        bind(server->socket, &address, size) || listen(server->socket, MAX_CONNECTIONS) ||
+        bind(server->socket, &address, size) || listen(server->socket, SOMAXCONN) ||
         getsockname(server->socket, &address, &size) || getentropy(secret, sizeof secret)) {
         g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
                     "cannot listen on 127.0.0.1:%u: %s. Choose another port with --port", port,
@@ -114,12 +115,13 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
                               const char *method, G_GNUC_UNUSED const char *version,
                               G_GNUC_UNUSED const char *upload, size_t *upload_size, void **state)
 {
-    const Server *server = data;
+    Server *server = data;
     if (!names_loopback(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
         return refuse(connection, MHD_HTTP_FORBIDDEN, "The host must be 127.0.0.1 or localhost.\n");
     const char *rest = after_secret(server, path);
     if (!rest)
         return refuse(connection, MHD_HTTP_FORBIDDEN, "Use the address that whywait printed.\n");
+    g_queue_remove(&server->strangers, connection);
     if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
         return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "The timeline is read-only.\n");
     /* An answer before the request's last call would close the connection. */
@@ -131,13 +133,30 @@ static enum MHD_Result answer(void *data, struct MHD_Connection *connection, con
     return *rest ? send_resource(server, connection, rest + 1) : send_to_root(server, connection);
 }
 
+/* Any user of the machine can connect, so the oldest stranger makes room for the newest. */
+static void note_connection(void *data, struct MHD_Connection *connection,
+                            G_GNUC_UNUSED void **state, enum MHD_ConnectionNotificationCode news)
+{
+    GQueue *strangers = &((Server *)data)->strangers;
+    if (news == MHD_CONNECTION_NOTIFY_STARTED)
+        g_queue_push_tail(strangers, connection);
+    else
+        g_queue_remove(strangers, connection);
+    if (strangers->length > MAX_STRANGERS) {
+        struct MHD_Connection *oldest = g_queue_pop_head(strangers);
+        shutdown(MHD_get_connection_info(oldest, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
+                 SHUT_RDWR);
+    }
+}
+
 bool server_start(Server *server, const Chunks *chunks, GError **error)
 {
     server->chunks = chunks;
     server->daemon = MHD_start_daemon(
         MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, answer, server, MHD_OPTION_LISTEN_SOCKET,
         server->socket, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION,
+        note_connection, server, MHD_OPTION_END);
     return server->daemon || fail(error, "cannot start the web server");
 }
 

@@ -24,7 +24,19 @@ static __always_inline bool is_receiving(const Bracket *bracket)
     return bracket->origin == ORIGIN_SOFTIRQ && bracket->source == NET_RX_SOFTIRQ;
 }
 
-static __always_inline int enter(RawOrigin origin, __u64 source, __u8 context)
+/* The kernel skips a program that is already running on the CPU, and a hard interrupt can cut into
+ * a softirq's. So each kind of bracket has programs of its own. */
+typedef enum {
+    OPENER_DEVICE,
+    OPENER_SOFTIRQ,
+    OPENER_HRTIMER,
+    OPENER_TIMER,
+    OPENER_CALL_FUNCTION,
+    OPENER_IRQ_WORK,
+    OPENER_IPI,
+} Opener;
+
+static __always_inline int enter(Opener opener, RawOrigin origin, __u64 source)
 {
     Cpu *cpu = this_cpu();
     if (!cpu)
@@ -32,66 +44,80 @@ static __always_inline int enter(RawOrigin origin, __u64 source, __u8 context)
     /* Packets from outside may now be mixed with the sender's. */
     if (origin == ORIGIN_DEVICE || origin == ORIGIN_VECTOR)
         cpu->sender = 0;
+    if (cpu->depth >= MAX_BRACKETS)
+        return 0;
     cpu->depth++;
     barrier(); /* an interrupt from here on takes the next place */
     Bracket *bracket = innermost(cpu);
     if (bracket) {
+        bool soft = opener == OPENER_SOFTIRQ || opener == OPENER_TIMER;
         bracket->source = source;
         bracket->origin = origin;
-        bracket->context = context;
+        bracket->context = soft ? RAW_SOFTIRQ : RAW_HARDIRQ;
+        bracket->opener = opener;
     }
     return 0;
 }
 
-SEC("raw_tp")
-int leave_interrupt(UNUSED void *context)
+/* Closes the innermost bracket of the kind, and any within it. An entry or an exit that was skipped
+ * therefore misleads no longer than the bracket around it lasts. */
+static __always_inline int leave(Opener opener)
 {
     Cpu *cpu = this_cpu();
-    if (cpu && cpu->depth > 0)
-        cpu->depth--;
+    for (__u32 i = MAX_BRACKETS; cpu && i-- > 0;) {
+        if (i < cpu->depth && cpu->brackets[i].opener == opener) {
+            cpu->depth = i;
+            break;
+        }
+    }
     return 0;
 }
 
-SEC("raw_tp")
-int BPF_PROG(enter_device, __u64 irq)
+#define BRACKET_PROGRAMS(name, opener, origin, source)                                             \
+    SEC("raw_tp") int enter_##name(UNUSED __u64 *arguments)                                        \
+    {                                                                                              \
+        return enter(opener, origin, source);                                                      \
+    }                                                                                              \
+    SEC("raw_tp") int leave_##name(UNUSED void *context)                                           \
+    {                                                                                              \
+        return leave(opener);                                                                      \
+    }
+
+static __always_inline __u64 function_of_hrtimer(__u64 timer)
 {
-    return enter(ORIGIN_DEVICE, (__u32)irq, RAW_HARDIRQ);
+    return (__u64)BPF_CORE_READ((struct hrtimer *)timer, function);
 }
 
-SEC("raw_tp")
-int BPF_PROG(enter_softirq, __u64 number)
+static __always_inline __u64 function_of_timer(__u64 timer)
 {
-    return enter(ORIGIN_SOFTIRQ, (__u32)number, RAW_SOFTIRQ);
+    return (__u64)BPF_CORE_READ((struct timer_list *)timer, function);
 }
 
-SEC("raw_tp")
-int BPF_PROG(enter_hrtimer, struct hrtimer *timer)
-{
-    return enter(ORIGIN_TIMER, (__u64)BPF_CORE_READ(timer, function), RAW_HARDIRQ);
-}
+BRACKET_PROGRAMS(device, OPENER_DEVICE, ORIGIN_DEVICE, (__u32)arguments[0])
+BRACKET_PROGRAMS(softirq, OPENER_SOFTIRQ, ORIGIN_SOFTIRQ, (__u32)arguments[0])
+BRACKET_PROGRAMS(hrtimer, OPENER_HRTIMER, ORIGIN_TIMER, function_of_hrtimer(arguments[0]))
+BRACKET_PROGRAMS(timer, OPENER_TIMER, ORIGIN_TIMER, function_of_timer(arguments[0]))
+BRACKET_PROGRAMS(call_function, OPENER_CALL_FUNCTION, ORIGIN_VECTOR, VECTOR_CALL_FUNCTION)
+BRACKET_PROGRAMS(irq_work, OPENER_IRQ_WORK, ORIGIN_VECTOR, VECTOR_IRQ_WORK)
+BRACKET_PROGRAMS(ipi, OPENER_IPI, ORIGIN_VECTOR, VECTOR_IPI)
 
-SEC("raw_tp")
-int BPF_PROG(enter_timer, struct timer_list *timer)
+/* A preempted softirq stays on its CPU, and keeps out others, so one place is enough for it. */
+static __always_inline void switch_brackets(Cpu *cpu, __u64 prev, __u64 next)
 {
-    return enter(ORIGIN_TIMER, (__u64)BPF_CORE_READ(timer, function), RAW_SOFTIRQ);
-}
-
-SEC("raw_tp")
-int enter_call_function(UNUSED void *context)
-{
-    return enter(ORIGIN_VECTOR, VECTOR_CALL_FUNCTION, RAW_HARDIRQ);
-}
-
-SEC("raw_tp")
-int enter_irq_work(UNUSED void *context)
-{
-    return enter(ORIGIN_VECTOR, VECTOR_IRQ_WORK, RAW_HARDIRQ);
-}
-
-SEC("raw_tp")
-int enter_ipi(UNUSED void *context)
-{
-    return enter(ORIGIN_VECTOR, VECTOR_IPI, RAW_HARDIRQ);
+    cpu->current = next;
+    cpu->sender = 0;
+    if (cpu->suspended == next) {
+        __builtin_memcpy(cpu->brackets, cpu->suspended_brackets, sizeof cpu->brackets);
+        cpu->depth = cpu->suspended_depth;
+        cpu->suspended = 0;
+        return;
+    }
+    if (cpu->depth && cpu->brackets[0].opener == OPENER_SOFTIRQ) {
+        __builtin_memcpy(cpu->suspended_brackets, cpu->brackets, sizeof cpu->brackets);
+        cpu->suspended_depth = cpu->depth;
+        cpu->suspended = prev;
+    }
+    cpu->depth = 0;
 }
 
 /* Loopback and veth hand a packet over here, and its sender runs the softirq that receives it. */

@@ -13,6 +13,7 @@ volatile RawControl control = {};
 typedef struct {
     __u64 source;
     __u8 origin, context;
+    __u8 opener; /* Opener */
 } Bracket;
 
 /* A wait that has ended, and whose stack is to be taken once its thread is on the CPU. */
@@ -24,6 +25,7 @@ typedef struct {
 
 typedef struct {
     __u64 switched_at;
+    __u64 current; /* the task that was last seen to come in */
     __u64 sender;  /* the task whose packets to this host the next NET_RX softirq delivers */
     __u64 address; /* storing a pointer here makes it a number */
     __u32 depth;
@@ -31,6 +33,10 @@ typedef struct {
     __u32 has_loss;
     __u32 connections; /* how many it has numbered */
     Bracket brackets[MAX_BRACKETS];
+    /* On PREEMPT_RT a softirq can be preempted: its task, and the brackets that it was in. */
+    __u64 suspended;
+    __u32 suspended_depth;
+    Bracket suspended_brackets[MAX_BRACKETS];
     Resumption resumption;
 } Cpu;
 

@@ -72,8 +72,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     if (!cpu)
         return 0;
     __u64 now = bpf_ktime_get_ns();
-    cpu->depth = 0;
-    cpu->sender = 0;
+    switch_brackets(cpu, bpf_get_current_task(), (__u64)next);
     cpu->resumption.pending = false;
     RawState state = (__u8)preempt ? RAW_PREEMPTED : state_at_switch(ctx, prev);
     Thread *from = prev->pid ? thread_in_scope(prev) : NULL;
@@ -115,11 +114,33 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     return 0;
 }
 
+/* Some kernels leave out a few sched_switch events. Who left is then unknown, but not who came. */
+static __noinline int make_up_arrival(Cpu *cpu)
+{
+    struct task_struct *task = current_task();
+    __u64 now = bpf_ktime_get_ns();
+    switch_brackets(cpu, cpu->current, (__u64)task);
+    cpu->resumption.pending = false;
+    Thread *thread = thread_in_scope(task);
+    if (thread && thread->state != RAW_RUNNING) {
+        RawEvent event;
+        begin_event(&event, RAW_SWITCH, RAW_NO_TID, now);
+        event.change.next = mention(cpu, task, thread, now);
+        event.flags = RAW_TASK | end_wait(cpu, thread, now);
+        if (!settings.summary)
+            emit(cpu, &event, sizeof event);
+    }
+    cpu->switched_at = now;
+    return 0;
+}
+
 /* Just after a switch, the thread that came in still has the stack that it waited with, and by now
  * the length of that wait is known. */
 static __always_inline int resume(void *context)
 {
     Cpu *cpu = this_cpu();
+    if (cpu && cpu->current && cpu->current != bpf_get_current_task())
+        make_up_arrival(cpu);
     if (!cpu || !cpu->resumption.pending)
         return 0;
     cpu->resumption.pending = false;
@@ -163,7 +184,8 @@ static __always_inline void emit_waking(void *context, Cpu *cpu, RawEvent *event
 {
     bool user = event->wake.origin <= ORIGIN_LOOPBACK && waker && wants_stacks(waker);
     StackRequest request = {0, SLOT_INTERRUPTS_OFF, user};
-    bool wanted = wants_stacks(sleeper) && sleeper->distance < FARTHEST_WAKER;
+    /* A thread that wakes itself may have interrupts on, and a sample would take its slot. */
+    bool wanted = wants_stacks(sleeper) && sleeper->distance < FARTHEST_WAKER && sleeper != waker;
     if (wanted && switches_fast(sleeper)) {
         wanted = sleeper->state != RAW_RUNNING &&
                  draw(sleeper, POOL_WAKERS, event->time - sleeper->left_at, &request.stands_for);

@@ -1,0 +1,63 @@
+"""The recorder where the kernel, or its own tables, let it down."""
+import os
+import subprocess
+
+import pytest
+
+from record_support import MS, causes, threads
+from support import ROOT, WHYWAIT, needs_root, run, run_json
+
+pytestmark = [pytest.mark.system, needs_root]
+
+
+def build(name, folder):
+    subprocess.run(["gcc", "-O1", "-pthread", "-fno-omit-frame-pointer", "-o", folder / name,
+                    ROOT / "lab" / "recorder" / "src" / f"{name}.c"], check=True)
+    return folder / name
+
+
+@pytest.fixture(scope="module")
+def stress(tmp_path_factory):
+    return build("stress", tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "test.ww"
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_interrupts_within_softirqs_leave_no_false_cause(path):
+    run("record", "-o", path, "chrt", "-f", 1, build("busy-producer", path.parent), 800)
+    found = causes(path, "--focus", "consumer")
+    false = sum(ns for (kind, _), ns in found.items() if kind in ("network", "timer", "interrupt"))
+    assert false < 0.01 * found["cpu", "producer"]
+
+
+def test_a_signal_on_the_way_back_from_an_interrupt_is_the_tasks_doing(path):
+    run("record", "-o", path, "sh", "-c", 'sh -c "ulimit -t 1; while :; do :; done"; true')
+    found = causes(path)
+    assert found["cpu", "sh"] > 500 * MS and sum(
+        ns for (kind, _), ns in found.items() if kind == "interrupt") < 100 * MS
+
+
+def test_a_full_table_of_threads_fails_strict(stress, path):
+    done = run("run", "--strict", "--max-threads", 100, "-o", path, stress, "threads", 500,
+               status=1)
+    assert "table of threads was full" in done.err
+    quality = run_json("info", path)["quality"]
+    assert quality["untracked_threads"] >= 400 and not quality["complete"]
+
+
+def test_unknown_time_in_a_scoped_recording_is_counted(stress, path):
+    run("record", "-o", path, stress, "naps", 300)
+    [row] = [row for row in threads(path) if row["name"] == "stress"]
+    assert row["unknown_ns"] == 0 or run_json("info", path)["quality"]["missed_switches"] > 0
+
+
+def test_lockdown_is_named():
+    script = ("mount -t tmpfs t /sys/kernel/security; echo 'none integrity [confidentiality]' "
+              '>/sys/kernel/security/lockdown; exec "$0" run true')
+    done = subprocess.run(["unshare", "--mount", "sh", "-ec", script, WHYWAIT], capture_output=True,
+                          text=True)
+    assert done.returncode == 1 and "lockdown=confidentiality" in done.stderr
