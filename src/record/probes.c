@@ -211,6 +211,12 @@ const GArray *probes_rings(const Probes *probes)
     return probes->rings;
 }
 
+PythonWatch *probes_watch_pythons(Probes *probes)
+{
+    return python_watch_new(&probes->bpf->bss->python_processes,
+                            bpf_map__fd(probes->bpf->maps.python_execs));
+}
+
 int probes_step_table(const Probes *probes)
 {
     bool is_used = probes->bpf->rodata->settings.unwind == RAW_UNWIND_AUTO;

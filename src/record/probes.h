@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/bpf/request_protocol.h"
+#include "record/python_watch.h"
 #include "record/recorder.h"
 
 typedef struct Probes Probes;
@@ -30,6 +31,8 @@ void probes_stop(Probes *probes);
 const GArray *probes_rings(const Probes *probes);
 /* The descriptor of the table in bpf/step_table.h; -1 if the programs do not use it. */
 int probes_step_table(const Probes *probes);
+/* Free it before the probes. */
+PythonWatch *probes_watch_pythons(Probes *probes);
 /* Runs the sampling program at each overflow of this perf event. */
 bool probes_sample_on(Probes *probes, int perf_event);
 /* A RawLoss for each possible CPU. */

@@ -1,6 +1,7 @@
 #include "record/resolver.h"
 
 #include "record/raw_unwinder.h"
+#include "record/runtime_stacks.h"
 
 enum { MAX_TRACING_FRAMES = 8 };
 
@@ -15,6 +16,9 @@ struct Resolver {
     GHashTable *kernel_names; /* address -> interned name, or NULL */
     bool told_of_mappings;
     RawUnwinder *unwinder;
+    Trace *trace;
+    Runtimes *runtimes;
+    RuntimeStacks *runtime_stacks;
 };
 
 static Symbols *live_symbols(Trace *trace)
@@ -26,12 +30,14 @@ static Symbols *live_symbols(Trace *trace)
     return symbols;
 }
 
-Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table)
+Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table, PythonWatch *pythons)
 {
     Resolver *resolver = g_new(Resolver, 1);
     *resolver =
-        (Resolver){live_symbols(trace), g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                   g_hash_table_new(NULL, NULL), told_of_mappings, raw_unwinder_new(step_table)};
+        (Resolver){live_symbols(trace),          g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                   g_hash_table_new(NULL, NULL), told_of_mappings,
+                   raw_unwinder_new(step_table), trace,
+                   runtimes_new(trace),          runtime_stacks_new(pythons)};
     return resolver;
 }
 
@@ -41,6 +47,8 @@ void resolver_free(Resolver *resolver)
     g_hash_table_unref(resolver->processes);
     g_hash_table_unref(resolver->kernel_names);
     raw_unwinder_free(resolver->unwinder);
+    runtimes_free(resolver->runtimes);
+    runtime_stacks_free(resolver->runtime_stacks);
     g_free(resolver);
 }
 
@@ -64,6 +72,7 @@ void resolver_remove_thread(Resolver *resolver, int32_t pid)
     Process *process = find_process(resolver, pid);
     if (process && --process->threads == 0) {
         symbols_exit(resolver->symbols, pid);
+        runtimes_forget(resolver->runtimes, pid);
         g_hash_table_remove(resolver->processes, GINT_TO_POINTER(pid));
     }
 }
@@ -84,6 +93,7 @@ void resolver_fork(Resolver *resolver, int32_t parent_pid, int32_t child_pid)
         return;
     read_mappings(resolver, parent_pid); /* the child may be gone before it can be asked */
     symbols_fork(resolver->symbols, parent_pid, child_pid);
+    runtimes_note_fork(resolver->runtimes, parent_pid, child_pid);
     child->mapped = true;
 }
 
@@ -98,7 +108,9 @@ void resolver_forget_stacks(Resolver *resolver, Trace *trace)
     StackFaults faults = *old;
     *old = (StackFaults){0};
     symbols_free(resolver->symbols);
+    runtimes_free(resolver->runtimes);
     resolver->symbols = live_symbols(trace);
+    resolver->runtimes = runtimes_new(trace);
     *symbols_faults(resolver->symbols) = faults;
     g_hash_table_foreach(resolver->processes, doubt_mappings, NULL);
 }
@@ -114,8 +126,10 @@ void resolver_note_mappings(Resolver *resolver, const RawEvent *event)
         if (symbols_would_replace(resolver->symbols, event->tid, &mapping))
             raw_unwinder_forget_steps(resolver->unwinder);
         symbols_map_live(resolver->symbols, event->tid, &mapping);
+        runtimes_note_mapping(resolver->runtimes, event->tid, map->path);
     } else if (process && (event->kind == RAW_UNMAP_ALL || !resolver->told_of_mappings)) {
         symbols_exec(resolver->symbols, event->tid);
+        runtimes_forget(resolver->runtimes, event->tid);
         process->mapped = resolver->told_of_mappings;
     }
 }
@@ -155,6 +169,11 @@ void resolver_add_page(Resolver *resolver, const RawStackPage *page)
     raw_unwinder_add_page(resolver->unwinder, page);
 }
 
+void resolver_add_python_frames(Resolver *resolver, const RawEvent *record)
+{
+    runtime_stacks_add_frames(resolver->runtime_stacks, record);
+}
+
 StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event)
 {
     const RawStack *stack = raw_stack(event);
@@ -163,13 +182,20 @@ StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event)
     uint32_t skipped = count_tracing_frames(resolver, event);
     CallChain chain = {(const uint64_t *)stack->words + skipped,
                        .kernel_count = stack->kernel_count - skipped};
-    uint64_t addresses[MAX_UNWOUND_FRAMES];
-    if (stack->user_count || stack->walked_count || stack->has_registers) {
-        read_mappings(resolver, pid);
-        const UserStack *user =
-            raw_unwind(resolver->unwinder, resolver->symbols, pid, event, (ForeignUnwinder){0});
-        call_chain_set_user(&chain, user, addresses);
+    if (!stack->user_count && !stack->walked_count && !stack->has_registers)
+        return symbols_stack(resolver->symbols, pid, &chain);
+    read_mappings(resolver, pid);
+    Attachment found =
+        runtime_stacks_find(resolver->runtime_stacks, resolver->runtimes, pid, event);
+    ForeignUnwinder foreign = {found.runtime ? found.runtime->step : NULL, found.state};
+    const UserStack *user = raw_unwind(resolver->unwinder, resolver->symbols, pid, event, foreign);
+    if (found.runtime) {
+        ThreadStack thread = {resolver->trace, resolver->symbols, pid, user};
+        StackId named = runtime_stacks_name(resolver->runtime_stacks, found, event, thread);
+        return symbols_push_kernel(resolver->symbols, named, &chain);
     }
+    uint64_t addresses[MAX_UNWOUND_FRAMES];
+    call_chain_set_user(&chain, user, addresses);
     return symbols_stack(resolver->symbols, pid, &chain);
 }
 
@@ -181,6 +207,7 @@ const char *resolver_variable(Resolver *resolver, int32_t pid, uint64_t address)
 
 void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind)
 {
+    symbols_settle_jit_names(resolver->symbols);
     stack_faults_warn(symbols_faults(resolver->symbols), trace,
                       unwind == UNWIND_FRAME_POINTERS
                           ? "the kernel follows at most 127 frame pointers; use --unwind auto"

@@ -1,6 +1,7 @@
 /* Turns raw stacks into named ones while their processes live. Tell it what happens in order. */
 #pragma once
 
+#include "record/python_watch.h"
 #include "record/raw.h"
 #include "record/recorder.h"
 
@@ -8,7 +9,7 @@ typedef struct Resolver Resolver;
 
 /* `told_of_mappings`: whether RAW_MAP and RAW_UNMAP_ALL records will come. `step_table` is as for
  * raw_unwinder_new(). */
-Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table);
+Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table, PythonWatch *pythons);
 void resolver_free(Resolver *resolver);
 
 /* Call it when trace->stacks has been replaced. */
@@ -21,8 +22,9 @@ void resolver_fork(Resolver *resolver, int32_t parent_pid, int32_t child_pid);
 /* RAW_MAP, RAW_UNMAP_ALL, RAW_MAPS_LOST or RAW_EXEC. */
 void resolver_note_mappings(Resolver *resolver, const RawEvent *event);
 
-/* Part of the stack of the next event. */
+/* Parts of the stack of the next event. */
 void resolver_add_page(Resolver *resolver, const RawStackPage *page);
+void resolver_add_python_frames(Resolver *resolver, const RawEvent *record);
 /* The stack of the event, if it has one, without the frames of the tracing itself. */
 StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event);
 /* Interned; NULL if unknown. */

@@ -26,6 +26,7 @@ struct Session {
     CpuEvents *cpu_events;
     Collector *collector;
     Sorter *sorter;
+    PythonWatch *pythons;
     Resolver *resolver;
     Translator *translator;
     Holdback *holdback;
@@ -98,11 +99,13 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
     session->slow_saves.options = options;
     session->sorter = sorter_new();
     session->holdback = holdback_new(store_sink(store));
-    session->resolver =
-        resolver_new(trace, session->cpu_events, probes_step_table(session->probes));
+    session->pythons = probes_watch_pythons(session->probes);
+    session->resolver = resolver_new(trace, session->cpu_events, probes_step_table(session->probes),
+                                     session->pythons);
     session->translator = translator_new(trace, host, session->resolver, session->holdback,
                                          frequency ? SECOND / frequency : 0);
     privilege_narrow(PRIVILEGE_RECORD);
+    python_watch_start(session->pythons);
     if (!start_collecting(session, extra, error))
         return NULL;
     trace->wall_clock_offset = g_get_real_time() * MICROSECOND - probes_now(session->probes);
@@ -116,6 +119,7 @@ void session_free(Session *session)
         collector_stop(session->collector, session->trace);
     g_clear_pointer(&session->translator, translator_free);
     g_clear_pointer(&session->resolver, resolver_free);
+    g_clear_pointer(&session->pythons, python_watch_free);
     g_clear_pointer(&session->holdback, holdback_free);
     g_clear_pointer(&session->sorter, sorter_free);
     g_clear_pointer(&session->collector, collector_free);

@@ -351,6 +351,8 @@ void translate(Translator *translator, const RawEvent *raw)
         return resolver_note_mappings(translator->resolver, raw);
     case RAW_STACK_PAGE:
         return resolver_add_page(translator->resolver, (const RawStackPage *)raw);
+    case RAW_PYTHON_FRAMES:
+        return resolver_add_python_frames(translator->resolver, raw);
     case RAW_KNOWN_STACK:
         g_hash_table_insert(translator->known_stacks, (void *)raw->hash,
                             GUINT_TO_POINTER(stack_of(translator, raw)));

@@ -4,6 +4,7 @@
 #include "symbols/elf_functions.h"
 #include "symbols/mapped_elf.h"
 #include "symbols/plt.h"
+#include "symbols/runtime/go_table.h"
 
 #include <link.h>
 #include <stdlib.h>
@@ -27,7 +28,8 @@ struct ElfFile {
     ElfFunctions *functions;
     SourceLines *lines;
     Dwarf_CFI *eh_frame;
-    bool debug_sought, lines_sought;
+    GoTable *go_table;
+    bool debug_sought, lines_sought, go_table_sought;
     GHashTable *rules;  /* offset -> UnwindRule */
     GHashTable *frames; /* offset -> CodeFrames */
 };
@@ -80,6 +82,7 @@ void elf_file_free(ElfFile *file)
         return;
     g_clear_pointer(&file->rules, g_hash_table_unref);
     g_clear_pointer(&file->frames, g_hash_table_unref);
+    go_table_free(file->go_table);
     dwarf_cfi_end(file->eh_frame);
     source_lines_free(file->lines);
     elf_functions_free(file->functions);
@@ -197,9 +200,45 @@ const char *elf_file_variable(ElfFile *file, uint64_t offset, uint64_t distance)
     return NULL;
 }
 
+static const GoTable *go_table_of(ElfFile *file)
+{
+    if (file->is_go && !file->go_table_sought) {
+        file->go_table = go_table_of_elf(file->elf);
+        file->go_table_sought = true;
+        mapped_elf_release(file->elf);
+    }
+    return file->go_table;
+}
+
+bool elf_file_go_has_no_frame(ElfFile *file, uint64_t offset)
+{
+    uint64_t address;
+    return go_table_of(file) && elf_file_address(file, offset, &address) &&
+           go_table_frame_size(file->go_table, address) == 0;
+}
+
+/* 0 for code that is not Go's. */
+static uint32_t find_go_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FRAMES_AT_ADDRESS])
+{
+    G_STATIC_ASSERT((int)GO_MAX_INLINED <= (int)MAX_FRAMES_AT_ADDRESS);
+    Frame found[GO_MAX_INLINED];
+    size_t count = go_table_of(file) ? go_table_frames(file->go_table, address, found) : 0;
+    for (size_t i = 0; i < count; i++) {
+        frames[i] = found[count - 1 - i];
+        frames[i].module = file->path;
+    }
+    return (uint32_t)count;
+}
+
 static uint32_t find_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FRAMES_AT_ADDRESS])
 {
-    frames[0].function = elf_function_name(functions_of(file), address);
+    uint32_t go_count = find_go_frames(file, address, frames);
+    /* A symbol's name is the one that perf shows, such as runtime.futex.abi0. */
+    const char *symbol = elf_function_name(functions_of(file), address);
+    if (symbol)
+        frames[0].function = symbol;
+    if (go_count)
+        return go_count;
     if (!frames[0].function)
         frames[0].function = plt_stub_name(file->elf, file->functions, address);
     SourceLines *lines = is_system_library(file->path) || file->is_go ? NULL : lines_of(file);

@@ -41,6 +41,8 @@ typedef struct {
 
 /* A function with no name has the offset of its start, where that is known. */
 const CodeFrames *elf_file_frames(ElfFile *file, uint64_t offset);
+/* Whether this is Go code that has not moved the stack pointer since it was called. */
+bool elf_file_go_has_no_frame(ElfFile *file, uint64_t offset);
 /* How to find the caller of the code at `offset`. Never NULL. */
 const UnwindRule *elf_file_unwind_rule(ElfFile *file, uint64_t offset);
 /* The whole of a RULE_GENERAL, for free(); NULL if there is none. */

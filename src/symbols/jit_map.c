@@ -1,123 +1,356 @@
 #include "symbols/jit_map.h"
 
 #include "base/intern.h"
-#include "symbols/files.h"
-#include "symbols/symbol_table.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { MAX_LINE = 4096, MAX_FUNCTIONS = 1 << 23, MAX_FILE = 1 << 30, REREAD_MICROSECONDS = 20000 };
+enum {
+    MAX_NAME = 4096,
+    MAX_RANGES = 1 << 22,
+    MAX_LIVE_RANGES = 1 << 17,
+    MAX_FILE = 1 << 30,
+    MAX_ANCESTORS = 8,
+    BLOCK_SIZE = 1 << 16,
+    REREAD_MICROSECONDS = 20000,
+};
+
+/* Ranges never overlap. */
+typedef struct {
+    uint64_t start, end;
+    char *name; /* a GRefString, since a newer range may split this one */
+} Range;
 
 struct JitMap {
-    char *path;
-    const char *module; /* interned: the path as the process saw it */
-    FILE *file;         /* stays open only if the process is running */
-    SymbolTable *functions;
-    int32_t count;
+    unsigned references;
+    JitMap *parent;
+    char *path;       /* as the process saw it */
+    int folder, file; /* -1 unless open; they stay so only for a running process */
+    off_t read_until;
+    bool in_long_line;
+    GTree *ranges; /* by their start */
+    uint64_t lines;
+    const char *fault;
     bool live;
+    uid_t owner;
     int64_t next_read; /* on the monotonic clock */
 };
 
-JitMap *jit_map_new(const char *root, int32_t pid)
+static int by_start(const void *left, const void *right, G_GNUC_UNUSED void *data)
 {
-    JitMap *map = g_new0(JitMap, 1);
-    map->module = intern_printf("/tmp/perf-%d.map", pid);
-    map->path = g_strconcat(root, map->module, NULL);
-    map->functions = symbol_table_new();
-    return map;
+    uint64_t a = ((const Range *)left)->start;
+    uint64_t b = ((const Range *)right)->start;
+    return (a > b) - (a < b);
 }
 
-/* The last number of "NSpid:\t4711\t7" is what getpid() gives the process. */
-static int32_t pid_in_own_namespace(int32_t pid)
+static void free_range(void *range)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
-    g_autofree char *status = NULL;
-    char *line = g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, "\nNSpid:") : NULL;
-    if (!line)
-        return pid;
-    *strchrnul(line + 1, '\n') = '\0';
-    const char *last = strrchr(line, '\t');
-    return last ? (int32_t)strtol(last, NULL, 10) : pid;
+    g_ref_string_release(((Range *)range)->name);
+    g_free(range);
 }
 
-/* "7f3a10 1c0 name with spaces", where the numbers may start with 0x. Addresses are reused, and
- * the file has no times, so the last name for one wins. */
-static void add_line(JitMap *map, const char *line)
+/* The last range that starts at or before the address. */
+static Range *range_before(const JitMap *map, uint64_t address)
 {
+    GTreeNode *after = g_tree_upper_bound(map->ranges, &(Range){address});
+    GTreeNode *node = after ? g_tree_node_previous(after) : g_tree_node_last(map->ranges);
+    return node ? g_tree_node_key(node) : NULL;
+}
+
+static void insert_range(JitMap *map, Range range)
+{
+    g_tree_insert(map->ranges, g_memdup2(&range, sizeof range), NULL);
+}
+
+static void add_range(JitMap *map, Range range)
+{
+    for (Range *old; (old = range_before(map, range.end - 1)) && old->end > range.start;) {
+        if (old->end > range.end)
+            insert_range(map, (Range){range.end, old->end, g_ref_string_acquire(old->name)});
+        if (old->start < range.start)
+            old->end = range.start;
+        else
+            g_tree_remove(map->ranges, old);
+    }
+    insert_range(map, range);
+}
+
+/* "7f3a10 1c0 name with spaces", where the numbers may start with 0x. */
+static void add_line(JitMap *map, const char *text, size_t length)
+{
+    g_autofree char *line = g_strndup(text, MIN(length, MAX_NAME));
     char *after_start;
     char *name;
     uint64_t start = g_ascii_strtoull(line, &after_start, 16);
-    uint64_t size = g_ascii_strtoull(after_start, &name, 16);
-    if (name == after_start || *name++ != ' ')
+    uint64_t end = start + g_ascii_strtoull(after_start, &name, 16);
+    if (name == after_start || !g_ascii_isspace(*name) || !*g_strstrip(name) || end <= start)
         return;
-    Symbol symbol = {start, start + size, name, .rank = -++map->count};
-    symbol_table_add(map->functions, symbol, strcspn(name, "\r\n"));
+    if (g_tree_nnodes(map->ranges) >= (map->live ? MAX_LIVE_RANGES : MAX_RANGES)) {
+        map->fault = "has too many functions";
+        g_tree_remove_all(map->ranges); /* the newest are the likeliest to run */
+    }
+    add_range(map, (Range){start, end, g_ref_string_new(name)});
+    map->lines++;
 }
 
-static void read_new_lines(JitMap *map)
+size_t jit_map_add_lines(JitMap *map, const char *text, size_t size)
 {
-    char line[MAX_LINE];
-    bool at_line_start = true;
-    clearerr(map->file);
-    for (long start = ftell(map->file);
-         map->count < MAX_FUNCTIONS && start < MAX_FILE && fgets(line, sizeof line, map->file);) {
-        if (map->live && feof(map->file)) { /* the rest of this line is yet to be written */
-            fseek(map->file, start, SEEK_SET);
+    size_t taken = 0;
+    for (const char *end; (end = memchr(text + taken, '\n', size - taken));) {
+        if (!map->in_long_line)
+            add_line(map, text + taken, (size_t)(end - text) - taken);
+        map->in_long_line = false;
+        taken = (size_t)(end - text) + 1;
+    }
+    if (taken || size < MAX_NAME)
+        return taken;
+    if (!map->in_long_line)
+        add_line(map, text, size);
+    map->in_long_line = true;
+    return size;
+}
+
+/* Of a running process, a last line that has no end is still being written. */
+static void read_new_lines(JitMap *map, bool is_finished)
+{
+    g_autofree char *block = g_malloc(BLOCK_SIZE);
+    while (map->read_until < MAX_FILE) {
+        ssize_t size = pread(map->file, block, BLOCK_SIZE, map->read_until);
+        size_t taken = size > 0 ? jit_map_add_lines(map, block, (size_t)size) : 0;
+        if (!taken && size > 0 && is_finished && !map->in_long_line)
+            add_line(map, block, (size_t)size);
+        if (!taken)
             return;
-        }
-        if (at_line_start)
-            add_line(map, line);
-        at_line_start = strchr(line, '\n');
-        start += at_line_start ? (long)strlen(line) : MAX_LINE - 1;
+        map->read_until += (off_t)taken;
+    }
+    map->fault = "is longer than 1 GiB";
+}
+
+/* Anybody can put a file in /tmp, and the recorder can read any file that a link leads to. */
+static bool is_acceptable(const JitMap *map, const struct stat *status)
+{
+    return S_ISREG(status->st_mode) &&
+           (!map->live ||
+            (status->st_nlink == 1 && (!status->st_uid || status->st_uid == map->owner)));
+}
+
+static void open_file(JitMap *map)
+{
+    const char *name = strrchr(map->path, '/') + 1;
+    struct stat status;
+    if (fstatat(map->folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return;
+    if (is_acceptable(map, &status))
+        map->file =
+            openat(map->folder, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
+    if (map->file >= 0 && (fstat(map->file, &status) != 0 || !is_acceptable(map, &status))) {
+        close(map->file);
+        map->file = -1;
+    }
+    map->fault = map->file < 0 ? "is not a readable file of the process's own user" : NULL;
+    map->read_until = 0;
+    map->in_long_line = false;
+}
+
+static void read_file(JitMap *map, bool is_finished)
+{
+    if (map->file < 0)
+        open_file(map);
+    struct stat status;
+    if (map->file < 0 || fstat(map->file, &status) != 0)
+        return;
+    if (status.st_size < map->read_until) /* it is being written afresh */
+        map->read_until = 0;
+    if (status.st_size > map->read_until)
+        read_new_lines(map, is_finished);
+    if (!map->live || status.st_nlink == 0) {
+        close(map->file);
+        map->file = -1;
     }
 }
 
-static void read_file(JitMap *map)
+static JitMap *map_in(const char *root, int32_t pid, int folder_flags)
 {
-    int64_t now = g_get_monotonic_time();
-    if (now < map->next_read)
-        return;
-    map->next_read = map->live ? now + REREAD_MICROSECONDS : INT64_MAX;
-    if (!map->file) {
-        int fd = open_regular_file(map->path, O_NOFOLLOW);
-        map->file = fd < 0 ? NULL : fdopen(fd, "r");
+    g_autofree char *folder = g_strconcat(root, "/tmp", NULL);
+    JitMap *map = g_new(JitMap, 1);
+    *map = (JitMap){.references = 1,
+                    .path = g_strdup_printf("/tmp/perf-%d.map", pid),
+                    .folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC | folder_flags),
+                    .file = -1,
+                    .ranges = g_tree_new_full(by_start, NULL, free_range, NULL),
+                    .fault = "does not exist"};
+    return map;
+}
+
+JitMap *jit_map_new(const char *root, int32_t pid)
+{
+    JitMap *map = map_in(root, pid, 0);
+    if (map->folder >= 0) {
+        read_file(map, true);
+        close(map->folder);
     }
-    if (map->file)
-        read_new_lines(map);
-    if (!map->live)
-        g_clear_pointer(&map->file, fclose);
+    map->folder = -1;
+    return map;
+}
+
+/* The last number in a line of /proc/PID/status. */
+static long last_number(const char *status, const char *label, long otherwise)
+{
+    const char *line = status ? strstr(status, label) : NULL;
+    const char *last =
+        line ? memrchr(line, '\t', (size_t)(strchrnul(line + 1, '\n') - line)) : NULL;
+    return last ? strtol(last, NULL, 10) : otherwise;
 }
 
 JitMap *jit_map_new_live(int32_t pid)
 {
     g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
-    /* If the process has gone, so has the way into its root. */
-    JitMap *map = g_file_test(root, G_FILE_TEST_IS_DIR)
-                      ? jit_map_new(root, pid_in_own_namespace(pid))
-                      : jit_map_new("", pid);
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", pid);
+    g_autofree char *status = NULL;
+    g_file_get_contents(path, &status, NULL, NULL);
+    /* A link there would be followed from our root, not from the container's. */
+    JitMap *map = map_in(root, (int32_t)last_number(status, "\nNSpid:", pid), O_NOFOLLOW);
+    if (map->folder < 0) { /* the process has gone, and with it the way into its root */
+        jit_map_free(map);
+        map = map_in("", pid, 0);
+    }
+    map->owner = (uid_t)last_number(status, "\nUid:", getuid());
     map->live = true;
-    read_file(map);
+    jit_map_follow(map, false);
+    return map;
+}
+
+JitMap *jit_map_ref(JitMap *map)
+{
+    if (map)
+        map->references++;
     return map;
 }
 
 void jit_map_free(JitMap *map)
 {
-    if (!map)
-        return;
-    g_clear_pointer(&map->file, fclose);
-    symbol_table_free(map->functions);
-    g_free(map->path);
-    g_free(map);
+    for (JitMap *parent; map && --map->references == 0; map = parent) {
+        parent = map->parent;
+        if (map->file >= 0)
+            close(map->file);
+        if (map->folder >= 0)
+            close(map->folder);
+        g_tree_unref(map->ranges);
+        g_free(map->path);
+        g_free(map);
+    }
+}
+
+void jit_map_inherit(JitMap *map, JitMap *parent)
+{
+    unsigned ancestors = 0;
+    for (const JitMap *older = parent; older; older = older->parent)
+        ancestors++;
+    map->parent = jit_map_ref(ancestors > MAX_ANCESTORS ? parent->parent : parent);
+}
+
+uint64_t jit_map_follow(JitMap *map, bool at_once)
+{
+    uint64_t lines = 0;
+    for (int64_t now = map->live ? g_get_monotonic_time() : 0; map; map = map->parent) {
+        if (map->live && (at_once || now >= map->next_read)) {
+            map->next_read = now + REREAD_MICROSECONDS;
+            read_file(map, false);
+        }
+        lines += map->lines;
+    }
+    return lines;
+}
+
+/* Takes ":12" off the end of the text, and gives the number; or 0. */
+static uint32_t take_last_number(char *text)
+{
+    char *colon = strrchr(text, ':');
+    uint64_t number;
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 1, INT32_MAX, &number, NULL))
+        return 0;
+    *colon = '\0';
+    return (uint32_t)number;
+}
+
+/* V8 writes "JS:*dedupe /app/server.js:2:16", with a mark for the compiler that made the code.
+ * Without the mark, all the code of a function is one frame. */
+static bool parse_v8_name(const char *name, Frame *frame)
+{
+    static const char *const kinds[] = {
+        "JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Eval:", "Script:"};
+    size_t kind = 0;
+    while (kind < G_N_ELEMENTS(kinds) && !g_str_has_prefix(name, kinds[kind]))
+        kind++;
+    if (kind == G_N_ELEMENTS(kinds))
+        return false;
+    name += strlen(kinds[kind]);
+    g_autofree char *function = g_strdup(name + strspn(name, "*~^+'"));
+    /* Either part may have spaces: "get size /my app/a.js". */
+    char *file = strstr(function, " /");
+    file = file ? file : strstr(function, " file://");
+    file = file ? file : strrchr(function, ' ');
+    uint32_t last = file ? take_last_number(file) : 0;
+    if (!last)
+        return false;
+    uint32_t line = take_last_number(file);
+    frame->line = line ? line : last;
+    *file++ = '\0';
+    frame->file =
+        intern_string(g_str_has_prefix(file, "file:///") ? file + strlen("file://") : file);
+    const char *slash = strrchr(file, '/');
+    frame->function =
+        *function ? intern_string(function)
+                  : intern_printf("(anonymous %s:%u)", slash ? slash + 1 : file, frame->line);
+    return true;
 }
 
 Frame jit_map_frame(JitMap *map, uint64_t address)
 {
-    const char *function = symbol_table_find(map->functions, address).name;
-    if (!function) {
-        read_file(map);
-        function = symbol_table_find(map->functions, address).name;
+    jit_map_follow(map, false);
+    for (; map; map = map->parent) {
+        const Range *range = range_before(map, address);
+        if (!range || address >= range->end)
+            continue;
+        Frame frame = {.module = intern_string(map->path), .language = LANGUAGE_JIT};
+        if (!parse_v8_name(range->name, &frame))
+            frame.function = intern_string(range->name);
+        return frame;
     }
-    return (Frame){function, map->module};
+    return (Frame){0};
+}
+
+const char *jit_map_fault(const JitMap *map)
+{
+    while (map->parent && !map->lines)
+        map = map->parent;
+    return map->fault;
+}
+
+const JitCompiler *jit_compiler_in(const char *path)
+{
+    static const char node[] = "--perf-basic-prof --interpreted-frames-native-stack";
+    static const JitCompiler compilers[] = {
+        {"node", "Node", node},
+        {"libnode.", "Node", node},
+        {"deno", "Deno", "--v8-flags=--perf-basic-prof"},
+        {"libjvm.", "Java",
+         "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"},
+        {"libcoreclr.", ".NET", "DOTNET_PerfMapEnabled=1"},
+        {"beam.smp", "Erlang", "+JPperf true"},
+        {"ruby", "Ruby", "--yjit-perf"},
+        {"libruby", "Ruby", "--yjit-perf"},
+        {"opcache.so", "PHP", "-d opcache.jit_debug=0x10"},
+        {"qemu-", "QEMU", "-perfmap"},
+        {"wasmtime", "Wasmtime", "--profile=perfmap"},
+    };
+    const char *slash = strrchr(path, '/');
+    for (size_t i = 0; slash && i < G_N_ELEMENTS(compilers); i++) {
+        if (g_str_has_prefix(slash + 1, compilers[i].file))
+            return &compilers[i];
+    }
+    return NULL;
 }

@@ -10,6 +10,7 @@ sources += files(
   'elf_file.c',
   'elf_functions.c',
   'files.c',
+  'jit_code.c',
   'jit_map.c',
   'kallsyms.c',
   'kernel.c',
@@ -23,3 +24,5 @@ sources += files(
   'unwind_rule.c',
   'user_stack.c',
 )
+
+subdir('runtime')

@@ -4,7 +4,7 @@
 #include "symbols/binaries.h"
 #include "symbols/chain_cache.h"
 #include "symbols/files.h"
-#include "symbols/jit_map.h"
+#include "symbols/jit_code.h"
 #include "symbols/unwind.h"
 
 #include <inttypes.h>
@@ -23,8 +23,7 @@ typedef struct {
     int32_t pid;
     AddressSpace *space; /* its regions' owners are Binaries, or NULL for anonymous memory */
     uint64_t layout;     /* changes with `space`, and is never used again */
-    JitMap *jit;
-    bool live;
+    JitCode jit;
 } Process;
 
 struct Symbols {
@@ -44,7 +43,7 @@ static void free_process(void *data)
 {
     Process *process = data;
     address_space_unref(process->space);
-    jit_map_free(process->jit);
+    jit_code_clear(&process->jit);
     g_free(process);
 }
 
@@ -133,7 +132,10 @@ static Process *find_process(Symbols *symbols, int32_t pid)
 static Process *add_process(Symbols *symbols, int32_t pid, AddressSpace *space)
 {
     Process *process = g_new(Process, 1);
-    *process = (Process){pid, space, ++symbols->layouts};
+    const char *root = symbols->symfs                       ? symbols->symfs
+                       : recorded_elsewhere(symbols->trace) ? NULL
+                                                            : "";
+    *process = (Process){pid, space, ++symbols->layouts, {symbols->trace, pid, .root = root}};
     *recent_slot(symbols, pid) = process;
     g_hash_table_insert(symbols->processes, GINT_TO_POINTER(pid), process);
     return process;
@@ -159,6 +161,8 @@ static Process *map_region(Symbols *symbols, int32_t pid, const Mapping *mapping
     if (!address_space_map(&process->space, region_of(mapping, binary)))
         trace_warn(symbols->trace, "process %d has too many mappings; the later are ignored", pid);
     process->layout = ++symbols->layouts;
+    if (binary)
+        jit_code_note_file(&process->jit, mapping->path);
     return process;
 }
 
@@ -174,9 +178,9 @@ void symbols_map_live(Symbols *symbols, int32_t pid, const Mapping *mapping)
     Process *process =
         map_region(symbols, pid, mapping,
                    anonymous ? NULL : binaries_get_live(symbols->binaries, pid, mapping));
-    process->live = true;
-    if (anonymous && !process->jit)
-        process->jit = jit_map_new_live(pid);
+    process->jit.live = true;
+    if (anonymous) /* the way into a container's files closes with its process */
+        jit_code_open_map(&process->jit);
 }
 
 bool symbols_scan_live(Symbols *symbols, int32_t pid)
@@ -208,7 +212,8 @@ void symbols_fork(Symbols *symbols, int32_t parent_pid, int32_t child_pid)
         return;
     const Process *parent = find_process(symbols, parent_pid);
     if (parent)
-        add_process(symbols, child_pid, address_space_ref(parent->space))->live = parent->live;
+        jit_code_inherit(&add_process(symbols, child_pid, address_space_ref(parent->space))->jit,
+                         &parent->jit);
     else
         symbols_exit(symbols, child_pid);
 }
@@ -224,15 +229,6 @@ void symbols_exit(Symbols *symbols, int32_t pid)
     g_hash_table_remove(symbols->processes, GINT_TO_POINTER(pid));
 }
 
-static Frame jit_frame(const Symbols *symbols, Process *process, uint64_t address)
-{
-    if (!process->jit && process->live)
-        process->jit = jit_map_new_live(process->pid);
-    else if (!process->jit && (symbols->symfs || !recorded_elsewhere(symbols->trace)))
-        process->jit = jit_map_new(symbols->symfs ? symbols->symfs : "", process->pid);
-    return process->jit ? jit_map_frame(process->jit, address) : (Frame){0};
-}
-
 static StackId push_user(Symbols *symbols, Process *process, StackId caller, uint64_t address,
                          bool is_return)
 {
@@ -246,9 +242,7 @@ static StackId push_user(Symbols *symbols, Process *process, StackId caller, uin
     /* What is in no mapping is junk from a broken frame pointer, and need not be told apart. */
     if (!region)
         return stack_push(stacks, caller, &(Frame){0});
-    Frame frame = jit_frame(symbols, process, address - is_return);
-    if (!frame.function)
-        frame = (Frame){.module = intern_string("[anon]"), .offset = address};
+    Frame frame = jit_code_frame(&process->jit, address, is_return);
     return stack_push(stacks, caller, &frame);
 }
 
@@ -284,6 +278,8 @@ StackId symbols_stack(Symbols *symbols, int32_t pid, const CallChain *chain)
     Process *process = chain->user_count ? find_process(symbols, pid) : NULL;
     symbols->faults.stacks += chain->user_count || chain->cut;
     symbols->faults.cut += chain->cut;
+    if (process && jit_code_has_changed(&process->jit))
+        process->layout = ++symbols->layouts;
     uint64_t layout = process ? process->layout : 0;
     StackId *stack = chain_cache_slot(symbols->chains, layout << 1 | chain->cut, chain);
     if (!*stack)
@@ -324,6 +320,16 @@ bool symbols_would_replace(Symbols *symbols, int32_t pid, const Mapping *mapping
 {
     const Process *process = find_process(symbols, pid);
     return process && address_space_has_owner_in(process->space, region_of(mapping, NULL));
+}
+
+static void settle_jit_names(G_GNUC_UNUSED void *pid, void *process, G_GNUC_UNUSED void *data)
+{
+    jit_code_settle(&((Process *)process)->jit);
+}
+
+void symbols_settle_jit_names(Symbols *symbols)
+{
+    g_hash_table_foreach(symbols->processes, settle_jit_names, NULL);
 }
 
 StackFaults *symbols_faults(Symbols *symbols)

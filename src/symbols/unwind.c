@@ -204,8 +204,15 @@ static bool step_in_anonymous_code(Walk *walk, UserFrame *frame)
     return true;
 }
 
-static bool step_without_rule(Walk *walk, ElfFile *file, UserFrame *frame)
+static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFrame *frame)
 {
+    /* The frame pointer of a Go function that has no frame is its caller's, which would be missed.
+     */
+    if (walk->interrupted && elf_file_go_has_no_frame(file, offset) &&
+        step_by_offsets(walk, &walk->arch->at_entry)) {
+        frame->step = simplified(walk->arch, &walk->arch->at_entry);
+        return true;
+    }
     /* A gap in compiled code's rules is a few lines of assembly, such as glibc's clone(). */
     if (walk->interrupted && !elf_file_is_go(file) && step_by_offsets(walk, &walk->arch->at_entry))
         return true;
@@ -240,7 +247,7 @@ static bool step(Walk *walk, UserFrame *frame)
         frame->step.kind = STEP_OUTERMOST;
         return false;
     default:
-        return step_without_rule(walk, file, frame);
+        return step_without_rule(walk, file, offset, frame);
     }
 }
 

@@ -138,7 +138,7 @@ static void a_jit_names_its_own_code(G_GNUC_UNUSED void **state)
                         "5000 10 old\nnonsense\n0x5000 0x20 JS:*fib a.js:1\r\n5040 8 last", -1,
                         NULL);
     map(7, 0x5000, 0x1000, "//anon");
-    assert_string_equal(in_process(7, 0x501f), "JS:*fib a.js:1");
+    assert_string_equal(in_process(7, 0x501f), "fib");
     assert_string_equal(in_process(7, 0x5020), "[anon]+5020");
     assert_string_equal(in_process(7, 0x5040), "last");
 }

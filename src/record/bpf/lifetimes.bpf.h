@@ -71,6 +71,8 @@ int BPF_PROG(on_exec, struct task_struct *task, UNUSED __u64 old_pid, struct lin
                               BPF_CORE_READ(program, filename));
     if (thread->tid != thread->tgid)
         take_leaders_tid(thread);
+    if (wants_stacks(thread) && !settings.summary)
+        announce_python_exec(task, thread->tgid);
     emit(cpu, &record->event, sizeof *record);
     send_command(cpu, &records->command, task, thread->tid, now);
     return 0;
@@ -155,6 +157,7 @@ static __always_inline void report_found(struct seq_file *to, struct task_struct
             HAS_HELPER(task_pt_regs) ? (void *)bpf_task_pt_regs(task) : guess_user_registers(task);
         bpf_probe_read_kernel(&stack->words[count], USER_REGISTER_BYTES, registers);
         stack->has_registers = true;
+        stack->thread_pointer = thread_pointer_of(task);
         size += REGISTER_BYTES;
     }
     bpf_seq_write(to, stacked, size);

@@ -1,6 +1,7 @@
 /* What the BPF programs and their loader say to each other. None of it reaches a file. */
 #pragma once
 
+#include "record/bpf/python_processes.h"
 #include "record/bpf/site_protocol.h"
 
 enum {
@@ -57,9 +58,10 @@ typedef enum {
     RAW_THREAD, /* a RawThread; it precedes every other mention of the thread */
     RAW_FOUND,  /* .found, by a scan of all threads */
     RAW_SWITCH,
-    RAW_WAIT_STACK,  /* the stack that the switch before it promised */
-    RAW_KNOWN_STACK, /* .hash, by which RawTotalKeys name this stack */
-    RAW_STACK_PAGE,  /* a RawStackPage */
+    RAW_WAIT_STACK,    /* the stack that the switch before it promised */
+    RAW_KNOWN_STACK,   /* .hash, by which RawTotalKeys name this stack */
+    RAW_STACK_PAGE,    /* a RawStackPage */
+    RAW_PYTHON_FRAMES, /* a PythonStack follows; it precedes the event that it is for */
     RAW_WAKING,
     RAW_WAKEUP_NEW,
     RAW_MIGRATE,
@@ -190,7 +192,8 @@ typedef struct {
     __u8 kernel_count, user_count, link_count;
     __u8 has_registers, in_exec;
     __u16 walked_count;
-    __u64 address_space; /* tells one program of one process from all others; or 0 */
+    __u64 address_space;  /* tells one program of one process from all others; or 0 */
+    __u64 thread_pointer; /* only in a scan */
     __u64 words[];
 } RawStack;
 

@@ -1,6 +1,7 @@
 /* Which waits get a stack, and taking one. docs/recording.md gives the reasoning. */
 #pragma once
 
+#include "record/bpf/python.bpf.h"
 #include "record/bpf/threads.bpf.h"
 #include "record/bpf/unwind.bpf.h"
 
@@ -109,6 +110,8 @@ static __noinline int emit_with_stack(void *context, Cpu *cpu, const RawEvent *e
         return false;
     stacked->stack.stands_for = request->stands_for;
     __u64 size = take_stack(context, stacked, request->slot, request->user);
+    if (request->user)
+        send_python_frames(request->slot);
     send_rest_of_stack(request->slot);
     return emit(cpu, &stacked->event, size);
 }
