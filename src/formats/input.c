@@ -11,7 +11,8 @@
 
 enum { PIPE_SIZE = 1 << 20 };
 
-/* The bytes as they are stored: in memory, in a file, or coming down a pipe. */
+/* The bytes as they are stored: in memory, in a file, coming down a pipe, or in the stream
+ * below. */
 typedef struct {
     Stream stream;
     int fd; /* -1 for memory */
@@ -32,6 +33,7 @@ struct Input {
     bool all_copied;
     int copy_failure; /* errno */
     _Atomic uint64_t read_at_bytes;
+    char *folder;
 };
 
 static ssize_t storage_read(const Storage *storage, void *buffer, size_t size, uint64_t offset)
@@ -50,6 +52,8 @@ static ssize_t storage_read(const Storage *storage, void *buffer, size_t size, u
 static size_t produce(Stream *stream, uint8_t *buffer, size_t size)
 {
     Storage *storage = (Storage *)stream;
+    if (stream->below)
+        return stream_read(stream->below, buffer, size);
     ssize_t got = storage_read(storage, buffer, size, storage->position);
     if (got < 0) {
         storage->failure = errno;
@@ -104,7 +108,7 @@ static Input *input_new(Storage *storage, GError **error)
     return check_reads(input, error) ? g_steal_pointer(&input) : NULL;
 }
 
-Input *input_open(const char *path, GError **error)
+static Input *open_file(const char *path, GError **error)
 {
     int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                     : open(path, O_RDONLY | O_CLOEXEC);
@@ -127,6 +131,37 @@ Input *input_open(const char *path, GError **error)
     return input_new(storage, error);
 }
 
+Input *input_open(const char *path, GError **error)
+{
+    /* LTTng keeps the kernel's trace in a folder of its own. */
+    static const char *const main_files[] = {"data", "metadata", "kernel/metadata"};
+    if (strcmp(path, "-") == 0 || !g_file_test(path, G_FILE_TEST_IS_DIR))
+        return open_file(path, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(main_files); i++) {
+        g_autofree char *inside = g_build_filename(path, main_files[i], NULL);
+        if (!g_file_test(inside, G_FILE_TEST_IS_REGULAR))
+            continue;
+        Input *input = open_file(inside, error);
+        if (input)
+            input->folder = g_strdup(path);
+        return input;
+    }
+    (void)fail(error, "it is a folder, and not one that perf wrote: give the trace's own file");
+    return NULL;
+}
+
+const char *input_folder(const Input *input)
+{
+    return input->folder;
+}
+
+Input *input_open_stream(Stream *stream)
+{
+    Storage *storage = storage_new(-1);
+    storage->stream.below = stream;
+    return input_new(storage, NULL);
+}
+
 Input *input_open_memory(const void *data, size_t size, GError **error)
 {
     Storage *storage = storage_new(-1);
@@ -141,6 +176,7 @@ void input_free(Input *input)
     stream_free(input->top);
     stream_free(input->drained);
     g_mutex_clear(&input->copying);
+    g_free(input->folder);
     g_free(input);
 }
 

@@ -8,13 +8,20 @@
 #include <sys/types.h>
 
 typedef struct Input Input;
+struct Stream;
 
-/* "-" is standard input. */
+/* "-" is standard input. A folder stands for its file `data`, as perf's do, or else for its
+ * `metadata`, by which CTF is known. */
 Input *input_open(const char *path, GError **error);
 /* `data` outlives the Input. */
 Input *input_open_memory(const void *data, size_t size, GError **error);
+/* Takes the stream over. */
+Input *input_open_stream(struct Stream *stream);
 void input_free(Input *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Input, input_free)
+
+/* The path that was opened, if it was a folder; else NULL. */
+const char *input_folder(const Input *input);
 
 /* The first bytes (256 KiB, or all there are), for telling the format. Call it before any read. */
 const uint8_t *input_head(Input *input, size_t *size);

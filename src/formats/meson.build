@@ -1,4 +1,5 @@
 sources += files(
+  'foreign.c',
   'ftrace/decode.c',
   'ftrace/frames.c',
   'ftrace/ftrace_text.c',
@@ -6,8 +7,10 @@ sources += files(
   'ftrace/order.c',
   'ftrace/prefix.c',
   'ftrace/prefix_cache.c',
+  'ftrace/process_dump.c',
   'ftrace/remarks.c',
   'input.c',
+  'members.c',
   'perf_data/attr.c',
   'perf_data/deferred.c',
   'perf_data/features.c',

@@ -47,10 +47,15 @@ static bool read_ftrace_text(Input *input, const ReadOptions *options, Trace *tr
     size_t head_size;
     const uint8_t *head = input_head(input, &head_size);
     Survey survey = survey_head(head, head_size);
-    trace->ticks = survey.tick_lines > survey.timed_lines;
-
     TextSource source = text_source_of(input);
     g_autoptr(SystraceHtml) html = survey.html ? systrace_html_new(source) : NULL;
+    if (html) {
+        if (!(head = systrace_html_head(html, &head_size, error)))
+            return false;
+        survey = survey_head(head, head_size);
+    }
+    trace->ticks = survey.tick_lines > survey.timed_lines;
+
     g_autoptr(FtraceOrder) order = ftrace_order_new(trace, sink, options->stacks);
     TextFormat format = {
         .starts_record = has_prefix,
@@ -65,7 +70,11 @@ static bool read_ftrace_text(Input *input, const ReadOptions *options, Trace *tr
     };
     if (!read_text(html ? systrace_html_text(html) : source, &format, options->jobs, trace, error))
         return false;
-    ftrace_order_finish(order);
+    if (!ftrace_order_finish(order, error))
+        return false;
+    const GArray *processes = html ? systrace_html_processes(html) : NULL;
+    if (processes && processes->len)
+        sink.take(sink.data, (const Event *)processes->data, processes->len);
     if (g_hash_table_size(trace->event_counts) == 0)
         return fail(error, "the trace holds no events. Record some with: "
                            "trace-cmd record -e sched -e task COMMAND");

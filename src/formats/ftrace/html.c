@@ -1,6 +1,7 @@
 #include "formats/ftrace/html.h"
 
 #include "formats/ftrace/prefix.h"
+#include "formats/ftrace/process_dump.h"
 
 enum { BLOCK_SIZE = 64 << 10 };
 
@@ -8,6 +9,7 @@ typedef enum {
     IN_PAGE,
     IN_DATA, /* a block that may yet turn out to be JSON or a list of processes */
     IN_TRACE,
+    IN_PROCESSES,
 } Place;
 
 struct SystraceHtml {
@@ -17,6 +19,8 @@ struct SystraceHtml {
     Lines line;   /* its start, up to just past the limit */
     GString *out; /* what the last block gave */
     size_t out_read;
+    size_t traced; /* bytes of ftrace text so far */
+    GArray *processes;
     char block[BLOCK_SIZE];
 };
 
@@ -36,6 +40,7 @@ SystraceHtml *systrace_html_new(TextSource html)
     SystraceHtml *filter = g_new0(SystraceHtml, 1);
     filter->source = html;
     filter->out = g_string_new(NULL);
+    filter->processes = g_array_new(false, false, sizeof(Event));
     return filter;
 }
 
@@ -43,6 +48,7 @@ void systrace_html_free(SystraceHtml *html)
 {
     lines_clear(&html->line);
     g_string_free(html->out, true);
+    g_array_unref(html->processes);
     g_free(html);
 }
 
@@ -69,9 +75,14 @@ static Text filter_line(SystraceHtml *html, Text line)
     bool closes = take_last(&inside, "</script>") || take_last(&inside, "\\n\";") ||
                   (take_last(&inside, "\";") && text_empty(text_trim(inside)));
     line = closes ? inside : line;
-    if (html->place == IN_DATA && !starts_with(text_trim(line), "{") &&
+    if (html->place != IN_TRACE && !starts_with(text_trim(line), "{") &&
         (starts_with(line, "# tracer:") || has_prefix(line)))
         html->place = IN_TRACE;
+    Event info;
+    if (html->place == IN_PROCESSES && parse_process_row(trim_line_end(line), &info))
+        g_array_append_val(html->processes, info);
+    if (html->place == IN_DATA && text_is(text_trim(trim_line_end(line)), "PROCESS DUMP"))
+        html->place = IN_PROCESSES;
     bool traced = html->place == IN_TRACE;
     if (closes)
         html->place = IN_PAGE;
@@ -84,6 +95,7 @@ static void end_line(SystraceHtml *html)
     memset(end, 0, TEXT_PADDING);
     Text kept = filter_line(html, (Text){html->line.text, end});
     g_string_append_len(html->out, kept.at, (gssize)text_length(kept));
+    html->traced += text_length(kept);
     html->line.size = 0;
 }
 
@@ -93,7 +105,7 @@ static bool filter_block(SystraceHtml *html, GError **error)
     if (got < 0)
         return false;
     html->ended = got < BLOCK_SIZE;
-    g_string_truncate(html->out, 0);
+    g_string_erase(html->out, 0, (gssize)html->out_read);
     html->out_read = 0;
     for (const char *at = html->block, *end = at + got; at < end;) {
         const char *newline = memchr(at, '\n', (size_t)(end - at));
@@ -125,6 +137,22 @@ static ssize_t read_filtered(void *data, void *buffer, size_t size, GError **err
         done += length;
     }
     return (ssize_t)done;
+}
+
+const uint8_t *systrace_html_head(SystraceHtml *html, size_t *size, GError **error)
+{
+    enum { MAX_HEAD = 1 << 20 }; /* the viewer's lines, each a mere newline here, come first */
+    while (!html->ended && html->traced < BLOCK_SIZE && html->out->len < MAX_HEAD) {
+        if (!filter_block(html, error))
+            return NULL;
+    }
+    *size = html->out->len;
+    return (const uint8_t *)html->out->str;
+}
+
+const GArray *systrace_html_processes(const SystraceHtml *html)
+{
+    return html->processes;
 }
 
 TextSource systrace_html_text(SystraceHtml *html)

@@ -1,5 +1,6 @@
 #include "formats/ftrace/order.h"
 
+#include "base/error.h"
 #include "base/units.h"
 
 #include <inttypes.h>
@@ -7,6 +8,7 @@
 enum {
     HELD_EVENTS = 4096, /* how many events of other CPUs may come between one and its stack */
     MAX_TWIN_DELAY = MILLISECOND,
+    MAX_CLASHES = 4, /* on one CPU: files of one machine clash only where one ends */
 };
 
 /* The last event of a kind on a CPU, and the instances that have shown it. */
@@ -20,6 +22,7 @@ typedef struct {
     uint64_t last_event; /* its number, from 1; 0 if a stack would have nothing to belong to */
     bool has_kernel_stack, has_user_stack;
     Sighting *sightings; /* by EventKind; only in a trace with instances */
+    uint64_t clashes;    /* see note_clash() */
 } Cpu;
 
 struct FtraceOrder {
@@ -34,6 +37,9 @@ struct FtraceOrder {
     GPtrArray *instances; /* interned names; the top level is NULL */
     uint64_t instance_bit;
     uint64_t twins;
+    const char *instance;
+    uint64_t files; /* each says how many CPUs it has */
+    const char *clashing[2];
 
     GArray *held; /* NULL unless stacks are wanted */
     uint64_t released;
@@ -100,6 +106,16 @@ static void pass_on(FtraceOrder *order, const Event *events, size_t count)
     g_array_append_vals(order->held, events, count);
 }
 
+/* A switch that another file's last one on this CPU did not lead up to. */
+static void note_clash(FtraceOrder *order, Cpu *cpu, const Sighting *last, const Event *event)
+{
+    if (last->instances && !(last->instances & order->instance_bit) &&
+        last->event.change.next_tid != event->change.prev_tid && ++cpu->clashes == MAX_CLASHES) {
+        order->clashing[0] = order->instances->pdata[__builtin_ctzll(last->instances)];
+        order->clashing[1] = order->instance;
+    }
+}
+
 /* Two instances that record one tracepoint each stamp it with their own time. */
 static bool is_twin(FtraceOrder *order, const Event *event)
 {
@@ -114,6 +130,8 @@ static bool is_twin(FtraceOrder *order, const Event *event)
                 last->event.tid == event->tid && event->time - last->event.time <= MAX_TWIN_DELAY &&
                 memcmp((const char *)&last->event + start, (const char *)event + start,
                        sizeof *event - start) == 0;
+    if (!twin && event->kind == EVENT_SWITCH && order->files > 1)
+        note_clash(order, cpu, last, event);
     if (!twin)
         *last = (Sighting){*event};
     last->instances |= order->instance_bit;
@@ -144,6 +162,7 @@ static void enter_instance(FtraceOrder *order, const char *name)
         if (index == order->instances->len)
             g_ptr_array_add(order->instances, (char *)name);
     }
+    order->instance = name;
     order->instance_bit = UINT64_C(1) << index;
 }
 
@@ -197,6 +216,7 @@ static void take_note(FtraceOrder *order, const FtraceNote *note, const Batch *b
     switch (note->kind) {
     case NOTE_CPU_COUNT:
         order->trace->cpus = MAX(order->trace->cpus, note->number);
+        order->files++;
         break;
     case NOTE_OVERRUN:
         order->overrun = true;
@@ -246,8 +266,14 @@ void ftrace_order_take(void *data, Batch *batch)
         release(order, order->held->len - HELD_EVENTS);
 }
 
-void ftrace_order_finish(FtraceOrder *order)
+bool ftrace_order_finish(FtraceOrder *order, GError **error)
 {
+    if (order->clashing[0] && order->clashing[1])
+        return fail(error,
+                    "it merges the traces of two machines, %s and %s, whose CPUs and tids cannot "
+                    "be told apart. "
+                    "Give the files themselves:\nwhywait report HOST.dat --guest GUEST.dat",
+                    order->clashing[0], order->clashing[1]);
     if (order->held)
         release(order, order->held->len);
     if (order->twins)
@@ -255,4 +281,5 @@ void ftrace_order_finish(FtraceOrder *order)
                    "%" PRIu64
                    " events were recorded by more than one buffer instance; each is used once",
                    order->twins);
+    return true;
 }

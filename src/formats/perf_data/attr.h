@@ -7,6 +7,7 @@ typedef enum {
     ATTR_SAMPLES,      /* a profile's samples, or a tracepoint that says nothing of scheduling */
     ATTR_TRACEPOINT,   /* its raw data is decoded */
     ATTR_SWITCH_STACK, /* it fires at each switch-out, but tells only the stack */
+    ATTR_OFF_CPU,      /* the waits of `perf record --off-cpu` */
     ATTR_IGNORED,
 } AttrRole;
 

@@ -102,12 +102,6 @@ static void read_event_names(PerfFile *file, Cursor content)
     }
 }
 
-static void read_directory_format(PerfFile *file, Cursor content G_GNUC_UNUSED)
-{
-    trace_warn(file->trace, "'perf record --threads' left the samples in other files: join them "
-                            "with 'perf inject -i FOLDER -o FILE'");
-}
-
 static void read_clock(PerfFile *file, Cursor content)
 {
     cursor_u64(&content); /* a version and the clock's id */
@@ -128,7 +122,6 @@ static void (*const readers[FEATURE_COUNT])(PerfFile *, Cursor) = {
     [7] = read_cpu_count,
     [11] = read_command_line,
     [12] = read_event_names,
-    [24] = read_directory_format,
     [29] = read_clock,
     [128] = read_simpleperf_files,
     [129] = read_simpleperf_meta,

@@ -44,6 +44,7 @@ typedef struct {
 /* header.c */
 bool has_perf_magic(const uint8_t *head, size_t size);
 bool read_header(PerfFile *file, GError **error);
+bool has_feature(const PerfFile *file, unsigned feature);
 /* Whether a table of features starts at `offset`. */
 bool has_features_at(const PerfFile *file, uint64_t offset);
 void read_features_at(PerfFile *file, uint64_t offset);
@@ -52,7 +53,7 @@ GBytes *load_section(const PerfFile *file, uint64_t offset, uint64_t size);
 Cursor cursor_in(const PerfFile *file, GBytes *bytes);
 
 /* features.c */
-enum { FEATURE_TRACING_DATA = 1, FEATURE_HOSTNAME = 3, FEATURE_COUNT = 256 };
+enum { FEATURE_TRACING_DATA = 1, FEATURE_HOSTNAME = 3, FEATURE_FOLDER = 24, FEATURE_COUNT = 256 };
 bool feature_is_read(uint64_t feature);
 void read_feature(PerfFile *file, uint64_t feature, Cursor content);
 /* For the records that are not the kernel's, and that hold all of their data. */

@@ -59,7 +59,7 @@ static bool read_attrs(PerfFile *file, uint64_t entry_size, uint64_t offset, uin
     return true;
 }
 
-static bool has_feature(const PerfFile *file, unsigned feature)
+bool has_feature(const PerfFile *file, unsigned feature)
 {
     return file->feature_bits[feature / 32] >> feature % 32 & 1;
 }

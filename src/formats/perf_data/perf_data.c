@@ -11,12 +11,22 @@ static void perf_file_clear(PerfFile *file)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PerfFile, perf_file_clear)
 
+/* The copy that `perf record --kcore` leaves in its folder, or NULL. */
+static char *saved_kallsyms(const Input *input)
+{
+    const char *folder = input_folder(input);
+    g_autofree char *path = folder ? g_build_filename(folder, "kcore_dir", "kallsyms", NULL) : NULL;
+    return path && g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_steal_pointer(&path) : NULL;
+}
+
 static bool read_perf_data(Input *input, const ReadOptions *options, Trace *trace, EventSink sink,
                            GError **error)
 {
     if (!input_make_seekable(input, error))
         return false;
-    g_autoptr(Symbols) symbols = symbols_new(trace, options->kallsyms, options->symfs, error);
+    g_autofree char *saved = saved_kallsyms(input);
+    g_autoptr(Symbols) symbols =
+        symbols_new(trace, options->kallsyms ? options->kallsyms : saved, options->symfs, error);
     if (!symbols)
         return false;
     g_autoptr(Tracepoints) tracepoints = tracepoints_new(trace, symbols);

@@ -102,6 +102,14 @@ static Cursor take_user_stack(Cursor *body)
     return cursor_slice(&stack, MIN(used, size));
 }
 
+/* The sums that `perf record --off-cpu` writes at its end have a time near 2^64 ns. */
+static int64_t time_of_sample(const Attr *attr, int64_t time)
+{
+    bool at_end = G_UNLIKELY(time < 0) && time >= INT64_C(-0x100000000) &&
+                  attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT);
+    return at_end ? AT_THE_END : time;
+}
+
 static bool parse_sample(PerfRecord *record)
 {
     const Attr *attr = record->attr;
@@ -110,6 +118,7 @@ static bool parse_sample(PerfRecord *record)
     cursor_take(&body, fields & PERF_SAMPLE_IDENTIFIER ? WORD : 0);
     record->ip = fields & PERF_SAMPLE_IP ? cursor_u64(&body) : 0;
     take_identity(&body, fields, record);
+    record->time = time_of_sample(attr, record->time);
     record->period = attr->by_frequency ? 0 : attr->period_or_frequency;
     if (fields & PERF_SAMPLE_PERIOD)
         record->period = cursor_u64(&body);
@@ -143,6 +152,18 @@ static bool parse_trailer(PerfRecord *record)
     return true;
 }
 
+bool record_parse_off_cpu(PerfRecord *sample)
+{
+    Cursor raw = sample->raw;
+    if (!cursor_left(&raw))
+        return true;
+    sample->pid = take_tid(&raw);
+    sample->tid = take_tid(&raw);
+    sample->period = cursor_u64(&raw);
+    sample->chain = take_array(&raw, cursor_u64(&raw), WORD);
+    return !raw.overrun;
+}
+
 bool record_parse(const Attrs *attrs, PerfRecord *record)
 {
     record->attr = attr_of(attrs, record);
@@ -164,5 +185,6 @@ int64_t record_time(const Attrs *attrs, PerfRecord *record)
     uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
     Cursor body = record->body;
     cursor_take(&body, size_of_words(attr->sample_type & before));
-    return attr->sample_type & PERF_SAMPLE_TIME ? (int64_t)cursor_u64(&body) : 0;
+    return attr->sample_type & PERF_SAMPLE_TIME ? time_of_sample(attr, (int64_t)cursor_u64(&body))
+                                                : 0;
 }

@@ -23,6 +23,8 @@ enum {
 
 enum { RECORD_HEADER_SIZE = 8, BRANCH_SIZE = 24 /* from, to and flags */ };
 
+#define AT_THE_END MAX_TIME
+
 typedef struct {
     uint32_t type;
     uint16_t misc, size;
@@ -43,6 +45,8 @@ typedef enum { FRAME_WHOLE, FRAME_PARTIAL, FRAME_INVALID } Framing;
 Framing record_take(Cursor *records, PerfRecord *record);
 /* For the kernel's types. False if the record is damaged, or of no known attr. */
 bool record_parse(const Attrs *attrs, PerfRecord *record);
+/* Newer versions of `perf record --off-cpu` put the sleeper and its wait in the raw data. */
+bool record_parse_off_cpu(PerfRecord *sample);
 /* Only the time that record_parse() would give; negative if there is no telling. */
 int64_t record_time(const Attrs *attrs, PerfRecord *record);
 

@@ -19,6 +19,8 @@ typedef struct {
     Segments *segments;
     GError **error;
     uint64_t offset; /* of the record in hand */
+    uint64_t end;
+    Input *input; /* the file, or one of the parts beside it */
     uint64_t skipped;
     GByteArray *pieces;
     /* The compressed records form one stream, and a record in it may span two of them. */
@@ -107,11 +109,13 @@ static Step take_window(Scan *scan, Cursor records)
     while (record_take(&records, &record) == FRAME_WHOLE) {
         bool compressed = record.type == RECORD_COMPRESSED || record.type == RECORD_COMPRESSED2;
         Step step =
-            compressed ? take_compressed(scan, &record) : take_record(scan, &record, scan->offset);
+            compressed ? take_compressed(scan, &record)
+                       : take_record(scan, &record,
+                                     scan->input == scan->file->input ? scan->offset : NOT_IN_FILE);
         if (step != STEP_ON)
             return step;
         uint64_t appendix = take_appendix(scan, &record);
-        if (!input_holds(scan->file->input, scan->offset + record.size, appendix))
+        if (!input_holds(scan->input, scan->offset + record.size, appendix))
             return STEP_DAMAGED;
         scan->offset += record.size + appendix;
         if (appendix && !cursor_take(&records, appendix))
@@ -125,14 +129,16 @@ static Step take_all(Scan *scan)
     const PerfFile *file = scan->file;
     g_autofree uint8_t *window = g_malloc(WINDOW_SIZE);
     Step step = STEP_ON;
-    while (step == STEP_ON && scan->offset < file->data_end) {
-        size_t size = MIN(WINDOW_SIZE, file->data_end - scan->offset);
-        ssize_t got = input_read_at(file->input, window, size, scan->offset, scan->error);
-        if (got == 0 && file->data_end == TO_END_OF_FILE)
+    while (step == STEP_ON && scan->offset < scan->end) {
+        size_t size = MIN(WINDOW_SIZE, scan->end - scan->offset);
+        ssize_t got = input_read_at(scan->input, window, size, scan->offset, scan->error);
+        if (got == 0 && scan->end == TO_END_OF_FILE)
             break;
         step = got < 0 ? STEP_FAILED : take_window(scan, cursor_over(window, got, file->swapped));
     }
     scan->mid_block |= scan->unpacked.pos > 0;
+    ZSTD_freeDStream(scan->stream);
+    g_free(scan->unpacked.dst);
     return step;
 }
 
@@ -162,13 +168,49 @@ static void read_ending(const Scan *scan, bool damaged)
         trace_warn(trace, "%" PRIu64 " damaged records were skipped", scan->skipped);
 }
 
+static bool scan_part(const Scan *main, const char *path, const char *name)
+{
+    PerfFile *file = main->file;
+    g_autoptr(Input) input = input_open(path, main->error);
+    Scan scan = {file,           main->segments, main->error,           0,
+                 TO_END_OF_FILE, input,          .pieces = main->pieces};
+    Step step = input && input_make_seekable(input, main->error) ? take_all(&scan) : STEP_FAILED;
+    if (step == STEP_FAILED) {
+        g_prefix_error(main->error, "%s: ", name);
+        return false;
+    }
+    file->trace->quality.malformed += scan.skipped;
+    if (step == STEP_DAMAGED || scan.mid_block || scan.skipped) {
+        file->broke_off |= step == STEP_DAMAGED;
+        file->trace->quality.truncated |= step == STEP_DAMAGED || scan.mid_block;
+        trace_warn(file->trace, "%s: records are cut off or damaged, at or before byte %" PRIu64,
+                   name, scan.offset);
+    }
+    return true;
+}
+
+/* `perf record --threads` writes each thread's records to data.N, beside the file `data`. */
+static bool scan_parts(const Scan *main)
+{
+    const char *folder = input_folder(main->file->input);
+    for (unsigned number = 0;; number++) {
+        g_autofree char *name = g_strdup_printf("data.%u", number);
+        g_autofree char *path = folder ? g_build_filename(folder, name, NULL) : NULL;
+        if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            return number > 0 ||
+                   fail(main->error, "'perf record --threads' keeps its samples in data.0 and the "
+                                     "files after it: give the folder that has them all");
+        if (!scan_part(main, path, name))
+            return false;
+    }
+}
+
 bool scan_records(PerfFile *file, Segments *segments, GError **error)
 {
     g_autoptr(GByteArray) pieces = g_byte_array_new();
-    Scan scan = {file, segments, error, file->data_start, .pieces = pieces};
+    Scan scan = {file,           segments,    error,           file->data_start,
+                 file->data_end, file->input, .pieces = pieces};
     Step step = take_all(&scan);
-    ZSTD_freeDStream(scan.stream);
-    g_free(scan.unpacked.dst);
     if (step == STEP_FAILED)
         return false;
     if (file->attrs.all->len == 0)
@@ -178,5 +220,5 @@ bool scan_records(PerfFile *file, Segments *segments, GError **error)
         input_holds(file->input, scan.offset, WINDOW_SIZE))
         return fail(error, "byte %" PRIu64 ": the very first record is damaged", scan.offset);
     read_ending(&scan, step == STEP_DAMAGED);
-    return true;
+    return !has_feature(file, FEATURE_FOLDER) || scan_parts(&scan);
 }

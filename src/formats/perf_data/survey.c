@@ -147,7 +147,7 @@ static AttrRole role_of(const PerfFile *file, const Attr *attr)
         (attr_is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) && file->has_switch_records))
         return ATTR_SWITCH_STACK;
     if (attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT))
-        return ATTR_IGNORED;
+        return strcmp(attr->name, "offcpu-time") == 0 ? ATTR_OFF_CPU : ATTR_IGNORED;
     /* A tracepoint with stacks is worth a flame graph, as in `perf record -g -e syscalls:...`. */
     if (attr->type == PERF_TYPE_TRACEPOINT &&
         !((attr->tracepoint || !raw) && (attr->sample_type & PERF_SAMPLE_CALLCHAIN)))
@@ -170,9 +170,6 @@ static void settle_attr(PerfFile *file, Attr *attr)
     file->starts_at_exec |= attr->samples && attr->enable_on_exec;
     trace->samples += (int64_t)attr->samples;
     trace->untimed |= attr->samples && !(attr->sample_type & PERF_SAMPLE_TIME);
-    if (attr->samples && strcmp(attr->name, "offcpu-time") == 0)
-        trace_warn(trace, "the sums of 'perf record --off-cpu' are not read: record with "
-                          "'-g -e sched:sched_switch --switch-events', or with 'whywait record'");
 }
 
 bool has_tracepoint(const PerfFile *file, const char *name)

@@ -134,9 +134,32 @@ static void take_switch_stack(Translator *translator, const PerfRecord *sample)
     commit(translator, event);
 }
 
+static void take_off_cpu(Translator *translator, PerfRecord sample)
+{
+    if (translator->told.switches || translator->file->has_switch_records)
+        return; /* they tell of the same waits, and more */
+    if (!record_parse_off_cpu(&sample)) {
+        translator->file->trace->quality.malformed++;
+        return;
+    }
+    if (sample.time == AT_THE_END)
+        sample.time = MAX(translator->end, 1);
+    Event *event = begin_event(translator, &sample, EVENT_WAIT_TOTAL);
+    event->cpu = NO_CPU;
+    event->wait_total.ns = (int64_t)MIN(sample.period, MAX_TIME);
+    event->wait_total.count = 1;
+    event->wait_total.state = TASK_WAITING;
+    event->stack = stacks_of_sample(translator->stacks, &sample, true);
+    commit(translator, event);
+}
+
 static void take_sample(Translator *translator, const PerfRecord *sample)
 {
     if (sample->time < 0 || sample->time > MAX_TIME)
+        return;
+    if (sample->attr->role == ATTR_OFF_CPU)
+        take_off_cpu(translator, *sample);
+    if (sample->attr->role == ATTR_OFF_CPU || sample->time == AT_THE_END)
         return;
     translator->end = sample->time;
     if (!translator->begun)

@@ -97,6 +97,14 @@ static void decode_sample(Decoder *decoder, const Header *header, Event *event, 
     note->source =
         text_empty(header->event) ? intern_string("samples") : text_intern(header->event);
     event_type_named(&decoder->batch->types, note->source)->count++;
+    if (text_is(header->event, "offcpu-time")) {
+        note->source = NULL;
+        event->kind = EVENT_WAIT_TOTAL;
+        event->wait_total.ns = (int64_t)MIN(header->period, MAX_TIME);
+        event->wait_total.count = 1;
+        event->wait_total.state = TASK_WAITING;
+        return;
+    }
     event->kind = EVENT_SAMPLE;
     event->sample.period = header->period;
 }
@@ -132,7 +140,7 @@ static void decode_record(Decoder *decoder, const Header *header)
     Text chain = take_chain(decoder);
     if (!sound)
         return;
-    if (text_empty(chain) && event->kind == EVENT_SAMPLE)
+    if (text_empty(chain) && (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_TOTAL))
         chain = header->payload; /* with no call chain, the one frame is on the same line */
     if (decoder->dialect->stacks && event->kind != EVENT_OTHER && !text_empty(chain))
         note.chain = chains_find(batch->chains, chain, parse_perf_frame);

@@ -75,6 +75,26 @@ static bool take_cpu(Text *text, Header *header)
     return take(text, "]") && take_blanks(text);
 }
 
+/* `-F +misc` adds letters for the processor's mode and the kind of record. */
+static void take_misc(Text *text)
+{
+    Text rest = *text;
+    while (rest.at - text->at < 3 && !text_empty(rest) && *rest.at && strchr("KUHGgMESp", *rest.at))
+        rest.at++;
+    if (take_blanks(&rest))
+        *text = rest;
+}
+
+/* The sums that `perf record --off-cpu` writes at its end have a time near 2^64 ns. */
+static bool take_time(Text *text, Header *header)
+{
+    int64_t fraction;
+    if (!take(text, "18446744069."))
+        return take_seconds(text, &header->time);
+    header->time = AT_THE_END;
+    return take_fraction(text, &fraction);
+}
+
 static bool parse_columns(Text text, Header *header)
 {
     *header = (Header){.cpu = NO_CPU};
@@ -90,7 +110,9 @@ static bool parse_columns(Text text, Header *header)
         return false;
     if (take(&text, "[") && !take_cpu(&text, header))
         return false;
-    header->timed = take_seconds(&text, &header->time);
+    if (G_UNLIKELY(!g_ascii_isdigit(*text.at)))
+        take_misc(&text);
+    header->timed = take_time(&text, header);
     if (header->timed && !take(&text, ":"))
         return false;
     take_blanks(&text);

@@ -1,9 +1,11 @@
 /* The line that starts a record of `perf script`:
  *
- *     COMM [PID/]TID [CPU] [TIME:] [PERIOD] EVENT: PAYLOAD */
+ *     COMM [PID/]TID [CPU] [MISC] [TIME:] [PERIOD] EVENT: PAYLOAD */
 #pragma once
 
 #include "formats/text/lines.h"
+
+#define AT_THE_END MAX_TIME
 
 typedef struct {
     Text comm;

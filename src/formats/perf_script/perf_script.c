@@ -11,6 +11,8 @@ typedef struct {
     EventSink sink;
     GHashTable *sampled_names, *hinted_names; /* by task_key(): the last name given */
     GArray *held;                             /* events, not yet passed on */
+    int64_t latest;
+    bool has_switches;
 } Reader;
 
 /* An event that is later still keeps its place, and the model reports it. */
@@ -73,7 +75,13 @@ static void deliver(void *data, Batch *batch)
     for (size_t i = 0; i < batch->count; i++) {
         Event *event = &batch->events[i];
         const PerfNote *note = &g_array_index(batch->notes, PerfNote, i);
+        if (event->time == AT_THE_END)
+            event->time = reader->latest;
+        reader->latest = MAX(reader->latest, event->time);
         trace->samples += note->is_sample_record;
+        reader->has_switches |= event->kind == EVENT_SWITCH || event->kind == EVENT_SWITCH_OUT;
+        if (event->kind == EVENT_WAIT_TOTAL && reader->has_switches)
+            continue; /* they tell of the same waits, and more */
         if (note->lacks_fields)
             trace_warn(trace, "tracepoints were printed without their fields, so they tell little: "
                               "add 'trace' to the list of perf script -F");

@@ -1,5 +1,5 @@
 /* A source of bytes whose start can be looked at first. Streams stack: each filter reads the one
- * below it. Only input.c uses them. */
+ * below it. Readers use an Input. */
 #pragma once
 
 #include <glib.h>

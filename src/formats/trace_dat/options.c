@@ -96,6 +96,14 @@ static void read_guest(Trace *trace, Cursor option)
     add_fact(trace, fact, tids->str);
 }
 
+/* Forks of trace-cmd gave this option's number to text of their own. */
+static void read_cpu_count(Trace *trace, Cursor option)
+{
+    uint32_t count = cursor_u32(&option);
+    if (!option.overrun && !cursor_left(&option) && count <= MAX_CPUS)
+        trace->cpus = count;
+}
+
 void apply_option(Container *container, OptionId id, Cursor option)
 {
     Trace *trace = container->tracepoints->trace;
@@ -132,8 +140,7 @@ void apply_option(Container *container, OptionId id, Cursor option)
         read_uname(trace, option);
         break;
     case OPTION_CPU_COUNT:
-        trace->cpus = cursor_u32(&option);
-        trace->cpus = MIN(trace->cpus, MAX_CPUS);
+        read_cpu_count(trace, option);
         break;
     case OPTION_PROCESS_MAPS:
         read_process_maps(container->tracepoints->symbols, option);

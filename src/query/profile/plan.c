@@ -106,11 +106,17 @@ static bool check_summary(const Trace *trace, const ProfileOptions *options, GEr
     return true;
 }
 
+/* Waits that were summed as they were recorded, as by `perf record --off-cpu`. */
+static bool has_totals(const Model *model)
+{
+    return model_event_count(model, EVENT_WAIT_TOTAL) && !model_capabilities(model).switches;
+}
+
 static bool check_mode(const Plan *plan, const Model *model, bool has_waits, GError **error)
 {
     const Trace *trace = model_trace(model);
     if (plan->mode == PROFILE_ON ? plan->spread || plan->source != NO_SOURCE : has_waits) {
-        if (plan->mode != PROFILE_WALL || plan->spread)
+        if (plan->mode != PROFILE_WALL || plan->spread || (plan->source_is_ns && plan->totals))
             return true;
         return fail(error, "it has waits but no context switches, so only --off can be drawn. For "
                            "--wall, record with one of:\n" RECORD_BOTH);
@@ -173,8 +179,8 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
     const Trace *trace = model_trace(model);
     bool timed = !trace->ticks && !trace->untimed;
     bool switches = timed && model_capabilities(model).switches;
-    bool has_waits =
-        switches || trace->summary || (timed && model_event_count(model, EVENT_WAIT_STAT));
+    bool has_waits = switches || trace->summary || has_totals(model) ||
+                     (timed && model_event_count(model, EVENT_WAIT_STAT));
     if (!check_summary(trace, options, error) ||
         !choose_source(plan, trace, options->event, uses, has_waits, error))
         return false;
@@ -186,7 +192,10 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
     else if (!options->wakers && (!has_waits || (options->event && (counts_other || !switches))))
         plan->mode = PROFILE_ON;
     else
-        plan->mode = switches ? PROFILE_WALL : PROFILE_OFF;
+        plan->mode =
+            switches || (has_totals(model) && !trace->summary && source && source->period_is_ns)
+                ? PROFILE_WALL
+                : PROFILE_OFF;
     if (plan->mode == PROFILE_OFF ||
         (plan->mode == PROFILE_WALL && counts_other && !options->event)) {
         plan->source = NO_SOURCE;
@@ -194,6 +203,7 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
     }
     plan->spread = switches && !(plan->mode == PROFILE_ON && counts_other);
     plan->source_is_ns = source && source->period_is_ns && !uses[plan->source].lacks_period;
+    plan->totals = has_totals(model) && !trace->summary;
     plan->max_overhang = max_overhang(model);
     plan->event = source ? event_name(source, &uses[plan->source]) : NULL;
     plan->unit = NULL;

@@ -14,6 +14,7 @@ typedef struct {
     bool spread;
     int64_t max_overhang; /* how long before the first event a wait may have begun */
     const char *unit;     /* as in ProfileSubject */
+    bool totals;          /* samples and sums of waits account for all time, with no switches */
 } Plan;
 
 /* What was seen of one source of samples. */

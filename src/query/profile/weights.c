@@ -63,6 +63,8 @@ static int64_t weight_of(const TallyKey *key, int64_t weight, const Plan *plan,
     Share *share = plan->spread && key->thread != NO_THREAD ? &shares[pools[key->thread]] : NULL;
     if (tally_key_is_run(key))
         return share ? take_unshared(share) : 0;
+    if (plan->totals && key->activity == ACTIVITY_UNKNOWN)
+        return 0;
     if (key->kind == TALLY_OVERHANG)
         return weight <= plan->max_overhang ? weight : 0;
     if (!tally_key_is_sample(key))
