@@ -21,6 +21,19 @@ Quantity format_duration(int64_t ns)
     return out;
 }
 
+Quantity format_count(uint64_t count)
+{
+    char digits[sizeof(Quantity)];
+    int length = g_snprintf(digits, sizeof digits, "%" PRIu64, count);
+    Quantity grouped = {{0}};
+    for (int from = 0, to = 0; from < length; from++) {
+        if (from && (length - from) % 3 == 0)
+            grouped.text[to++] = ',';
+        grouped.text[to++] = digits[from];
+    }
+    return grouped;
+}
+
 Quantity format_bytes(uint64_t bytes)
 {
     Quantity out;

@@ -15,6 +15,8 @@ typedef struct {
 
 /* "0.86 s", "12.3 ms", "450 us", "17 ns". */
 Quantity format_duration(int64_t ns);
+/* "49", "20,000". */
+Quantity format_count(uint64_t count);
 /* "512 B", "32.0 MiB". */
 Quantity format_bytes(uint64_t bytes);
 /* "1.5s", "200ms", "30us", "5ns", "2m", "1h"; a bare number is seconds. Never negative. */

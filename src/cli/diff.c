@@ -73,12 +73,12 @@ static bool parse(Job *job, int *argc, char ***argv, double *limit, GError **err
 static bool examine(Job *job, Side side, const char *path, GError **error)
 {
     g_autoptr(Model) model = model_new(job->options.window);
-    g_autoptr(Study) study = study_new(model);
-    ProfileOptions wanted = {.mode = PROFILE_WALL, .critical = study, .no_offsets = true};
+    g_autoptr(Session) session = session_new(model, NULL);
+    ProfileOptions wanted = {.mode = PROFILE_WALL, .critical = session, .no_offsets = true};
     g_autoptr(Profiler) profiler = job->output ? profiler_new(model, wanted) : NULL;
     if (!load_trace(model, path, &job->options, error) || !require_switches(model, path, error))
         return false;
-    g_autoptr(Focus) focus = study_focus(study, job->focus, error);
+    g_autoptr(Focus) focus = session_focus(session, job->focus, error);
     if (!focus || (profiler && !(job->profiles[side] = profiler_finish(profiler, focus, error)))) {
         g_prefix_error(error, "%s: ", path);
         return false;
@@ -89,7 +89,7 @@ static bool examine(Job *job, Side side, const char *path, GError **error)
     if (job->caveats->len > first)
         g_ptr_array_insert(job->caveats, (int)first,
                            g_strdup(side == BEFORE ? "Before:" : "After:"));
-    job->runs[side] = run_of(path, model, focus, study_diagnose(study, focus, NULL));
+    job->runs[side] = run_of(path, model, focus, session_blame(session, focus, WITHOUT_STEPS));
     return true;
 }
 

@@ -13,6 +13,7 @@
 
 typedef struct {
     char *format, *output, *focus, *host, *start_time;
+    gboolean root_cause;
     const char *path;
     int64_t wall_clock_start; /* from `start_time` */
     TraceOptions options;
@@ -43,7 +44,7 @@ static bool load(Model *model, const Request *request, GError **error)
 
 static bool export_csv(Model *model, const Request *request, FILE *out, GError **error)
 {
-    g_autoptr(Study) study = study_new(model);
+    g_autoptr(Session) session = session_new(model, NULL);
     if (!load(model, request, error) || !require_switches(model, request->path, error))
         return false;
     const Trace *trace = model_trace(model);
@@ -52,25 +53,24 @@ static bool export_csv(Model *model, const Request *request, FILE *out, GError *
     if (!trace->has_wall_clock)
         print_warning("%s: the trace has no wall-clock time; --start-time gives one",
                       request->path);
-    write_interval_csv(out, study);
+    write_interval_csv(out, session, request->root_cause);
     return true;
 }
 
 static bool export_perfetto(Model *model, const Request *request, FILE *out, GError **error)
 {
-    g_autoptr(Study) study = study_new(model);
+    g_autoptr(Session) session = session_new(model, NULL);
     g_autoptr(TaskFacts) facts = task_facts_new(model);
     if (!load(model, request, error) || !require_switches(model, request->path, error))
         return false;
-    g_autoptr(Focus) focus = study_focus(study, request->focus, request->focus ? error : NULL);
+    g_autoptr(Focus) focus = session_focus(session, request->focus, request->focus ? error : NULL);
     if (!focus && request->focus)
         return false;
     if (!focus)
         print_warning("%s: the trace shows no recorded command and no VM, so there is no track of "
                       "causes; --focus WHO adds one",
                       request->path);
-    g_autoptr(CauseTrack) causes = focus ? cause_track_new(study, focus) : NULL;
-    if (write_perfetto(out, study, facts, causes, error))
+    if (write_perfetto(out, session, facts, focus, error))
         return true;
     g_prefix_error(error, "%s: ", request->path);
     return false;
@@ -79,9 +79,11 @@ static bool export_perfetto(Model *model, const Request *request, FILE *out, GEr
 static bool export_pprof(Model *model, const Request *request, FILE *out, GError **error)
 {
     g_autoptr(Profiler) profiler = profiler_new(model, (ProfileOptions){0});
+    g_autoptr(VmFinder) vms = request->focus ? vm_finder_new(model, NULL) : NULL;
     if (!load(model, request, error))
         return false;
-    g_autoptr(Focus) focus = request->focus ? focus_named(model, request->focus, error) : NULL;
+    g_autoptr(Focus) focus =
+        vms ? select_focus(model, vms, request->focus, PREFER_THREADS, error) : NULL;
     if (!focus && request->focus)
         return false;
     g_autoptr(Profile) profile = profiler_finish(profiler, focus, error);
@@ -134,6 +136,8 @@ static bool check(Request *request, const Exporter *exporter, GError **error)
         return fail_usage(error, "export takes --format perfetto, pprof or csv");
     if (request->focus && !exporter->takes_focus)
         return fail_usage(error, "%s has every thread, and takes no --focus", exporter->name);
+    if (request->root_cause && exporter->write != export_csv)
+        return fail_usage(error, "--root-cause adds columns, so it goes with --format csv");
     if (exporter->is_binary && !request->output && isatty(STDOUT_FILENO))
         return fail_usage(error, "%s is a binary format: name a file with -o", exporter->name);
     return !request->start_time || parse_start_time(request, error);
@@ -149,6 +153,8 @@ static int run_export(int argc, char **argv, GError **error)
          "FILE"},
         {"focus", 0, 0, text, &request.focus,
          "Whose causes get a track (perfetto), or whose stacks are kept (pprof)", "WHO"},
+        {"root-cause", 0, 0, G_OPTION_ARG_NONE, &request.root_cause,
+         "Add columns to the CSV: the cause behind each wait, and its resource", NULL},
         {"host", 0, 0, text, &request.host, "The host's name in the CSV", "NAME"},
         {"start-time", 0, 0, text, &request.start_time,
          "When the trace began (2025-03-01T14:30:00Z)", "TIME"},

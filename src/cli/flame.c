@@ -103,16 +103,17 @@ static Profile *make_profile(const char *path, const TraceOptions *trace_options
                              GError **error)
 {
     g_autoptr(Model) model = model_new(trace_options->window);
-    g_autoptr(Study) study = flags->critical ? study_new(model) : NULL;
-    options.critical = study;
+    g_autoptr(Session) session = flags->critical ? session_new(model, NULL) : NULL;
+    g_autoptr(VmFinder) vms = flags->focus && !session ? vm_finder_new(model, NULL) : NULL;
+    options.critical = session;
     g_autoptr(Profiler) profiler = profiler_new(model, options);
     if (!load_trace(model, path, trace_options, error) ||
-        (study && !require_switches(model, path, error)))
+        (session && !require_switches(model, path, error)))
         return NULL;
     g_autoptr(Focus) focus = NULL;
-    if (study || flags->focus) {
-        focus = study ? study_focus(study, flags->focus, error)
-                      : focus_named(model, flags->focus, error);
+    if (session || flags->focus) {
+        focus = session ? session_focus(session, flags->focus, error)
+                        : select_focus(model, vms, flags->focus, PREFER_THREADS, error);
         if (!focus)
             return NULL;
     }

@@ -2,6 +2,7 @@
 
 #include "present/report_json.h"
 #include "present/report_text.h"
+#include "query/what_if.h"
 
 bool print_report(FILE *out, const char *path, TraceOptions options, const ReportOptions *wanted,
                   GError **error)
@@ -11,17 +12,20 @@ bool print_report(FILE *out, const char *path, TraceOptions options, const Repor
             return false;
     }
     g_autoptr(Model) model = model_new(options.window);
-    g_autoptr(Study) study = study_new(model);
+    g_autoptr(Session) session = session_new(model, NULL);
     options.read.stacks = true;
     if (!load_trace(model, path, &options, error) || !require_switches(model, path, error))
         return false;
-    g_autoptr(Focus) focus = study_focus(study, wanted->focus, error);
+    g_autoptr(Focus) focus = session_focus(session, wanted->focus, error);
     if (!focus)
         return false;
-    g_autoptr(Report) report = report_new(study, focus, NULL);
+    g_autoptr(Report) report = report_new(session, focus, WITHOUT_STEPS);
     if (!report_predict(report, wanted->what_ifs, error))
         return false;
-    (wanted->json ? write_report_json : write_report_text)(out, report);
+    if (wanted->json)
+        write_report_json(out, report);
+    else
+        write_report_text(out, report, wanted->explain);
     return true;
 }
 
@@ -29,19 +33,21 @@ static int run(int argc, char **argv, GError **error)
 {
     g_autofree char *focus = NULL;
     g_auto(GStrv) what_ifs = NULL;
-    gboolean json = false;
+    gboolean json = false, explain = false;
     const GOptionEntry entries[] = {
         {"focus", 'f', 0, G_OPTION_ARG_FILENAME, &focus,
          "Explain this tid, pid, name or VM (default: the recorded command, else the VMs)", "WHO"},
         {"what-if", 'w', 0, G_OPTION_ARG_FILENAME_ARRAY, &what_ifs,
-         "Predict the time with a kind, a name or KIND:NAME scaled; may be repeated",
+         "Predict the time with a kind, thread, resource or function scaled; may be repeated",
          "CAUSE=FACTOR"},
+        {"explain", 0, 0, G_OPTION_ARG_NONE, &explain, "List the rules that the answer rests on",
+         NULL},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL},
         {0},
     };
     TraceOptions options;
     const char *path = command_parse_trace(&report_command, entries, &options, argc, argv, error);
-    ReportOptions wanted = {focus, what_ifs, json};
+    ReportOptions wanted = {focus, what_ifs, json, explain};
     return path && print_report(stdout, path, options, &wanted, error) ? EXIT_SUCCESS
                                                                        : EXIT_FAILURE;
 }

@@ -8,7 +8,7 @@
 typedef struct {
     char *focus;     /* may be NULL */
     char **what_ifs; /* may be NULL */
-    gboolean json;
+    gboolean json, explain;
 } ReportOptions;
 
 /* Reads the trace at `path` and writes its report to `out`. */

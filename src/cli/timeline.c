@@ -13,17 +13,17 @@ LoadedTimeline *timeline_load(const char *path, const char *who, const TraceOpti
     g_autoptr(LoadedTimeline) loaded = g_new0(LoadedTimeline, 1);
     loaded->title = g_path_get_basename(strcmp(path, "-") == 0 ? "standard input" : path);
     loaded->model = model_new(options->window);
-    loaded->study = study_new(loaded->model);
+    loaded->session = session_new(loaded->model, NULL);
     loaded->events = side_events_new(loaded->model);
     TraceOptions with_stacks = *options;
     with_stacks.read.stacks = true;
     if (!load_trace(loaded->model, path, &with_stacks, error) ||
         !require_switches(loaded->model, path, error))
         return NULL;
-    loaded->focus = study_focus(loaded->study, who, who ? error : NULL);
+    loaded->focus = session_focus(loaded->session, who, who ? error : NULL);
     if (who && !loaded->focus)
         return NULL;
-    loaded->timeline = timeline_new(loaded->study, loaded->events, loaded->focus);
+    loaded->timeline = timeline_new(loaded->session, loaded->events, loaded->focus);
     return g_steal_pointer(&loaded);
 }
 
@@ -32,7 +32,7 @@ void loaded_timeline_free(LoadedTimeline *loaded)
     g_clear_pointer(&loaded->timeline, timeline_free);
     g_clear_pointer(&loaded->focus, focus_free);
     side_events_free(loaded->events);
-    study_free(loaded->study);
+    session_close(loaded->session);
     model_free(loaded->model);
     g_free(loaded->title);
     g_free(loaded);

@@ -8,7 +8,7 @@
 typedef struct {
     char *title;
     Model *model;
-    Study *study;
+    Session *session;
     SideEvents *events;
     Focus *focus; /* may be NULL */
     Timeline *timeline;

@@ -164,8 +164,8 @@ static int run_vcpu(int argc, char **argv, GError **error)
     g_autoptr(Model) model = model_new(options.trace.window);
     g_autoptr(VmFinder) finder = vm_finder_new(model, options.vcpu_name);
     g_autoptr(VcpuTimes) times = vcpu_times_new(model, finder);
-    g_autoptr(History) history = options.root_cause ? history_new(model) : NULL;
-    g_autoptr(VmStudy) study = history ? vm_study_with_finder(model, history, finder) : NULL;
+    g_autoptr(WaitGraph) graph = options.root_cause ? graph_new(model) : NULL;
+    g_autoptr(VmStudy) study = graph ? vm_study_new(model, graph, finder) : NULL;
     g_autoptr(KvmLog) log = options.exits ? kvm_log_new(model) : NULL;
     if (!load_trace(model, options.input, &options.trace, error) ||
         !require_events(model, &options, error))

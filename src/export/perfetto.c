@@ -108,18 +108,20 @@ static void write_slice(Packets *packets, uint64_t track, Span span, const char 
     packet_end(packets);
 }
 
-static void write_causes(Packets *packets, const Model *model, const CauseTrack *track)
+static void write_causes(Packets *packets, const Session *session, const Focus *focus)
 {
-    g_autofree char *title = g_strdup_printf("whywait: causes of %s", printable(track->focus));
+    const Model *model = session->model;
+    g_autoptr(Blame) blame = session_blame(session, focus, WITH_STEPS);
+    g_autofree char *title = g_strdup_printf("whywait: causes of %s", printable(focus->name));
     write_track(packets, CAUSES_TRACK, title);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    for (guint id = 0; id < track->causes->len; id++) {
-        const Cause *cause = track->causes->pdata[id];
+    for (guint id = 0; id < blame->causes_by_id->len; id++) {
+        const BlamedCause *cause = blame->causes_by_id->pdata[id];
         g_ptr_array_add(
             names, g_strdup_printf("%s: %s", cause_kind_name(cause->kind), printable(cause->name)));
     }
-    for (guint i = 0; i < track->steps->len && !packets->failed; i++) {
-        const PathStep *step = &g_array_index(track->steps, PathStep, i);
+    for (guint i = 0; i < blame->steps->len && !packets->failed; i++) {
+        const BlameStep *step = &g_array_index(blame->steps, BlameStep, i);
         write_slice(packets, CAUSES_TRACK, (Span){step->start, step->end},
                     names->pdata[step->cause],
                     step->thread == NO_THREAD ? NO_TID : model_thread(model, step->thread)->tid);
@@ -127,11 +129,11 @@ static void write_causes(Packets *packets, const Model *model, const CauseTrack 
 }
 
 /* Perfetto draws a thread's last state on through a loss, so the losses get tracks of their own. */
-static void write_losses(Packets *packets, const Study *study)
+static void write_losses(Packets *packets, const Session *session)
 {
     g_autoptr(GHashTable) cpus = g_hash_table_new(NULL, NULL);
-    const GArray *gaps = history_gaps(study->history);
-    Span span = model_span(study->model);
+    const GArray *gaps = history_gaps(session->history);
+    Span span = model_span(session->model);
     for (guint i = 0; i < gaps->len; i++) {
         const Gap *gap = &g_array_index(gaps, Gap, i);
         uint64_t track = FIRST_LOSS_TRACK + gap->cpu;
@@ -144,10 +146,10 @@ static void write_losses(Packets *packets, const Study *study)
     }
 }
 
-bool write_perfetto(FILE *out, const Study *study, const TaskFacts *facts, const CauseTrack *causes,
+bool write_perfetto(FILE *out, const Session *session, const TaskFacts *facts, const Focus *focus,
                     GError **error)
 {
-    const Model *model = study->model;
+    const Model *model = session->model;
     const Trace *trace = model_trace(model);
     if (trace->cpus == 0)
         return fail(error, "the trace does not say on which CPU anything ran, and Perfetto needs "
@@ -163,14 +165,14 @@ bool write_perfetto(FILE *out, const Study *study, const TaskFacts *facts, const
         write_wall_clock(&packets, trace, model_span(model).start);
     for (ThreadId id = 0; id < model_thread_count(model); id++) {
         const Thread *thread = model_thread(model, id);
-        if (history_count(study->history, id) && thread->pid > 0)
+        if (history_count(session->history, id) && thread->pid > 0)
             write_membership(&packets, model, thread,
                              task_fact_at(facts, thread, thread->start).tid);
     }
-    write_perfetto_sched(&packets, study, facts);
-    if (causes)
-        write_causes(&packets, model, causes);
-    write_losses(&packets, study);
+    write_perfetto_sched(&packets, session, facts);
+    if (focus)
+        write_causes(&packets, session, focus);
+    write_losses(&packets, session);
     packets_flush(&packets);
     return true;
 }

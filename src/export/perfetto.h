@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include "query/cause_track.h"
+#include "query/session.h"
 #include "query/task_facts.h"
 
 #include <stdio.h>
 
-/* `causes` may be NULL. Fails for a trace that Perfetto cannot hold. Stops at a failed write, which
- * is left for output_commit(). */
-bool write_perfetto(FILE *out, const Study *study, const TaskFacts *facts, const CauseTrack *causes,
+/* `focus`, whose causes get a track, may be NULL. Fails for a trace that Perfetto cannot hold.
+ * Stops at a failed write, which is left for output_commit(). */
+bool write_perfetto(FILE *out, const Session *session, const TaskFacts *facts, const Focus *focus,
                     GError **error);

@@ -4,8 +4,6 @@
 
 #include "base/intern.h"
 #include "export/perfetto_bundle.h"
-#include "query/direct_cause.h"
-#include "query/wait_cause.h"
 
 /* prev_state as of Linux 4.14. */
 enum {
@@ -19,6 +17,7 @@ enum {
 
 typedef struct {
     const Model *model;
+    const WaitGraph *graph;
     const History *history;
     const TaskFacts *facts;
     Packets *packets;
@@ -110,8 +109,9 @@ static Bundle *bundle_for_thread(const Sched *sched, uint32_t cpu)
 /* Whether the CPU's switches leave no doubt that the waker is the one on it. */
 static bool holds_cpu(const Sched *sched, const Interval *wait, int64_t time)
 {
-    Turn turn = cpu_holder_at(sched->history, wait->cpu, time);
-    return turn.thread == wait->other && turn.start + 1 < time;
+    Span held;
+    return graph_cpu_holder(sched->graph, wait->cpu, time, &held, NULL).thread == wait->other &&
+           held.start + 1 < time;
 }
 
 static void write_waking(const Sched *sched, const Interval *wait, const Interval *queued)
@@ -147,7 +147,7 @@ static void write_wakings(const Sched *sched, const Thread *thread)
                        .wake = is_new ? WAKE_THREAD : WAKE_UNKNOWN};
     uint32_t count = history_count(sched->history, thread->id);
     for (uint32_t i = 0; i < count && !sched->packets->failed; i++) {
-        Interval interval = reviewed_interval(sched->history, thread->id, i);
+        Interval interval = graph_interval(sched->graph, thread->id, i);
         if (state_wants_cpu(interval.state) && before.state != STATE_RUNNING)
             write_waking(sched, &before, &interval);
         if (interval.flags & INTERVAL_IOWAIT && interval.end - interval.start > 1)
@@ -170,23 +170,24 @@ static void write_thread(const Sched *sched, const Thread *thread)
     g_ptr_array_set_size(sched->filled, 0);
 }
 
-void write_perfetto_sched(Packets *packets, const Study *study, const TaskFacts *facts)
+void write_perfetto_sched(Packets *packets, const Session *session, const TaskFacts *facts)
 {
-    const Model *model = study->model;
+    const Model *model = session->model;
     g_autoptr(GPtrArray) bundles = g_ptr_array_new_with_free_func((GDestroyNotify)bundle_free);
     g_autoptr(GPtrArray) filled = g_ptr_array_new();
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
-    Sched sched = {model,   study->history, facts, packets, model_span(model),
+    Sched sched = {model,   session->graph, session->history,
+                   facts,   packets,        model_span(model),
                    bundles, filled,         by_tid};
     for (uint32_t cpu = 0; cpu < model_trace(model)->cpus; cpu++) {
         g_ptr_array_add(bundles, bundle_new(packets, cpu));
         write_switches(&sched, cpu);
     }
     for (ThreadId id = 0; id < model_thread_count(model); id++) {
-        if (history_count(study->history, id))
+        if (history_count(session->history, id))
             write_thread(&sched, model_thread(model, id));
     }
-    const GArray *gaps = history_gaps(study->history);
+    const GArray *gaps = history_gaps(session->history);
     for (guint i = 0; i < gaps->len; i++)
         bundle_note_loss(bundles->pdata[known_cpu(&sched, g_array_index(gaps, Gap, i).cpu)]);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "export/perfetto_packet.h"
-#include "query/study.h"
+#include "query/session.h"
 #include "query/task_facts.h"
 
-void write_perfetto_sched(Packets *packets, const Study *study, const TaskFacts *facts);
+void write_perfetto_sched(Packets *packets, const Session *session, const TaskFacts *facts);

@@ -1,1 +1,20 @@
+sources += files(
+  'cause.c',
+  'dependencies.c',
+  'graph.c',
+  'infer/affinity.c',
+  'infer/chance_wait.c',
+  'infer/cpu_quota.c',
+  'infer/fork_join.c',
+  'infer/guessed_waker.c',
+  'infer/periodic_wait.c',
+  'infer/poll_loop.c',
+  'infer/stop_request.c',
+  'infer/timed_wait.c',
+  'infer/worker_pool.c',
+  'locks.c',
+  'rules.c',
+  'stretch.c',
+  'sync_points.c',
+)
 subdir('vm')

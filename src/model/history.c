@@ -1,6 +1,7 @@
 #include "model/history.h"
 
 #include "base/record_set.h"
+#include "base/search.h"
 
 /* An interval ends where the next begins, and most of the rest repeats, so it is stored once. */
 typedef struct {
@@ -165,6 +166,21 @@ uint32_t history_find(const History *history, ThreadId thread, int64_t time)
     return low;
 }
 
+uint32_t history_count_before(const History *history, ThreadId thread, int64_t time, uint32_t guess)
+{
+    const Column *column = column_at(history->threads, thread);
+    const Row *rows = column->items;
+    return guess >= column->count
+               ? PARTITION_POINT(i, column->count, rows[i].start < time)
+               : PARTITION_POINT_NEAR(i, column->count, guess, rows[i].start < time);
+}
+
+Span history_span(const History *history, ThreadId thread, uint32_t index)
+{
+    const Column *rows = &g_array_index(history->threads, Column, thread);
+    return (Span){((const Row *)rows->items)[index].start, end_of(rows, index)};
+}
+
 uint32_t history_turn_count(const History *history, uint32_t cpu)
 {
     return column_at(history->cpus, cpu)->count;
@@ -180,16 +196,8 @@ Turn history_turn(const History *history, uint32_t cpu, uint32_t index)
 
 uint32_t history_find_turn(const History *history, uint32_t cpu, int64_t time)
 {
-    uint32_t low = 0;
-    uint32_t high = history_turn_count(history, cpu);
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (history_turn(history, cpu, middle).end > time)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return PARTITION_POINT(i, history_turn_count(history, cpu),
+                           history_turn(history, cpu, i).end <= time);
 }
 
 const GArray *history_gaps(const History *history)

@@ -15,6 +15,10 @@ uint32_t history_count(const History *history, ThreadId thread);
 Interval history_interval(const History *history, ThreadId thread, uint32_t index);
 /* The last interval that starts at or before `time`, else 0. The thread must have one. */
 uint32_t history_find(const History *history, ThreadId thread, int64_t time);
+/* How many intervals start before `time`. It is quickest if the answer is near `guess`. */
+uint32_t history_count_before(const History *history, ThreadId thread, int64_t time,
+                              uint32_t guess);
+Span history_span(const History *history, ThreadId thread, uint32_t index);
 
 /* A task's turn on a CPU. Between turns the CPU was idle, or the trace does not tell. */
 typedef struct {

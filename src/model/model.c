@@ -39,7 +39,7 @@ void model_observe(Model *model, Observer observer)
 {
     if (observer.intervals)
         g_array_append_val(model->machine.ledger.observers, observer);
-    if (observer.event) {
+    if (observer.event || observer.finish) {
         g_array_append_val(model->event_observers, observer);
         model->observed_kinds |= observer.event_kinds;
         model->observes_whole_trace |= observer.whole_trace;
@@ -169,6 +169,11 @@ void model_finish(Model *model)
 {
     machine_finish(&model->machine);
     warn_of_quality(model->trace);
+    for (guint i = 0; i < model->event_observers->len; i++) {
+        const Observer *observer = &g_array_index(model->event_observers, Observer, i);
+        if (observer->finish)
+            observer->finish(observer->data);
+    }
 }
 
 Trace *model_trace(const Model *model)

@@ -26,7 +26,7 @@ typedef struct {
     bool in_interrupt;
 } Occurrence;
 
-/* Both callbacks are optional, and see only the window unless `whole_trace` is set. */
+/* All callbacks are optional, and see only the window unless `whole_trace` is set. */
 typedef struct {
     /* Each thread's intervals come in order, but well after the events that closed them: they are
      * held back so that a loss, which is announced at its end, can still turn them to unknown. */
@@ -36,6 +36,8 @@ typedef struct {
     uint64_t event_kinds; /* EVENT_BIT()s */
     void *data;
     bool whole_trace; /* `event` also sees what lies outside the window */
+    /* Called once the model is finished, in the order in which the observers were added. */
+    void (*finish)(void *data);
 } Observer;
 
 Model *model_new(Window window);

@@ -105,6 +105,13 @@ static inline const char *thread_name_at(const Thread *thread, int64_t time)
 /* True also where the affinity is not known. */
 bool thread_may_run_on(const Thread *thread, uint32_t cpu);
 
+/* The time in which it was known to have work: running, waiting for a CPU or blocked. */
+static inline int64_t thread_active_ns(const Thread *thread)
+{
+    return thread->ns[STATE_RUNNING] + thread->ns[STATE_RUNNABLE] + thread->ns[STATE_PREEMPTED] +
+           thread->ns[STATE_BLOCKED];
+}
+
 static inline bool thread_is_idle(const Thread *thread)
 {
     return thread->tid == 0;

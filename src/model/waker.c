@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/units.h"
+#include "event/softirq.h"
 #include "model/stack_clues.h"
 
 /* Generous, for emulated machines: on hardware these steps are microseconds apart. */
@@ -55,8 +56,10 @@ void interrupts_exit(CpuInterrupts *cpu, InterruptEvents *seen, const Event *eve
     seen->exits |= BIT(kind);
     seen->unpaired &= ~BIT(kind);
     for (unsigned i = 0; i < cpu->depth; i++) {
-        if (cpu->open[i].kind == kind)
+        if (cpu->open[i].kind == kind) {
+            cpu->last_ended = cpu->open[i];
             cpu->depth = i;
+        }
     }
     if (kind == IRQ_DEVICE || kind == IRQ_VECTOR)
         cpu->after_hardirq = true;
@@ -103,26 +106,13 @@ static bool contains_any(const char *name, const char *const *parts)
 
 static Verdict judge_softirq(const Bracket *bracket, const Thread *current)
 {
-    static const Verdict by_number[] = {
-        {WAKE_INTERRUPT, "HI softirq"},
-        {WAKE_TIMER, NULL},
-        {WAKE_NETWORK, "NET_TX softirq"},
-        {WAKE_NETWORK, "NET_RX softirq"},
-        {WAKE_DISK, NULL},
-        {WAKE_DISK, NULL},
-        {WAKE_INTERRUPT, "TASKLET softirq"},
-        {WAKE_INTERRUPT, "SCHED softirq"},
-        {WAKE_TIMER, NULL},
-        {WAKE_INTERRUPT, "RCU softirq"},
-    };
-    if (bracket->number < 0 || bracket->number >= (int)G_N_ELEMENTS(by_number))
-        return (Verdict){WAKE_INTERRUPT, "softirq"};
     /* A packet to this host is received in a softirq that its sender runs on the spot. */
     if (bracket->number == SOFTIRQ_NET_RX && bracket->raised_by_task && current &&
         !thread_is_idle(current) && !g_str_has_prefix(current->name, "ksoftirqd/") &&
         !g_str_has_prefix(current->name, "irq/") && !g_str_has_prefix(current->name, "napi/"))
         return (Verdict){WAKE_THREAD, "loopback"};
-    return by_number[bracket->number];
+    Softirq softirq = softirq_numbered(bracket->number);
+    return (Verdict){softirq.wakes_for, softirq_source(softirq)};
 }
 
 static Verdict judge_bracket(const Bracket *bracket, const Thread *current)
@@ -199,10 +189,24 @@ static Context context_of(const WakeEvidence *evidence)
     return clues & (CLUE_HARDIRQ | CLUE_TIMER) ? CONTEXT_HARDIRQ : CONTEXT_TASK;
 }
 
+/* A threaded handler's thread is woken just after irq_handler_exit, in the same interrupt. */
+static bool wakes_handler_thread(const WakeEvidence *evidence, Context context)
+{
+    const CpuInterrupts *cpu = evidence->cpu;
+    const Event *event = evidence->event;
+    if (context == CONTEXT_TASK || event->kind == EVENT_WAIT_STAT || !cpu->after_hardirq ||
+        cpu->last_ended.kind != IRQ_DEVICE || !g_str_has_prefix(event->wake.comm.text, "irq/"))
+        return false;
+    return g_ascii_strtoll(event->wake.comm.text + strlen("irq/"), NULL, 10) ==
+           cpu->last_ended.number;
+}
+
 static Verdict judge(const WakeEvidence *evidence, Context context)
 {
     const Thread *current = evidence->current;
     const Bracket *bracket = innermost(evidence->cpu, evidence->seen, context);
+    if (!bracket && wakes_handler_thread(evidence, context))
+        bracket = &evidence->cpu->last_ended;
     bool in_interrupt = bracket || context > CONTEXT_TASK || (current && thread_is_idle(current));
     if (follows_completion(evidence, in_interrupt))
         return (Verdict){WAKE_DISK, completed_device(evidence)};
@@ -238,7 +242,10 @@ Waker find_waker(const WakeEvidence *evidence)
     if (verdict.kind == WAKE_THREAD && (!current || thread_is_idle(current)))
         verdict = (Verdict){WAKE_UNKNOWN, NULL};
     /* The wake-up may have been passed to the sleeper's CPU, in an interrupt that is no cause. */
-    if (event->kind != EVENT_WAKING && verdict.kind == WAKE_INTERRUPT && !verdict.source)
+    bool is_remote = event->kind == EVENT_WAKEUP && event->wake.target_cpu != NO_CPU &&
+                     event->wake.target_cpu != event->cpu && context > CONTEXT_TASK;
+    if (event->kind != EVENT_WAKING && verdict.kind == WAKE_INTERRUPT && !verdict.source &&
+        !is_remote)
         verdict.kind = WAKE_UNKNOWN;
     waker.kind = verdict.kind;
     waker.source = verdict.source ? intern_string(verdict.source) : NULL;

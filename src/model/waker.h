@@ -28,6 +28,7 @@ typedef struct {
     uint8_t depth;
     bool after_hardirq;
     int64_t last_exit;
+    Bracket last_ended;
     bool completed; /* a block request, in the present interrupt */
     uint8_t completed_context;
     uint32_t completed_device;

@@ -2,23 +2,10 @@
 
 #include "base/units.h"
 #include "present/json.h"
-#include "present/table.h"
+#include "present/legend.h"
 
 enum { MAX_ROWS = 12, SOLE_CAUSE_WITHIN_PERCENT = 25 };
 #define SMALLEST_SHOWN_PERCENT 0.5
-
-static const struct {
-    const char *whole_kind, *before_name, *after_name;
-} phrases[CAUSE_KIND_COUNT] = {
-    [CAUSE_CPU] = {"computing", "", " computing"},
-    [CAUSE_RUNQUEUE] = {"waiting for a CPU", "waiting for a CPU held by ", ""},
-    [CAUSE_DISK] = {"waiting for disks", "waiting for disk ", ""},
-    [CAUSE_NETWORK] = {"waiting for the network", "", " waiting for the network"},
-    [CAUSE_TIMER] = {"waiting for timers", "", " waiting for a timer"},
-    [CAUSE_INTERRUPT] = {"waiting for interrupts", "waiting for interrupt ", ""},
-    [CAUSE_DEVICE] = {"waiting for device threads", "waiting for device thread ", ""},
-    [CAUSE_UNKNOWN] = {"of unknown cause", "of unknown cause, ", ""},
-};
 
 static void describe_lead(GString *text, const Comparison *comparison, const char *direction)
 {
@@ -26,13 +13,13 @@ static void describe_lead(GString *text, const Comparison *comparison, const cha
     int64_t own = ABS(change_of(lead->ns));
     int64_t of_kind = ABS(comparison->lead_kind_change);
     if (percent_of(ABS(own - of_kind), of_kind) <= SOLE_CAUSE_WITHIN_PERCENT)
-        g_string_append_printf(
-            text, " The largest part is %s%s%s: %s %s.", phrases[lead->kind].before_name,
-            lead->name, phrases[lead->kind].after_name, format_duration(own).text, direction);
+        g_string_append_printf(text, " The largest part is %s: %s %s.",
+                               cause_in_words(lead->kind, lead->name), format_duration(own).text,
+                               direction);
     else
         g_string_append_printf(text, " The largest part is %s: %s %s in all, led by %s.",
-                               phrases[lead->kind].whole_kind, format_duration(of_kind).text,
-                               direction, lead->name);
+                               legend[lead->kind].heading, format_duration(of_kind).text, direction,
+                               lead->name);
 }
 
 static char *verdict_of(const Comparison *comparison)
@@ -110,7 +97,7 @@ void write_comparison_text(FILE *out, const Comparison *comparison)
 static json_t *run_json(const Run *run)
 {
     return json_pack("{so so sI sb}", "trace", json_text(run->path), "name", json_text(run->focus),
-                     "elapsed_ns", (json_int_t)run->diagnosis->elapsed, "whole", run->whole);
+                     "elapsed_ns", (json_int_t)run->blame->elapsed, "whole", run->whole);
 }
 
 static json_t *changes_json(const GArray *changes)

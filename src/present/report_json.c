@@ -1,28 +1,16 @@
 #include "present/report_json.h"
 
+#include "present/blame_json.h"
 #include "present/json.h"
-#include "present/report_text.h"
+#include "present/verdict.h"
 
 static json_t *focus_json(const Report *report)
 {
     const Focus *focus = report->focus;
-    return json_pack("{so sI sI si si sb}", "name", json_text(focus->name), "elapsed_ns",
-                     (json_int_t)report->diagnosis->elapsed, "start_ns", (json_int_t)focus->start,
-                     "tid", model_thread(report->study->model, focus->root)->tid, "threads",
-                     (int)focus->threads->len, "vm", focus->is_vm);
-}
-
-static json_t *causes_json(const Diagnosis *diagnosis)
-{
-    json_t *causes = json_array();
-    for (guint i = 0; i < diagnosis->causes->len; i++) {
-        const Cause *cause = diagnosis->causes->pdata[i];
-        json_array_append_new(
-            causes, json_pack("{ss so sI so so}", "kind", cause_kind_name(cause->kind), "name",
-                              json_text(cause->name), "ns", (json_int_t)cause->ns, "chain",
-                              json_texts(cause->chain), "function", json_text(cause->function)));
-    }
-    return causes;
+    return json_pack("{so sI sI si si sb sb}", "name", json_text(focus->name), "elapsed_ns",
+                     (json_int_t)report->blame->elapsed, "start_ns", (json_int_t)focus->start,
+                     "tid", model_thread(report->session->model, focus->root)->tid, "threads",
+                     (int)focus->threads->len, "vm", focus->is_vm, "guessed", focus->guessed);
 }
 
 static json_t *prediction_json(const Report *report, const Change *changes, size_t count,
@@ -30,13 +18,41 @@ static json_t *prediction_json(const Report *report, const Change *changes, size
 {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(
-            list, json_pack("{ss so sf}", "kind", cause_kind_name(changes[i].kind), "name",
-                            json_text(changes[i].name), "factor", changes[i].factor));
+        json_array_append_new(list, change_json(report->blame, &changes[i]));
     return json_pack("{so sI sI sI sI}", "changes", list, "elapsed_ns",
                      (json_int_t)prediction.elapsed, "low_ns", (json_int_t)prediction.low,
                      "high_ns", (json_int_t)prediction.high, "saved_ns",
-                     (json_int_t)(report->diagnosis->elapsed - prediction.elapsed));
+                     (json_int_t)(report->blame->elapsed - prediction.elapsed));
+}
+
+static json_t *remedy_json(const Report *report, const Remedy *remedy)
+{
+    return remedy ? prediction_json(report, remedy->change, 1, remedy->prediction) : json_null();
+}
+
+static json_t *remedies_json(const Report *report)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < report->remedies->len; i++)
+        json_array_append_new(list,
+                              remedy_json(report, &g_array_index(report->remedies, Remedy, i)));
+    return list;
+}
+
+static json_t *rules_json(const Report *report)
+{
+    json_t *list = json_array();
+    for (RuleId rule = RULE_NONE + 1; rule < RULE_COUNT; rule++) {
+        int64_t replayed = predictor_rule_ns(report->predictor, rule);
+        if (!report->blame->rule_ns[rule] && !replayed)
+            continue;
+        json_array_append_new(list, json_pack("{ss sb sI sI ss}", "name", rules[rule].name, "guess",
+                                              rules[rule].confidence == CONFIDENCE_GUESS, "ns",
+                                              (json_int_t)report->blame->rule_ns[rule], "replay_ns",
+                                              (json_int_t)replayed, "assumption",
+                                              rules[rule].assumption));
+    }
+    return list;
 }
 
 static json_t *running_json(const RunningSplit *split)
@@ -70,19 +86,19 @@ void write_report_json(FILE *out, const Report *report)
     g_autoptr(GPtrArray) notes = trust_sentences(report);
     json_t *document = json_document();
     json_object_set_new(document, "verdict", json_text(verdict));
-    json_object_set_new(document, "quality", json_quality(model_trace(report->study->model)));
+    json_object_set_new(document, "quality", json_quality(model_trace(report->session->model)));
     json_object_set_new(document, "focus", focus_json(report));
-    json_object_set_new(document, "causes", causes_json(report->diagnosis));
-    json_object_set_new(document, "remedy",
-                        report->has_remedy
-                            ? prediction_json(report, &report->remedy, 1, report->with_remedy)
-                            : json_null());
+    json_object_set_new(document, "causes", blamed_causes_json(report->blame));
+    json_object_set_new(document, "waits", waits_json(report->blame));
+    json_object_set_new(document, "remedy", remedy_json(report, report->remedy));
+    json_object_set_new(document, "remedies", remedies_json(report));
     if (report->changes->len)
         json_object_set_new(document, "what_if",
                             prediction_json(report, (const Change *)report->changes->data,
                                             report->changes->len, report->with_changes));
     json_object_set_new(document, "vcpu_running",
                         report->running ? running_json(report->running) : json_null());
+    json_object_set_new(document, "rules", rules_json(report));
     json_object_set_new(document, "notes", json_texts(notes));
     json_object_set_new(document, "advice", advice_json(report->advice));
     json_print(out, document);

@@ -1,95 +1,14 @@
 #include "present/report_text.h"
 
 #include "base/units.h"
+#include "present/blame_text.h"
 #include "present/escape.h"
-#include "present/table.h"
+#include "present/finding_words.h"
+#include "present/report_layout.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-enum { MAX_CAUSES = 10, MAX_EXITS = 4, MAX_LINKS = 5, BAR_WIDTH = 20, TEXT_WIDTH = 100 };
-#define SMALLEST_SHOWN_PERCENT 0.5
-
-static void write_wrapped(FILE *out, const char *text, int indent)
-{
-    g_auto(GStrv) words = g_strsplit(printable(text), " ", -1);
-    int column = fprintf(out, "%*s", indent, "");
-    for (char **word = words; *word; word++) {
-        int width = display_width(*word);
-        if (word != words && column + 1 + width > TEXT_WIDTH)
-            column = fprintf(out, "\n%*s", indent, "") - 1;
-        else if (word != words)
-            column += fprintf(out, " ");
-        fputs(*word, out);
-        column += width;
-    }
-    fputc('\n', out);
-}
-
-static void write_heading(FILE *out, const char *heading)
-{
-    fprintf(out, "\n%s%s%s\n", style_code(out, STYLE_BOLD), heading, style_code(out, STYLE_PLAIN));
-}
-
-static void add_share(Table *table, Style style, int64_t ns, int64_t whole)
-{
-    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    bool unicode = g_get_charset(NULL);
-    double share = percent_of(ns, whole);
-    long length = lround(share / 100 * BAR_WIDTH * 8) + (unicode ? 0 : 4);
-    g_autoptr(GString) bar = g_string_new(NULL);
-    for (long i = 0; i < length / 8; i++)
-        g_string_append(bar, unicode ? "█" : "#");
-    g_string_append(bar, unicode ? eighths[length % 8] : "");
-    table_cell(table, STYLE_PLAIN, "%s", format_duration(ns).text);
-    table_cell(table, STYLE_PLAIN, "%.*f%%", share < 0.95, share);
-    table_cell(table, style, "%s", bar->str);
-}
-
-static char *describe_chain(const Cause *cause)
-{
-    const GPtrArray *chain = cause->chain;
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < chain->len; i++) {
-        bool skip = chain->len > MAX_LINKS && i == 1;
-        g_string_append_printf(text, "%s%s", i ? " > " : "",
-                               skip ? "..." : (char *)chain->pdata[i]);
-        if (skip)
-            i = chain->len - (MAX_LINKS - 1);
-    }
-    if (cause->function)
-        g_string_append_printf(text, ", in %s", cause->function);
-    return g_string_free(text, false);
-}
-
-static void write_causes(FILE *out, const Diagnosis *diagnosis)
-{
-    static const Style styles[CAUSE_KIND_COUNT] = {
-        [CAUSE_CPU] = STYLE_BLUE,    [CAUSE_RUNQUEUE] = STYLE_YELLOW, [CAUSE_DISK] = STYLE_RED,
-        [CAUSE_NETWORK] = STYLE_RED, [CAUSE_TIMER] = STYLE_DIM,       [CAUSE_INTERRUPT] = STYLE_RED,
-        [CAUSE_DEVICE] = STYLE_RED,  [CAUSE_UNKNOWN] = STYLE_DIM};
-    g_autoptr(Table) table = table_new("rrllll");
-    int64_t rest = diagnosis->elapsed;
-    guint shown = 0;
-    for (; shown < MIN(diagnosis->causes->len, MAX_CAUSES); shown++) {
-        const Cause *cause = diagnosis->causes->pdata[shown];
-        if (shown && percent_of(cause->ns, diagnosis->elapsed) < SMALLEST_SHOWN_PERCENT)
-            break;
-        g_autofree char *chain = describe_chain(cause);
-        add_share(table, styles[cause->kind], cause->ns, diagnosis->elapsed);
-        table_cell(table, styles[cause->kind], "%s", cause_kind_name(cause->kind));
-        table_cell(table, STYLE_BOLD, "%s", cause->name);
-        table_cell(table, STYLE_DIM, "%s", chain);
-        rest -= cause->ns;
-    }
-    if (shown < diagnosis->causes->len) {
-        add_share(table, STYLE_DIM, rest, diagnosis->elapsed);
-        table_cell(table, STYLE_DIM, "other");
-        table_cell(table, STYLE_DIM, "%u smaller", diagnosis->causes->len - shown);
-        table_cell(table, STYLE_DIM, "%s", "");
-    }
-    table_print(table, out, 2);
-}
+enum { MAX_EXITS = 4, WORTH_LISTING_PERCENT = 2 };
 
 static void add_running_part(Table *table, const RunningSplit *split, int64_t ns, const char *what)
 {
@@ -124,14 +43,13 @@ static void write_running_split(FILE *out, const RunningSplit *split)
 
 static void write_prediction(FILE *out, const Report *report)
 {
-    int64_t elapsed = report->diagnosis->elapsed;
+    int64_t elapsed = report->blame->elapsed;
     Prediction prediction = report->with_changes;
     g_autoptr(GString) text = g_string_new("With ");
     for (guint i = 0; i < report->changes->len; i++) {
         const Change *change = &g_array_index(report->changes, Change, i);
-        g_string_append_printf(text, "%s%s%s%s x %g", i ? " and " : "",
-                               cause_kind_name(change->kind), change->name ? " " : "",
-                               change->name ? change->name : "", change->factor);
+        g_string_append_printf(text, "%s%s x %g", i ? " and " : "", change_in_words(change),
+                               change->factor);
     }
     int64_t difference = ABS(elapsed - prediction.elapsed);
     g_string_append_printf(text, ", it would take about %s",
@@ -147,6 +65,50 @@ static void write_prediction(FILE *out, const Report *report)
                                prediction.elapsed < elapsed ? "less" : "more");
     write_heading(out, "What if");
     write_wrapped(out, text->str, 2);
+}
+
+static void write_remedies(FILE *out, const Report *report)
+{
+    g_autoptr(Table) table = table_new("rrll");
+    int64_t elapsed = report->blame->elapsed;
+    guint listed = 0;
+    for (guint i = 0; i < report->remedies->len; i++) {
+        const Remedy *remedy = &g_array_index(report->remedies, Remedy, i);
+        int64_t saving = elapsed - remedy->prediction.elapsed;
+        if (percent_of(saving, elapsed) < WORTH_LISTING_PERCENT)
+            continue;
+        add_share(table, STYLE_GREEN, saving, elapsed);
+        table_cell(table, STYLE_PLAIN, "%s %s%s",
+                   remedy->change->factor > 0 ? "halving" : "without",
+                   change_in_words(remedy->change), remedy == report->remedy ? " (above)" : "");
+        listed += remedy != report->remedy;
+    }
+    if (!listed)
+        return;
+    write_heading(out, "The saving of each change by itself");
+    table_print(table, out, 2);
+}
+
+static void write_rules(FILE *out, const Report *report)
+{
+    g_autoptr(Table) table = table_new("rrlll");
+    static const char *const headings[] = {"path", "replay", "rule", "", "it takes it that"};
+    for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
+        table_cell(table, STYLE_DIM, "%s", headings[i]);
+    for (RuleId rule = 0; rule < RULE_COUNT; rule++) {
+        int64_t times[] = {report->blame->rule_ns[rule],
+                           predictor_rule_ns(report->predictor, rule)};
+        if (!times[0] && !times[1])
+            continue;
+        for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
+            table_cell(table, STYLE_PLAIN, "%s", times[i] ? format_duration(times[i]).text : "-");
+        table_cell(table, STYLE_BOLD, "%s", rules[rule].name);
+        table_cell(table, STYLE_YELLOW, "%s",
+                   rules[rule].confidence == CONFIDENCE_GUESS ? "guess" : "");
+        table_cell(table, STYLE_DIM, "%s", rules[rule].assumption);
+    }
+    write_heading(out, "The time that rests on each rule");
+    table_print(table, out, 2);
 }
 
 static void write_trust(FILE *out, const Report *report)
@@ -167,16 +129,21 @@ static void write_trust(FILE *out, const Report *report)
     table_print(table, out, 4);
 }
 
-void write_report_text(FILE *out, const Report *report)
+void write_report_text(FILE *out, const Report *report, bool explain)
 {
     /* On one line whatever its length, for those who grep or paste it. */
     g_autofree char *verdict = verdict_sentence(report);
     fprintf(out, "%s%s%s\n\n", style_code(out, STYLE_BOLD), printable(verdict),
             style_code(out, STYLE_PLAIN));
-    write_causes(out, report->diagnosis);
+    write_causes(out, report->blame);
+    write_waits(out, report->blame);
     if (report->changes->len)
         write_prediction(out, report);
+    else
+        write_remedies(out, report);
     if (report->running)
         write_running_split(out, report->running);
+    if (explain)
+        write_rules(out, report);
     write_trust(out, report);
 }

@@ -4,36 +4,34 @@
 #include "base/record_set.h"
 #include "base/units.h"
 
-#define UNNAMED "<unnamed>"
-
 enum { NOTABLE_UNKNOWN_PERCENT = 5 };
 
-Run run_of(const char *path, const Model *model, const Focus *focus, Diagnosis *diagnosis)
+Run run_of(const char *path, const Model *model, const Focus *focus, Blame *blame)
 {
     const Thread *root = model_thread(model, focus->root);
     Span shown = model_span(model);
     Span traced = model_trace_span(model);
     bool cut = shown.start != traced.start || shown.end != traced.end;
     bool began = root->born || root->names->len > 1 || root->first_exec >= 0;
-    return (Run){intern_string(path), focus->name, diagnosis,
+    return (Run){intern_string(path), focus->name, blame,
                  !cut && !focus->is_vm && began && root->exited};
 }
 
 void run_clear(Run *run)
 {
-    g_clear_pointer(&run->diagnosis, diagnosis_free);
+    g_clear_pointer(&run->blame, blame_free);
 }
 
 typedef enum { NAMED_NOWHERE, NAMED_NOT, NAMED_BY_INTERRUPT, NAMED_EXACTLY } Precision;
 
 /* Of the largest cause of the kind: the events that were recorded decide what a disk is called. */
-static Precision precision_of(const Diagnosis *diagnosis, CauseKind kind)
+static Precision precision_of(const Blame *blame, CauseKind kind)
 {
-    for (guint i = 0; i < diagnosis->causes->len; i++) {
-        const Cause *cause = diagnosis->causes->pdata[i];
+    for (guint i = 0; i < blame->causes->len; i++) {
+        const BlamedCause *cause = blame->causes->pdata[i];
         if (cause->kind != kind)
             continue;
-        if (strcmp(cause->name, UNNAMED) == 0)
+        if (cause->name == label_name(LABEL_UNNAMED))
             return NAMED_NOT;
         bool has_number =
             g_regex_match_simple("(^|\\()\\d+:\\d+\\)?$", cause->name, G_REGEX_RAW, 0);
@@ -45,18 +43,18 @@ static Precision precision_of(const Diagnosis *diagnosis, CauseKind kind)
 /* Names that cannot match would show one cause as gone and another as new. */
 static bool match_only_by_kind(const Run runs[SIDE_COUNT], CauseKind kind)
 {
-    Precision before = precision_of(runs[BEFORE].diagnosis, kind);
-    Precision after = precision_of(runs[AFTER].diagnosis, kind);
+    Precision before = precision_of(runs[BEFORE].blame, kind);
+    Precision after = precision_of(runs[AFTER].blame, kind);
     return before != after && before != NAMED_NOWHERE && after != NAMED_NOWHERE;
 }
 
 /* What stays the same from one run, and one format, to the next. */
-static const char *stable_name(const Cause *cause)
+static const char *stable_name(const BlamedCause *cause)
 {
     const char *number = cause->kind == CAUSE_DISK ? strrchr(cause->name, '(') : NULL;
     if (number) /* "vda (254:0)" */
         return intern(number + 1, strcspn(number + 1, ")"));
-    return g_str_has_prefix(cause->name, "<tid ") ? intern_string(UNNAMED) : cause->name;
+    return g_str_has_prefix(cause->name, "<tid ") ? label_name(LABEL_UNNAMED) : cause->name;
 }
 
 static int largest_change_first(const void *left, const void *right)
@@ -75,8 +73,8 @@ static GArray *match_causes(const Run runs[SIDE_COUNT])
     g_auto(RecordSet) keys;
     record_set_init(&keys, sizeof(uint64_t[2]));
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        for (guint i = 0; i < runs[side].diagnosis->causes->len; i++) {
-            const Cause *cause = runs[side].diagnosis->causes->pdata[i];
+        for (guint i = 0; i < runs[side].blame->causes->len; i++) {
+            const BlamedCause *cause = runs[side].blame->causes->pdata[i];
             const char *key = by_kind[cause->kind] ? intern_string("<any>") : stable_name(cause);
             uint32_t index = record_set_add(&keys, (uint64_t[]){cause->kind, (uintptr_t)key});
             if (index == changes->len)
@@ -98,8 +96,8 @@ static void find_lead(Comparison *comparison)
     int64_t sign = (whole > 0) - (whole < 0);
     CauseKind leading = CAUSE_KIND_COUNT;
     for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
-        int64_t change = diagnosis_kind_ns(runs[AFTER].diagnosis, kind) -
-                         diagnosis_kind_ns(runs[BEFORE].diagnosis, kind);
+        int64_t change =
+            blame_kind_ns(runs[AFTER].blame, kind) - blame_kind_ns(runs[BEFORE].blame, kind);
         if (sign * change > sign * comparison->lead_kind_change) {
             comparison->lead_kind_change = change;
             leading = kind;
@@ -120,13 +118,13 @@ static void add_notes(Comparison *comparison)
                         g_strdup_printf("This compares %s with %s; --focus names one for both.",
                                         runs[BEFORE].focus, runs[AFTER].focus));
     for (const Run *run = runs; run < runs + SIDE_COUNT; run++) {
-        int64_t unknown = diagnosis_kind_ns(run->diagnosis, CAUSE_UNKNOWN);
+        int64_t unknown = blame_kind_ns(run->blame, CAUSE_UNKNOWN);
         if (!run->whole)
             g_ptr_array_add(comparison->notes,
                             g_strdup_printf("%s does not show %s from its start to its end, so the "
                                             "elapsed time is only as long as it was watched.",
                                             run->path, run->focus));
-        if (percent_of(unknown, run->diagnosis->elapsed) >= NOTABLE_UNKNOWN_PERCENT)
+        if (percent_of(unknown, run->blame->elapsed) >= NOTABLE_UNKNOWN_PERCENT)
             g_ptr_array_add(comparison->notes,
                             g_strdup_printf("In %s, %s has no known cause; 'whywait report' on it "
                                             "says why.",
@@ -138,7 +136,7 @@ Comparison *comparison_new(const Run runs[SIDE_COUNT])
 {
     Comparison *comparison = g_new(Comparison, 1);
     *comparison = (Comparison){runs,
-                               {runs[BEFORE].diagnosis->elapsed, runs[AFTER].diagnosis->elapsed},
+                               {runs[BEFORE].blame->elapsed, runs[AFTER].blame->elapsed},
                                match_causes(runs),
                                .notes = g_ptr_array_new_with_free_func(g_free)};
     find_lead(comparison);

@@ -1,19 +1,20 @@
 /* How the elapsed time and each cause changed between two runs. Causes match by kind and name. */
 #pragma once
 
-#include "query/diagnosis.h"
+#include "query/blame.h"
+#include "query/focus.h"
 
 typedef enum { BEFORE, AFTER, SIDE_COUNT } Side;
 
 /* What is kept of a trace. Its strings are interned. */
 typedef struct {
     const char *path, *focus;
-    Diagnosis *diagnosis;
+    Blame *blame;
     bool whole; /* the trace holds the focus from its start to its end */
 } Run;
 
-/* Takes `diagnosis`. */
-Run run_of(const char *path, const Model *model, const Focus *focus, Diagnosis *diagnosis);
+/* Takes `blame`. */
+Run run_of(const char *path, const Model *model, const Focus *focus, Blame *blame);
 void run_clear(Run *run);
 
 typedef struct {

@@ -1,342 +1,359 @@
 #include "query/path.h"
 
 #include "base/intern.h"
-#include "base/units.h"
-#include "query/wait_cause.h"
-#include "query/witnesses.h"
 
-enum {
-    BRIEF_WAIT_RATIO = 20,    /* a wait this many times shorter than the work before it is brief */
-    BRIEF_WAIT_LOOKBACK = 48, /* intervals */
-    MAX_IDLE_HOPS = 256,      /* more than this at one instant is a cycle, which ties can make */
-};
+enum { MAX_IDLE_HOPS = 256 }; /* more than this at one instant is a cycle, which ties can make */
 
 /* A thread that the walk has moved to because the one below it waited for it. */
 typedef struct {
     ThreadId thread;
-    uint32_t wait;  /* the index of that wait in the history of the thread below */
+    FollowedWait wait; /* its `waiter` is NO_THREAD if the walk came here for another reason */
+    int64_t entered;
     int64_t needed; /* when that wait began; before it, this thread is followed on trust */
     int64_t floor;  /* the walk goes back to the threads below here at the latest */
-    bool trusted;   /* the decision at `needed` has been made */
+    uint32_t via;   /* the depth, plus one, of the link whose wait says most; or 0 */
+    RuleId rule;    /* that being here rests on */
     bool for_io;
 } Link;
 
 typedef struct {
+    uint64_t walk;      /* the rest is valid only in this one */
     uint32_t remaining; /* its intervals from here on are behind the walk */
     uint32_t depth;     /* in the chain, plus one; 0 if it is not there */
-    bool in_focus;
+    bool in_query;
 } Visit;
 
-typedef struct {
+struct PathWalker {
+    const WaitGraph *graph;
     const Model *model;
     const History *history;
-    const Focus *focus;
-    Diagnosis *diagnosis;
-    Witnesses witnesses;
-    Visit *visits;        /* by thread */
-    uint32_t *turns_left; /* by CPU */
-    GArray *chain;        /* Link */
-    GArray *by_end;       /* the focus's threads that may yet be needed to go on from */
-    int64_t now;          /* only ever moves back */
+    Visit *visits;  /* by thread */
+    uint32_t *near; /* by CPU */
+    GArray *chain;  /* Link */
+    GArray *by_end; /* the query's threads that may yet be needed to go on from */
+    uint64_t walks;
+
+    const Query *query;
+    PathVisitor visitor;
+    int64_t now; /* only ever moves back */
     uint32_t idle_hops;
-    int64_t guessed_ns;
-    const char *nobody; /* holds a CPU between its turns */
-} Walk;
+    ThreadId stand_in;
+    int64_t stand_in_ns;
+};
 
-static Link *link_at(const Walk *walk, uint32_t depth)
+#define NO_WAIT ((FollowedWait){NO_THREAD})
+
+static Visit *visit_of(const PathWalker *walker, ThreadId thread)
 {
-    return &g_array_index(walk->chain, Link, depth);
+    Visit *visit = &walker->visits[thread];
+    if (visit->walk != walker->walks)
+        *visit = (Visit){walker->walks, .remaining = UINT32_MAX};
+    return visit;
 }
 
-static Link *top(const Walk *walk)
+static bool in_query(const PathWalker *walker, ThreadId thread)
 {
-    return link_at(walk, walk->chain->len - 1);
+    return thread != NO_THREAD && visit_of(walker, thread)->in_query;
 }
 
-static void shorten_chain(Walk *walk, uint32_t length)
+static Link *link_at(const PathWalker *walker, uint32_t depth)
 {
-    for (uint32_t depth = length; depth < walk->chain->len; depth++)
-        walk->visits[link_at(walk, depth)->thread].depth = 0;
-    g_array_set_size(walk->chain, length);
+    return &g_array_index(walker->chain, Link, depth);
+}
+
+static Link *top(const PathWalker *walker)
+{
+    return link_at(walker, walker->chain->len - 1);
+}
+
+static void shorten_chain(PathWalker *walker, uint32_t length)
+{
+    for (uint32_t depth = length; depth < walker->chain->len; depth++) {
+        const Link *link = link_at(walker, depth);
+        int64_t ns = link->entered - MAX(link->needed, walker->now);
+        visit_of(walker, link->thread)->depth = 0;
+        if (walker->visitor.wait && link->wait.waiter != NO_THREAD && ns > 0)
+            walker->visitor.wait(walker->visitor.data, &link->wait, ns);
+    }
+    g_array_set_size(walker->chain, length);
+}
+
+/* Of the links up to `length`, the one whose wait says most and has not been left behind. */
+static uint32_t active_via(const PathWalker *walker, uint32_t length)
+{
+    uint32_t via = length ? link_at(walker, length - 1)->via : 0;
+    while (via && link_at(walker, via - 1)->needed >= walker->now)
+        via = via > 1 ? link_at(walker, via - 2)->via : 0;
+    if (length)
+        link_at(walker, length - 1)->via = via;
+    return via;
+}
+
+static int telling_rank(const PathWalker *walker, WaitSiteId id)
+{
+    WaitSite site = graph_site(walker->graph, id);
+    if (site.kind == WAIT_LOCK)
+        return 3;
+    if (!site.resource || site.kind == WAIT_CONDITION)
+        return 0;
+    return site.kind == WAIT_CHILD ? 1 : 2;
 }
 
 /* A thread is in the chain once, so the chain is never longer than there are threads. */
-static void move_to(Walk *walk, Link link)
+static void move_to(PathWalker *walker, Link link)
 {
-    Visit *visit = &walk->visits[link.thread];
-    walk->idle_hops++;
+    Visit *visit = visit_of(walker, link.thread);
+    walker->idle_hops++;
     if (visit->depth) {
-        shorten_chain(walk, visit->depth);
+        shorten_chain(walker, visit->depth);
         return;
     }
-    g_array_append_val(walk->chain, link);
-    visit->depth = walk->chain->len;
+    link.entered = walker->now;
+    link.via = active_via(walker, walker->chain->len);
+    int rank = link.wait.site ? telling_rank(walker, link.wait.site) : 0;
+    if (rank &&
+        (!link.via || rank >= telling_rank(walker, link_at(walker, link.via - 1)->wait.site)))
+        link.via = walker->chain->len + 1;
+    g_array_append_val(walker->chain, link);
+    visit->depth = walker->chain->len;
 }
 
-static const char *name_now(const Walk *walk, ThreadId thread)
+static void add_to_chain(const PathWalker *walker, Chain *chain, ThreadId thread)
 {
-    return thread_name_at(model_thread(walk->model, thread), walk->now - 1);
-}
-
-static void add_to_chain(const Walk *walk, Chain *chain, ThreadId thread)
-{
-    const char *name = name_now(walk, thread);
+    const char *name = thread_name_at(model_thread(walker->model, thread), walker->now - 1);
     if (chain->length == 0 || chain->names[chain->length - 1] != name)
         chain->names[chain->length++] = name;
 }
 
-/* From the focus's first thread, through those that are waiting now. A long chain keeps its ends.
- */
-static void copy_chain(const Walk *walk, Chain *chain)
+void path_chain(const PathStep *step, Chain *chain)
 {
     enum { ENDS = MAX_CHAIN / 2 - 1 };
-    uint32_t length = walk->chain->len;
+    const PathWalker *walker = step->walker;
+    uint32_t length = walker->chain->len;
     chain->length = 0;
-    const Thread *first = model_thread(walk->model, link_at(walk, 0)->thread);
-    if (first->parent != NO_THREAD && walk->visits[first->parent].in_focus)
-        add_to_chain(walk, chain, walk->focus->root);
+    if (in_query(walker, model_thread(walker->model, link_at(walker, 0)->thread)->parent))
+        add_to_chain(walker, chain, walker->query->root);
     for (uint32_t depth = 0; depth < length; depth++) {
         if (depth == ENDS && length > 2 * ENDS) {
             chain->names[chain->length++] = intern_string("...");
             depth = length - ENDS;
         }
-        if (depth == 0 || depth + 1 == length || link_at(walk, depth + 1)->needed < walk->now)
-            add_to_chain(walk, chain, link_at(walk, depth)->thread);
+        if (depth == 0 || depth + 1 == length || link_at(walker, depth + 1)->needed < walker->now)
+            add_to_chain(walker, chain, link_at(walker, depth)->thread);
     }
 }
 
 /* Gives the time back to `since` to a cause. */
-static void charge(Walk *walk, CauseName name, int64_t since, StackId stack)
+static void charge(PathWalker *walker, Cause cause, int64_t since)
 {
-    if (since >= walk->now)
+    if (since >= walker->now)
         return;
-    ThreadId thread = top(walk)->thread;
-    const Cause *cause =
-        diagnosis_charge(walk->diagnosis, name.kind, name.name, thread, (Span){since, walk->now});
-    Chain *chain =
-        witnesses_add(&walk->witnesses, cause, name_now(walk, thread), stack, walk->now - since);
-    if (chain)
-        copy_chain(walk, chain);
-    walk->now = since;
-    walk->idle_hops = 0;
+    uint32_t via = active_via(walker, walker->chain->len);
+    const Link *link = top(walker);
+    PathStep step = {{since, walker->now},
+                     link->thread,
+                     cause,
+                     via ? &link_at(walker, via - 1)->wait : NULL,
+                     walker};
+    if (cause.rule == RULE_NONE && walker->now > link->needed)
+        step.cause.rule = link->rule;
+    walker->visitor.step(walker->visitor.data, &step);
+    walker->now = since;
+    walker->idle_hops = 0;
 }
 
-static void charge_unknown(Walk *walk, const char *why, int64_t since)
+/* Where the trace cannot tell what a lock's holder did, the lock is all that there is to name. */
+static void charge_unknown(PathWalker *walker, Cause cause, int64_t since)
 {
-    charge(walk, (CauseName){CAUSE_UNKNOWN, intern_string(why)}, since, 0);
-}
-
-static void charge_running(Walk *walk, ThreadId id, int64_t since)
-{
-    const Thread *thread = model_thread(walk->model, id);
-    while (walk->now > since) {
-        Naming naming = thread_naming_at(thread, walk->now - 1);
-        charge(walk, (CauseName){CAUSE_CPU, naming.name}, MAX(since, naming.since), 0);
+    const FollowedWait *wait = &top(walker)->wait;
+    if (graph_site(walker->graph, wait->site).kind == WAIT_LOCK) {
+        Interval lock = {.thread = wait->waiter, .stack = wait->stack, .site = wait->site};
+        cause = graph_wait_cause(walker->graph, &lock);
     }
+    charge(walker, cause, since);
 }
 
-static void charge_cpu_holders(Walk *walk, const Interval *queued, int64_t since)
+/* Finds the thread's interval that holds the moment before `now`, or else its last before that. */
+static bool find_interval(PathWalker *walker, ThreadId thread, uint32_t *index, Span *span)
 {
-    CauseName nobody = {CAUSE_RUNQUEUE, walk->nobody};
-    if (queued->cpu >= model_trace(walk->model)->cpus) {
-        charge(walk, (CauseName){CAUSE_RUNQUEUE, intern_string("<unnamed>")}, since, 0);
-        return;
-    }
-    for (uint32_t *left = &walk->turns_left[queued->cpu]; *left && walk->now > since;) {
-        Turn turn = history_turn(walk->history, queued->cpu, *left - 1);
-        if (turn.start >= walk->now) {
-            --*left;
-            continue;
-        }
-        charge(walk, nobody, MAX(turn.end, since), 0);
-        charge(walk, (CauseName){CAUSE_RUNQUEUE, name_now(walk, turn.thread)},
-               MAX(turn.start, since), 0);
-    }
-    charge(walk, nobody, since, 0);
-}
-
-/* Finds the thread's interval that holds the moment before `now`. */
-static bool find_interval(Walk *walk, ThreadId thread, Interval *interval)
-{
-    for (uint32_t *remaining = &walk->visits[thread].remaining; *remaining; --*remaining) {
-        *interval = history_interval(walk->history, thread, *remaining - 1);
-        if (interval->start >= walk->now)
-            continue;
-        if (interval->flags & INTERVAL_GUESSED_WAKER)
-            *interval = reviewed_interval(walk->history, thread, *remaining - 1);
-        return true;
-    }
-    return false;
-}
-
-static bool waited_for_focus(const Walk *walk, const Interval *interval)
-{
-    return interval->wake == WAKE_THREAD && walk->visits[interval->other].in_focus;
-}
-
-/* Whether the sleeper had mostly been about its own business, as when it meets a lock or collects
- * workers that it has just told to stop. Then its own past, not its waker's, set the pace. */
-static bool was_brief(const Walk *walk, ThreadId sleeper, uint32_t wait)
-{
-    int64_t own = 0;
-    int64_t waited = 0;
-    for (uint32_t back = 0; back <= MIN(wait, BRIEF_WAIT_LOOKBACK); back++) {
-        Interval interval = history_interval(walk->history, sleeper, wait - back);
-        *(waited_for_focus(walk, &interval) ? &waited : &own) += interval.end - interval.start;
-        if (own / BRIEF_WAIT_RATIO > waited)
-            return true;
-    }
-    return false;
-}
-
-/* Whether to stay with a waker in the time before it was waited for. */
-static bool stays(Walk *walk, const Interval *interval)
-{
-    Link *link = top(walk);
-    if (!link->trusted && was_brief(walk, link_at(walk, walk->chain->len - 2)->thread, link->wait))
+    Visit *visit = visit_of(walker, thread);
+    visit->remaining = history_count_before(walker->history, thread, walker->now, visit->remaining);
+    if (!visit->remaining)
         return false;
-    link->trusted = true;
-    /* A thread that wakes on a timer or for outsiders may only have been looking for work. */
-    bool idled = interval->end <= link->needed && interval->state == STATE_SLEEP &&
-                 interval->wake != WAKE_DISK && !waited_for_focus(walk, interval);
-    return !idled && interval->state != STATE_UNKNOWN;
+    *index = visit->remaining - 1;
+    *span = history_span(walker->history, thread, *index);
+    return true;
 }
 
-static void follow_waker(Walk *walk, const Interval *wait)
+/* Whether to stay with a waker in the time before it was waited for. One that wakes on a timer or
+ * for outsiders may only have been looking for work. */
+static bool stays(const PathWalker *walker, const Stretch *stretch)
 {
-    const Link *sleeper = top(walk);
-    bool inside = walk->visits[wait->other].in_focus && walk->visits[wait->thread].in_focus;
-    if (!walk->visits[wait->other].in_focus && walk->visits[wait->thread].in_focus &&
-        (wait->flags & INTERVAL_GUESSED_WAKER))
-        walk->guessed_ns += walk->now - MAX(wait->start, sleeper->floor);
-    move_to(walk, (Link){.thread = wait->other,
-                         .wait = walk->visits[wait->thread].remaining - 1,
-                         .needed = wait->start,
-                         .floor = inside ? sleeper->floor : MAX(sleeper->floor, wait->start),
-                         .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT)});
+    bool idled = stretch->whole.end <= top(walker)->needed && stretch->state == STATE_SLEEP &&
+                 stretch->wake != WAKE_DISK && !in_query(walker, stretch->waker);
+    return !idled && stretch->state != STATE_UNKNOWN;
 }
 
-static void explain_wait(Walk *walk, Interval wait, int64_t since)
+static RuleId rule_of_edge(const PathWalker *walker, const Stretch *wait)
 {
-    bool waited_throughout =
-        wait.state != STATE_UNKNOWN ||
-        (wait.flags & (INTERVAL_OPEN_START | INTERVAL_GAP)) == INTERVAL_OPEN_START;
-    if (wait.wake == WAKE_THREAD && wait.other != wait.thread && waited_throughout &&
-        walk->idle_hops < MAX_IDLE_HOPS) {
-        follow_waker(walk, &wait);
+    const Link *sleeper = top(walker);
+    if (wait->flags & INTERVAL_GUESSED_WAKER && in_query(walker, sleeper->thread) &&
+        !in_query(walker, wait->waker))
+        return RULE_UNFLAGGED_WAKER;
+    if (sleeper->rule != RULE_NONE && walker->now > sleeper->needed)
+        return sleeper->rule;
+    if (wait->tags & (TAG_STOPPING | TAG_CHANCE))
+        return wait->tags & TAG_STOPPING ? RULE_STOP_REQUEST : RULE_CHANCE_WAIT;
+    return wait->cause.rule;
+}
+
+static void follow_waker(PathWalker *walker, const Stretch *wait)
+{
+    const Link *sleeper = top(walker);
+    bool inside = in_query(walker, wait->waker) && in_query(walker, sleeper->thread);
+    bool depends = inside && wait->cause.kind != CAUSE_LOCK &&
+                   !(wait->tags & (TAG_CHANCE | TAG_STOPPING | TAG_REPEATED));
+    move_to(walker,
+            (Link){.thread = wait->waker,
+                   .wait = {sleeper->thread, wait->waker, wait->cause.site, wait->cause.stack,
+                            wait->waker_stack},
+                   .needed = wait->whole.start,
+                   .floor = depends ? sleeper->floor : MAX(sleeper->floor, wait->whole.start),
+                   .rule = rule_of_edge(walker, wait),
+                   .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT)});
+}
+
+static void explain(PathWalker *walker, const Stretch *stretch, int64_t since)
+{
+    Cause cause = stretch->cause;
+    if (stretch->waker != NO_THREAD && walker->idle_hops < MAX_IDLE_HOPS) {
+        follow_waker(walker, stretch);
         return;
     }
     /* The worker that finishes a request may have been asleep for reasons of its own. */
-    if (top(walk)->for_io && wait.wake != WAKE_DISK && wait.wake != WAKE_NETWORK &&
-        !(wait.flags & INTERVAL_GAP)) {
-        wait = (Interval){.thread = wait.thread, .state = STATE_BLOCKED, .wake = WAKE_DISK};
-    }
-    charge(walk, wait_cause(walk->model, &wait), since, wait.stack);
+    if (top(walker)->for_io && stretch->state >= STATE_SLEEP && !(stretch->flags & INTERVAL_GAP) &&
+        (cause.kind == CAUSE_TIMER || cause.kind == CAUSE_INTERRUPT || cause.kind == CAUSE_UNKNOWN))
+        cause = (Cause){label_name(LABEL_UNNAMED), CAUSE_DISK, RULE_IO_HELPER, top(walker)->thread};
+    (cause.kind == CAUSE_UNKNOWN ? charge_unknown : charge)(walker, cause, since);
 }
 
-/* The focus's thread that ended last among those that began before `now`; or NO_THREAD. */
-static ThreadId latest_thread(Walk *walk)
+/* The query's thread that ended last among those that began before `now`; or NO_THREAD. */
+static ThreadId latest_thread(PathWalker *walker)
 {
-    for (GArray *threads = walk->by_end; threads->len;
+    for (GArray *threads = walker->by_end; threads->len;
          g_array_set_size(threads, threads->len - 1)) {
         ThreadId id = g_array_index(threads, ThreadId, threads->len - 1);
-        if (model_thread(walk->model, id)->start < walk->now)
+        if (model_thread(walker->model, id)->start < walker->now)
             return id;
     }
     return NO_THREAD;
 }
 
-/* The walk has run out of the focus's threads: it goes on from another of them. */
-static void restart(Walk *walk, ThreadId parent)
+/* The walk has run out of the query's threads: it goes on from another of them. */
+static void restart(PathWalker *walker, ThreadId parent)
 {
-    ThreadId next = latest_thread(walk);
-    int64_t start = walk->focus->start;
-    int64_t resume = next == NO_THREAD ? start : MAX(start, model_thread(walk->model, next)->end);
-    if (next == NO_THREAD || (resume < walk->now && parent == NO_THREAD))
-        charge_unknown(walk, "<not yet started>", resume);
+    ThreadId next = latest_thread(walker);
+    int64_t start = walker->query->span.start;
+    int64_t resume = next == NO_THREAD ? start : MAX(start, model_thread(walker->model, next)->end);
+    if (next == NO_THREAD && parent != NO_THREAD) {
+        next = parent;
+        resume = walker->now;
+    }
+    if (next == NO_THREAD || (resume < walker->now && parent == NO_THREAD))
+        charge(walker, cause_unknown(LABEL_NOT_STARTED), resume);
     if (next == NO_THREAD)
         return;
-    shorten_chain(walk, 0);
-    move_to(walk, (Link){.thread = next, .needed = start, .floor = start});
-    if (resume < walk->now)
-        move_to(walk, (Link){.thread = parent, .needed = resume, .floor = resume});
+    shorten_chain(walker, 0);
+    move_to(walker, (Link){next, NO_WAIT, .needed = start, .floor = start});
+    if (resume < walker->now)
+        move_to(walker, (Link){parent, NO_WAIT, .needed = resume, .floor = resume});
 }
 
 /* The thread on top has no history before `now`. */
-static void pass_birth(Walk *walk)
+static void pass_birth(PathWalker *walker)
 {
-    Link link = *top(walk);
-    ThreadId parent = model_thread(walk->model, link.thread)->parent;
-    uint32_t length = walk->chain->len;
-    bool parent_inside = parent != NO_THREAD && walk->visits[parent].in_focus;
+    Link *link = top(walker);
+    ThreadId parent = model_thread(walker->model, link->thread)->parent;
+    uint32_t length = walker->chain->len;
+    bool parent_inside = in_query(walker, parent);
     if (length == 1 && !parent_inside) {
-        restart(walk, parent);
-    } else if (parent_inside || (parent != NO_THREAD && walk->now > link.needed)) {
-        shorten_chain(walk, length - 1);
-        link.thread = parent;
-        link.floor = parent_inside ? link.floor : MAX(link.floor, link.needed);
-        move_to(walk, link);
+        restart(walker, parent);
+    } else if (!parent_inside && (parent == NO_THREAD || walker->now <= link->needed)) {
+        charge_unknown(walker, cause_unknown(LABEL_WAKER_NOT_TRACED),
+                       MAX(link->needed, link->floor));
+        shorten_chain(walker, length - 1);
+    } else if (visit_of(walker, parent)->depth) {
+        walker->idle_hops++;
+        shorten_chain(walker, visit_of(walker, parent)->depth);
     } else {
-        charge_unknown(walk, "<waker not traced>", MAX(link.needed, link.floor));
-        shorten_chain(walk, length - 1);
+        visit_of(walker, link->thread)->depth = 0;
+        visit_of(walker, parent)->depth = length;
+        link->thread = parent;
+        link->floor = parent_inside ? link->floor : MAX(link->floor, link->needed);
     }
 }
 
-static void step(Walk *walk)
+static void take_step(PathWalker *walker)
 {
-    const Link *link = top(walk);
-    Interval interval;
-    if (walk->now <= link->floor) {
-        shorten_chain(walk, walk->chain->len - 1);
+    const Link *link = top(walker);
+    uint32_t index;
+    Span interval;
+    if (walker->now <= link->floor) {
+        shorten_chain(walker, walker->chain->len - 1);
         return;
     }
-    if (!find_interval(walk, link->thread, &interval)) {
-        pass_birth(walk);
+    if (!find_interval(walker, link->thread, &index, &interval)) {
+        pass_birth(walker);
         return;
     }
-    if (walk->now <= link->needed && walk->idle_hops < MAX_IDLE_HOPS && !stays(walk, &interval)) {
-        shorten_chain(walk, walk->chain->len - 1);
+    Stretch stretch = graph_stretch(walker->graph, link->thread, index,
+                                    MIN(walker->now, interval.end) - 1, walker->near);
+    if (walker->now <= link->needed && walker->idle_hops < MAX_IDLE_HOPS &&
+        !stays(walker, &stretch)) {
+        shorten_chain(walker, walker->chain->len - 1);
         return;
     }
-    int64_t since = MAX(link->floor, walk->now > link->needed ? link->needed : 0);
-    if (interval.end < walk->now)
-        charge_unknown(walk, "<waker not traced>", MAX(since, interval.end));
-    else if (interval.state == STATE_RUNNING)
-        charge_running(walk, link->thread, MAX(since, interval.start));
-    else if (state_wants_cpu(interval.state))
-        charge_cpu_holders(walk, &interval, MAX(since, interval.start));
+    int64_t since = MAX(link->floor, walker->now > link->needed ? link->needed : 0);
+    if (interval.end < walker->now)
+        charge_unknown(walker, cause_unknown(LABEL_WAKER_NOT_TRACED), MAX(since, interval.end));
     else
-        explain_wait(walk, interval, MAX(since, interval.start));
+        explain(walker, &stretch, MAX(since, stretch.span.start));
 }
 
-static int64_t active_since(const History *history, ThreadId thread, int64_t since)
+static int64_t active_within(const History *history, ThreadId thread, Span span)
 {
     int64_t ns = 0;
-    for (uint32_t i = history_count(history, thread); i-- > 0;) {
+    for (uint32_t i = history_count_before(history, thread, span.end, UINT32_MAX); i-- > 0;) {
         Interval interval = history_interval(history, thread, i);
-        if (interval.end <= since)
+        if (interval.end <= span.start)
             break;
         if (interval.state != STATE_SLEEP && interval.state != STATE_UNKNOWN)
-            ns += interval.end - MAX(interval.start, since);
+            ns += MIN(interval.end, span.end) - MAX(interval.start, span.start);
     }
     return ns;
 }
 
 /* A program that outlives the trace has no end to walk back from, and its first thread is often
  * only waiting for the rest. Its busiest thread stands in. */
-static void follow_busiest(Walk *walk)
+static void follow_busiest(PathWalker *walker)
 {
-    ThreadId first = top(walk)->thread;
-    Interval last;
-    if (!find_interval(walk, first, &last) || !(last.flags & INTERVAL_OPEN_END) ||
-        last.state != STATE_SLEEP)
+    ThreadId first = top(walker)->thread;
+    uint32_t index;
+    Span rest;
+    if (!find_interval(walker, first, &index, &rest))
         return;
+    Interval last = history_interval(walker->history, first, index);
+    if (!(last.flags & INTERVAL_OPEN_END) || last.state != STATE_SLEEP)
+        return;
+    rest = (Span){MAX(rest.start, walker->query->span.start), walker->now};
     ThreadId busiest = first;
     int64_t most = 0;
-    for (guint i = 0; i < walk->by_end->len; i++) {
-        const Thread *thread = model_thread(walk->model, g_array_index(walk->by_end, ThreadId, i));
-        int64_t ns =
-            thread->end >= walk->now ? active_since(walk->history, thread->id, last.start) : 0;
+    for (guint i = 0; i < walker->by_end->len; i++) {
+        const Thread *thread =
+            model_thread(walker->model, g_array_index(walker->by_end, ThreadId, i));
+        int64_t ns = thread->end >= walker->now && thread->role != ROLE_MONITOR
+                         ? active_within(walker->history, thread->id, rest)
+                         : 0;
         if (ns > most) {
             most = ns;
             busiest = thread->id;
@@ -344,82 +361,92 @@ static void follow_busiest(Walk *walk)
     }
     if (busiest == first)
         return;
-    move_to(walk, (Link){.thread = busiest, .needed = last.start, .floor = last.start});
-    g_ptr_array_add(
-        walk->diagnosis->notes,
-        g_strdup_printf("%s was still going when the trace ended, so its last %s follow "
-                        "its busiest thread, %s. --focus picks another.",
-                        walk->focus->name, format_duration(walk->now - last.start).text,
-                        name_now(walk, busiest)));
+    move_to(walker, (Link){busiest, NO_WAIT, .needed = rest.start, .floor = rest.start,
+                           .rule = RULE_BUSIEST_THREAD});
+    walker->stand_in = busiest;
+    walker->stand_in_ns = rest.end - rest.start;
 }
 
 static int by_end_then_root(const void *a, const void *b, void *data)
 {
-    const Walk *walk = data;
-    const Thread *left = model_thread(walk->model, *(const ThreadId *)a);
-    const Thread *right = model_thread(walk->model, *(const ThreadId *)b);
-    int64_t left_end = MIN(left->end, walk->focus->end);
-    int64_t right_end = MIN(right->end, walk->focus->end);
+    const PathWalker *walker = data;
+    const Thread *left = model_thread(walker->model, *(const ThreadId *)a);
+    const Thread *right = model_thread(walker->model, *(const ThreadId *)b);
+    int64_t left_end = MIN(left->end, walker->query->span.end);
+    int64_t right_end = MIN(right->end, walker->query->span.end);
     if (left_end != right_end)
         return left_end < right_end ? -1 : 1;
-    return (left->id == walk->focus->root) - (right->id == walk->focus->root);
+    return (left->id == walker->query->root) - (right->id == walker->query->root);
 }
 
-static void prepare(Walk *walk)
+/* A thread that its process's exit killed often ends last, and says nothing of why that was late.
+ */
+static void pass_over_killed(PathWalker *walker)
 {
-    const Trace *trace = model_trace(walk->model);
-    witnesses_init(&walk->witnesses, trace->stacks);
-    walk->visits = g_new0(Visit, model_thread_count(walk->model));
-    for (ThreadId id = 0; id < model_thread_count(walk->model); id++)
-        walk->visits[id].remaining = history_count(walk->history, id);
-    walk->turns_left = g_new(uint32_t, trace->cpus);
-    for (uint32_t cpu = 0; cpu < trace->cpus; cpu++)
-        walk->turns_left[cpu] = history_turn_count(walk->history, cpu);
-    walk->chain = g_array_new(false, false, sizeof(Link));
-    walk->by_end = g_array_new(false, false, sizeof(ThreadId));
-    for (guint i = 0; i < walk->focus->threads->len; i++) {
-        ThreadId id = g_array_index(walk->focus->threads, ThreadId, i);
-        walk->visits[id].in_focus = true;
-        if (walk->visits[id].remaining)
-            g_array_append_val(walk->by_end, id);
-    }
-    g_array_sort_with_data(walk->by_end, by_end_then_root, walk);
-    walk->nobody = name_between_turns(trace);
-}
-
-static void note_guesses(const Walk *walk)
-{
-    if (percent_of(walk->guessed_ns, walk->diagnosis->elapsed) < 2)
+    ThreadId last = top(walker)->thread;
+    const Thread *thread = model_thread(walker->model, last);
+    const Thread *root = model_thread(walker->model, walker->query->root);
+    if (!graph_was_killed(walker->graph, last) || thread->pid != root->tid ||
+        root->end >= walker->now)
         return;
-    g_ptr_array_add(
-        walk->diagnosis->notes,
-        g_strdup_printf("%s of this rests on wake-ups by other programs' threads, which "
-                        "this trace cannot tell from interrupts that cut into them.",
-                        format_duration(walk->guessed_ns).text));
+    int64_t start = walker->query->span.start;
+    shorten_chain(walker, 0);
+    move_to(walker, (Link){root->id, NO_WAIT, .needed = start, .floor = start});
+    move_to(walker, (Link){last, NO_WAIT, .needed = root->end, .floor = MAX(root->end, start),
+                           .rule = RULE_STOP_REQUEST});
 }
 
-Diagnosis *path_diagnose(const Model *model, const History *history, const Focus *focus,
-                         const PathVisitor *visitor)
+void path_walk(PathWalker *walker, const Query *query, PathVisitor visitor)
 {
-    Walk walk = {.model = model,
-                 .history = history,
-                 .focus = focus,
-                 .diagnosis = diagnosis_new(visitor),
-                 .now = focus->end};
-    prepare(&walk);
-    move_to(&walk, (Link){.thread = focus->root, .needed = focus->start, .floor = focus->start});
-    restart(&walk, NO_THREAD);
-    follow_busiest(&walk);
-    while (walk.now > focus->start)
-        step(&walk);
-    witnesses_testify(&walk.witnesses, walk.diagnosis);
-    diagnosis_finish(walk.diagnosis);
-    note_guesses(&walk);
+    walker->walks++;
+    walker->query = query;
+    walker->visitor = visitor;
+    walker->now = query->span.end;
+    walker->idle_hops = 0;
+    walker->stand_in = NO_THREAD;
+    g_array_set_size(walker->by_end, 0);
+    for (uint32_t i = 0; i < query->count; i++) {
+        visit_of(walker, query->threads[i])->in_query = true;
+        if (history_count(walker->history, query->threads[i]))
+            g_array_append_val(walker->by_end, query->threads[i]);
+    }
+    g_array_sort_with_data(walker->by_end, by_end_then_root, walker);
 
-    witnesses_clear(&walk.witnesses);
-    g_free(walk.visits);
-    g_free(walk.turns_left);
-    g_array_unref(walk.chain);
-    g_array_unref(walk.by_end);
-    return walk.diagnosis;
+    int64_t start = query->span.start;
+    move_to(walker, (Link){query->root, NO_WAIT, .needed = start, .floor = start});
+    restart(walker, NO_THREAD);
+    pass_over_killed(walker);
+    follow_busiest(walker);
+    while (walker->now > start)
+        take_step(walker);
+    shorten_chain(walker, 0);
+}
+
+ThreadId path_stand_in(const PathWalker *walker, int64_t *ns)
+{
+    *ns = walker->stand_in_ns;
+    return walker->stand_in;
+}
+
+PathWalker *path_walker_new(const WaitGraph *graph)
+{
+    const Model *model = graph_model(graph);
+    PathWalker *walker = g_new(PathWalker, 1);
+    *walker = (PathWalker){.graph = graph,
+                           .model = model,
+                           .history = graph_history(graph),
+                           .visits = g_new0(Visit, model_thread_count(model)),
+                           .near = g_new0(uint32_t, model_trace(model)->cpus),
+                           .chain = g_array_new(false, false, sizeof(Link)),
+                           .by_end = g_array_new(false, false, sizeof(ThreadId))};
+    return walker;
+}
+
+void path_walker_free(PathWalker *walker)
+{
+    g_free(walker->visits);
+    g_free(walker->near);
+    g_array_unref(walker->chain);
+    g_array_unref(walker->by_end);
+    g_free(walker);
 }

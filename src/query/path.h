@@ -1,8 +1,60 @@
-/* The path of causes of a program: docs/blame.md has the method. */
+/* The path of causes: what made a set of threads take as long as they did.
+ *
+ * The walk goes back from the query's end to its start, and gives each moment to one cause. Where a
+ * thread waited for another, it moves to that one. A waker outside the query, or the holder of a
+ * lock, is followed only for as long as it was waited for. Any other is followed further back,
+ * because its earlier work also made it late. docs/blame.md has the method. */
 #pragma once
 
-#include "query/diagnosis.h"
+#include "graph/graph.h"
 
-/* Linear in the history, with no recursion. `visitor` may be NULL. */
-Diagnosis *path_diagnose(const Model *model, const History *history, const Focus *focus,
-                         const PathVisitor *visitor);
+/* A wait that the path passes through on its way to a cause. */
+typedef struct {
+    ThreadId waiter, waker;
+    WaitSiteId site;
+    StackId stack, waker_stack;
+} FollowedWait;
+
+typedef struct PathWalker PathWalker;
+
+/* A stretch of the path: `thread` was running, or waiting for the cause itself. */
+typedef struct {
+    Span span;
+    ThreadId thread;
+    Cause cause;
+    /* Of the waits that it was passing through, the one that says most: a lock, else the innermost
+     * that has a resource. NULL if there is none. */
+    const FollowedWait *via;
+    const PathWalker *walker; /* for path_chain(); NULL if no walk made the step */
+} PathStep;
+
+typedef struct {
+    /* Gets steps that tile the query's span, latest first. */
+    void (*step)(void *data, const PathStep *step);
+    /* Gets each wait that was followed, with how much of it was. May be NULL. */
+    void (*wait)(void *data, const FollowedWait *wait, int64_t ns);
+    void *data;
+} PathVisitor;
+
+/* Holds what walks need by thread, so that each walk costs only by its own span. */
+PathWalker *path_walker_new(const WaitGraph *graph);
+void path_walker_free(PathWalker *walker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PathWalker, path_walker_free)
+
+/* Before a thread's birth the path goes on in its parent. No recursion. */
+void path_walk(PathWalker *walker, const Query *query, PathVisitor visitor);
+
+/* If the last walk's threads outlived the trace while their first slept, the thread that stood in
+ * for it, and for how long. Else NO_THREAD. */
+ThreadId path_stand_in(const PathWalker *walker, int64_t *ns);
+
+enum { MAX_CHAIN = 12 };
+
+/* Interned names, from the query's first thread through those that are waiting for the step. */
+typedef struct {
+    uint32_t length;
+    const char *names[MAX_CHAIN];
+} Chain;
+
+/* While the step is being visited. A long chain keeps its ends. */
+void path_chain(const PathStep *step, Chain *chain);

@@ -1,89 +1,146 @@
 #include "query/report.h"
 
-#include "base/units.h"
+#include "query/candidates.h"
+#include "query/what_if.h"
 
-/* Nobody can make a thread's work free; twice as fast is a fix that people attempt. */
-#define FASTER_CODE_FACTOR 0.5
+enum {
+    MAX_REMEDIES = 5,
+    HOPELESS_PART = 8,    /* of the best saving so far: a candidate that cannot reach it is left */
+    NEGLIGIBLE_PART = 20, /* of the elapsed time */
+};
 
-enum { WORTH_MENTIONING_PERCENT = 2 };
+static int64_t saving_of(const Report *report, const Remedy *remedy)
+{
+    return report->blame->elapsed - remedy->prediction.elapsed;
+}
+
+static bool is_fixable(const Report *report, CauseKind kind)
+{
+    return kind != CAUSE_UNKNOWN && !(kind == CAUSE_TIMER && report->focus->is_vm);
+}
+
+typedef struct {
+    const Change *change;
+    double promise; /* what it saves if nothing else becomes the limit */
+} Trial;
+
+static int by_promise(const void *left, const void *right)
+{
+    const Trial *a = left;
+    const Trial *b = right;
+    return (a->promise < b->promise) - (a->promise > b->promise);
+}
+
+/* Each costs a simulation, so those that cannot come near the best are not tried. */
+static void try_candidates(Report *report)
+{
+    g_autoptr(GArray) trials = g_array_new(false, false, sizeof(Trial));
+    for (guint i = 0; i < report->candidates->len; i++) {
+        const Change *change = &g_array_index(report->candidates, Change, i);
+        Trial trial = {change,
+                       (double)change_blamed_ns(report->blame, change) * (1 - change->factor)};
+        if (is_fixable(report, change->kind) && trial.promise > 0)
+            g_array_append_val(trials, trial);
+    }
+    g_array_sort(trials, by_promise);
+    int64_t best = 0;
+    for (guint i = 0; i < MIN(trials->len, MAX_REMEDIES); i++) {
+        const Trial *trial = &g_array_index(trials, Trial, i);
+        if (trial->promise * HOPELESS_PART < (double)best)
+            break;
+        Remedy remedy = {
+            trial->change, finding_of(report->blame, trial->change),
+            session_predict(report->session, report->focus, report->predictor, trial->change, 1)};
+        best = MAX(best, saving_of(report, &remedy));
+        g_array_append_val(report->remedies, remedy);
+    }
+}
+
+/* Where threads take turns at computing, the lock is the fault, even if faster code would do as
+ * much. */
+static void prefer_locks_to_faster_code(Report *report)
+{
+    int64_t unlocked = 0;
+    for (guint i = 0; i < report->remedies->len; i++) {
+        const Remedy *remedy = &g_array_index(report->remedies, Remedy, i);
+        if (remedy->change->kind == CAUSE_LOCK && remedy->finding.cause->kind == CAUSE_CPU)
+            unlocked = MAX(unlocked, saving_of(report, remedy));
+    }
+    for (guint i = report->remedies->len; i-- > 0;) {
+        const Remedy *remedy = &g_array_index(report->remedies, Remedy, i);
+        int64_t saving = saving_of(report, remedy);
+        if (remedy->change->kind == CAUSE_CPU && saving >= unlocked && saving / 2 < unlocked)
+            g_array_remove_index(report->remedies, i);
+    }
+}
+
+static int by_saving(const void *left, const void *right)
+{
+    const Remedy *a = left;
+    const Remedy *b = right;
+    return (a->prediction.elapsed > b->prediction.elapsed) -
+           (a->prediction.elapsed < b->prediction.elapsed);
+}
 
 static void choose_lead(Report *report)
 {
-    const GPtrArray *causes = report->diagnosis->causes;
-    if (causes->len == 0)
-        return;
-    report->lead = causes->pdata[0];
-    report->lead_ns = report->lead->ns;
-    int64_t queued = diagnosis_kind_ns(report->diagnosis, CAUSE_RUNQUEUE);
-    if (queued >= report->lead_ns) {
-        for (guint i = 0; report->lead->kind != CAUSE_RUNQUEUE; i++)
-            report->lead = causes->pdata[i];
-        report->lead_ns = queued;
+    const Blame *blame = report->blame;
+    const Remedy *all = (const Remedy *)report->remedies->data;
+    const Remedy *remedy = report->remedies->len ? all : NULL;
+    /* If nothing helps much, where the time went is the news. */
+    for (guint i = 1;
+         i < report->remedies->len && saving_of(report, all) < blame->elapsed / NEGLIGIBLE_PART;
+         i++)
+        remedy = all[i].finding.ns > remedy->finding.ns ? &all[i] : remedy;
+    const BlamedCause *largest = blame->causes->len ? blame->causes->pdata[0] : NULL;
+    if (largest &&
+        (!remedy || (!is_fixable(report, largest->kind) && largest->ns > remedy->finding.ns))) {
+        report->lead = finding_of_cause(blame, largest);
+    } else if (remedy) {
+        report->lead = remedy->finding;
+        report->remedy = remedy;
     }
 }
 
-static void choose_remedy(Report *report)
+static int64_t running_within(const History *history, ThreadId thread, Span span)
 {
-    const Cause *lead = report->lead;
-    report->has_remedy =
-        lead && lead->kind != CAUSE_UNKNOWN && !(lead->kind == CAUSE_TIMER && report->focus->is_vm);
-    if (!report->has_remedy)
-        return;
-    report->remedy = (Change){lead->kind, lead->kind == CAUSE_RUNQUEUE ? NULL : lead->name,
-                              lead->kind == CAUSE_CPU ? FASTER_CODE_FACTOR : 0};
-    report->with_remedy = study_predict(report->study, report->focus, &report->remedy, 1);
-}
-
-static bool is_notable(const Report *report, int64_t ns)
-{
-    return percent_of(ns, report->diagnosis->elapsed) >= WORTH_MENTIONING_PERCENT;
-}
-
-static bool has_notable_unnamed(const Report *report, CauseKind kind)
-{
-    for (guint i = 0; i < report->diagnosis->causes->len; i++) {
-        const Cause *cause = report->diagnosis->causes->pdata[i];
-        if (cause->kind == kind && strcmp(cause->name, "<unnamed>") == 0)
-            return is_notable(report, cause->ns);
+    int64_t ns = 0;
+    for (uint32_t i = history_count_before(history, thread, span.end, UINT32_MAX); i-- > 0;) {
+        Interval interval = history_interval(history, thread, i);
+        if (interval.end <= span.start)
+            break;
+        if (interval.state == STATE_RUNNING || state_wants_cpu(interval.state))
+            ns += MIN(interval.end, span.end) - MAX(interval.start, span.start);
     }
-    return false;
+    return ns;
 }
 
-static void advise(Report *report, bool wanted, const char *events, const char *gain)
+/* Over the life of the command that has most of the lead, or else over all of the focus's. */
+static CpuUse find_cpu_use(const Report *report)
 {
-    if (wanted)
-        g_array_append_val(report->advice, ((Advice){events, gain}));
-}
-
-static void gather_advice(Report *report)
-{
-    const Model *model = report->study->model;
-    Capabilities can = model_capabilities(model);
-    advise(report, !can.wakers, "-e sched:sched_waking", "who ended each wait");
-    if (report->focus->is_vm) {
-        advise(report, !can.kvm, "-e kvm:kvm_msi_set_irq -e kvm:kvm_vcpu_wakeup",
-               "exact completions and halt polling");
-        advise(report, !can.timer_events, "-e 'timer:hrtimer_expire_*'",
-               "the guest's timers told from its devices");
-        advise(report, !can.kvm_exits, "-e kvm:kvm_entry -e kvm:kvm_exit",
-               "running time split into guest and exits");
-        return;
+    const Model *model = report->session->model;
+    const Finding *lead = &report->lead;
+    const Focus *focus = report->focus;
+    if (!lead->cause || lead->cause->kind != CAUSE_CPU || focus->is_vm || lead->thread == NO_THREAD)
+        return (CpuUse){0};
+    const Thread *thread = model_thread(model, lead->thread);
+    Span span = {focus->start, focus->end};
+    if (lead->command_ns > lead->kind_ns / 2 && thread->end - thread->start >= lead->command_ns)
+        span = (Span){MAX(span.start, thread->start), MIN(span.end, thread->end)};
+    CpuUse use = {0};
+    for (uint32_t cpu = 0; cpu < model_trace(model)->cpus; cpu++)
+        use.available += thread_may_run_on(thread, cpu);
+    for (guint i = 0; i < focus->threads->len && span.end > span.start; i++) {
+        ThreadId id = g_array_index(focus->threads, ThreadId, i);
+        use.used += (double)running_within(report->session->history, id, span) /
+                    (double)(span.end - span.start);
     }
-    bool unnamed_interrupts = has_notable_unnamed(report, CAUSE_INTERRUPT);
-    advise(report, !can.block_io && (unnamed_interrupts || has_notable_unnamed(report, CAUSE_DISK)),
-           "-e block:block_rq_complete", "which disk");
-    advise(report, !can.irq_events && (unnamed_interrupts || !(can.irq_context || can.stacks)),
-           "-e 'irq:*'", "which interrupt ended a wait");
-    advise(report, !can.timer_events && (unnamed_interrupts || !(can.irq_context || can.stacks)),
-           "-e 'timer:hrtimer_expire_*'", "timers told from the threads they cut into");
-    advise(report, !can.forks && !can.irq_events, "-e sched:sched_wakeup_new",
-           "the program's children");
-    advise(report, !can.stacks, "-g (perf), -T (trace-cmd)", "the function that waited");
+    return use;
 }
 
-static uint32_t count_vms(const Study *study, const Focus *focus)
+static uint32_t count_vms(const Session *session, const Focus *focus)
 {
-    const GPtrArray *vms = focus->is_vm ? vm_study_vms(study->vms) : NULL;
+    const GPtrArray *vms = focus->is_vm ? vm_study_vms(session->vms) : NULL;
     uint32_t count = 0;
     for (guint i = 0; vms && i < vms->len; i++) {
         const Vm *vm = vms->pdata[i];
@@ -92,27 +149,48 @@ static uint32_t count_vms(const Study *study, const Focus *focus)
     return count;
 }
 
-Report *report_new(const Study *study, const Focus *focus, const PathVisitor *visitor)
+Report *report_new(const Session *session, const Focus *focus, BlameDetail detail)
 {
     Report *report = g_new(Report, 1);
-    *report = (Report){.study = study,
+    Query query = focus_query(focus);
+    Blame *blame = session_blame(session, focus, detail);
+    *report = (Report){.session = session,
                        .focus = focus,
-                       .diagnosis = study_diagnose(study, focus, visitor),
-                       .changes = g_array_new(false, false, sizeof(Change)),
-                       .vm_count = count_vms(study, focus),
-                       .running = focus->is_vm ? vm_running_split(study->vms, focus) : NULL,
-                       .advice = g_array_new(false, false, sizeof(Advice))};
+                       .blame = blame,
+                       .remedies = g_array_new(false, false, sizeof(Remedy)),
+                       .changes = changes_new(),
+                       .vm_count = count_vms(session, focus),
+                       .running = focus->is_vm ? vm_running_split(session->vms, focus) : NULL,
+                       .advice = gather_advice(blame, focus->is_vm),
+                       .candidates = find_candidates(blame),
+                       .predictor = predictor_new(session->graph, &query)};
+    try_candidates(report);
+    prefer_locks_to_faster_code(report);
+    g_array_sort(report->remedies, by_saving);
     choose_lead(report);
-    choose_remedy(report);
-    gather_advice(report);
+    report->cpu_use = find_cpu_use(report);
     return report;
+}
+
+bool report_predict(Report *report, char *const *what_ifs, GError **error)
+{
+    if (!what_if_resolve(what_ifs, report->blame, report->focus, report->changes, error))
+        return false;
+    if (report->changes->len)
+        report->with_changes =
+            session_predict(report->session, report->focus, report->predictor,
+                            (Change *)report->changes->data, report->changes->len);
+    return true;
 }
 
 void report_free(Report *report)
 {
-    diagnosis_free(report->diagnosis);
+    blame_free(report->blame);
+    g_array_unref(report->remedies);
     g_array_unref(report->changes);
     g_array_unref(report->advice);
+    g_array_unref(report->candidates);
+    predictor_free(report->predictor);
     g_clear_pointer(&report->running, running_split_free);
     g_free(report);
 }

@@ -1,26 +1,34 @@
 /* The answer to "why did this take so long?", ready to be written. */
 #pragma once
 
-#include "query/study.h"
-
-/* Events that would sharpen the answer. */
-typedef struct {
-    const char *events; /* for `trace-cmd record` and `perf record` */
-    const char *gain;
-} Advice;
+#include "query/advice.h"
+#include "query/finding.h"
+#include "query/session.h"
+#include "query/what_if.h"
 
 typedef struct {
-    const Study *study;
+    const Change *change;
+    Finding finding;
+    Prediction prediction;
+} Remedy;
+
+/* How many CPUs the focus kept busy while the lead was computing, of how many it could use. */
+typedef struct {
+    double used;
+    uint32_t available;
+} CpuUse;
+
+typedef struct {
+    const Session *session;
     const Focus *focus;
-    Diagnosis *diagnosis;
+    Blame *blame;
 
-    /* What to look at first: the largest cause, unless many small holders of a CPU add up to more.
-     * NULL if no time passed. */
-    const Cause *lead;
-    int64_t lead_ns; /* for CAUSE_RUNQUEUE, of all its holders */
-    bool has_remedy; /* the lead is something that can be fixed */
-    Change remedy;
-    Prediction with_remedy;
+    /* What to look at first: what is most worth changing, unless more than that is unknown or
+     * nobody's fault. Its cause is NULL if no time passed. */
+    Finding lead;
+    const Remedy *remedy; /* for the lead; NULL if that cannot be fixed */
+    GArray *remedies;     /* Remedy, the largest saving first */
+    CpuUse cpu_use;
 
     GArray *changes; /* Change: what the user asked about; may be empty */
     Prediction with_changes;
@@ -28,14 +36,15 @@ typedef struct {
     uint32_t vm_count;     /* in the focus */
     RunningSplit *running; /* for VMs with kvm_entry and kvm_exit; else NULL */
     GArray *advice;        /* Advice */
+
+    GArray *candidates; /* Change */
+    Predictor *predictor;
 } Report;
 
-/* `study` and `focus` outlive it. `visitor` may be NULL. */
-Report *report_new(const Study *study, const Focus *focus, const PathVisitor *visitor);
+/* `session` and `focus` outlive it. */
+Report *report_new(const Session *session, const Focus *focus, BlameDetail detail);
 void report_free(Report *report);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Report, report_free)
 
-/* Checks the form of CAUSE=FACTOR, which needs no trace. */
-bool what_if_check(const char *text, GError **error);
-/* Predicts for all of `what_ifs` at once. An unknown cause is an error that lists the near ones. */
+/* Predicts for all of `what_ifs`, each a CAUSE=FACTOR, at once. */
 bool report_predict(Report *report, char *const *what_ifs, GError **error);

@@ -1,5 +1,4 @@
-/* What the user means by --what-if CAUSE=FACTOR. */
-#include "query/report.h"
+#include "query/what_if.h"
 
 #include "base/intern.h"
 #include "base/near.h"
@@ -38,19 +37,19 @@ static CauseKind kind_named(const char *name, size_t length)
 }
 
 /* A disk called "vda (254:0)" answers to either half. */
-static bool answers_to(const Cause *cause, const char *name)
+static bool answers_to(const BlamedCause *cause, const char *name)
 {
     return cause->name == name || (cause->kind == CAUSE_DISK &&
                                    (g_str_has_prefix(cause->name, intern_printf("%s (", name)) ||
                                     g_str_has_suffix(cause->name, intern_printf(" (%s)", name))));
 }
 
-/* The largest cause with this name, and of this kind unless that is CAUSE_KIND_COUNT. */
-static const Cause *find_cause(const Diagnosis *diagnosis, CauseKind kind, const char *name)
+/* The largest cause with this name, and of this kind unless that is ANY_CAUSE. */
+static const BlamedCause *find_cause(const Blame *blame, CauseKind kind, const char *name)
 {
-    for (guint i = 0; i < diagnosis->causes->len; i++) {
-        const Cause *cause = diagnosis->causes->pdata[i];
-        if ((kind == CAUSE_KIND_COUNT || cause->kind == kind) && answers_to(cause, name))
+    for (guint i = 0; i < blame->causes->len; i++) {
+        const BlamedCause *cause = blame->causes->pdata[i];
+        if ((kind == ANY_CAUSE || cause->kind == kind) && answers_to(cause, name))
             return cause;
     }
     return NULL;
@@ -66,55 +65,79 @@ static void add_thread_names(GHashTable *names, const Model *model, const Focus 
     }
 }
 
-static bool fail_with_near_causes(const Report *report, const char *name, GHashTable *names,
+static bool fail_with_near_causes(const Blame *blame, const char *name, GHashTable *names,
                                   GError **error)
 {
-    for (guint i = 0; i < report->diagnosis->causes->len; i++)
-        g_hash_table_add(names, (char *)((const Cause *)report->diagnosis->causes->pdata[i])->name);
-    for (CauseKind kind = 0; kind < CAUSE_UNKNOWN; kind++)
+    for (guint i = 0; i < blame->entries->len; i++) {
+        const BlameEntry *entry = &g_array_index(blame->entries, BlameEntry, i);
+        const char *known[] = {entry->cause.name, entry->part->code.function,
+                               graph_resource(blame->graph, entry->cause.site).name,
+                               graph_resource(blame->graph, entry->via_site).name};
+        for (size_t n = 0; n < G_N_ELEMENTS(known); n++) {
+            if (known[n])
+                g_hash_table_add(names, (char *)known[n]);
+        }
+    }
+    for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
         g_hash_table_add(names, (char *)intern_string(cause_kind_name(kind)));
     g_autofree char *near = nearest_names(name, names);
-    return fail(error, "--what-if: no cause or thread is called '%s'\nthe nearest names: %s", name,
-                near);
+    return fail(error,
+                "--what-if: no cause, thread, resource or function is called '%s'\nthe nearest "
+                "names: %s",
+                name, near);
 }
 
-static bool resolve(const Report *report, const char *name, Change *change, GError **error)
+static bool find_target(const WaitGraph *graph, Change *change)
 {
-    change->kind = kind_named(name, strlen(name));
-    change->name = NULL;
-    if (change->kind != CAUSE_KIND_COUNT)
-        return true;
-    change->kind = kind_named(name, strcspn(name, ":"));
-    if (change->kind != CAUSE_KIND_COUNT)
-        name = intern_string(strchr(name, ':') + 1);
-
-    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    add_thread_names(threads, report->study->model, report->focus);
-    const Cause *cause = find_cause(report->diagnosis, change->kind, name);
-    /* The bare name of one of the program's own threads means its computing. */
-    if (change->kind == CAUSE_KIND_COUNT && g_hash_table_contains(threads, name))
-        cause = NULL;
-    add_thread_names(threads, report->study->model, NULL);
-    if (!cause && !g_hash_table_contains(threads, name))
-        return fail_with_near_causes(report, name, threads, error);
-    change->name = cause ? cause->name : name;
-    if (change->kind == CAUSE_KIND_COUNT)
-        change->kind = cause ? cause->kind : CAUSE_CPU;
-    return true;
+    static const ChangeTarget targets[] = {TARGET_THREADS, TARGET_RESOURCE, TARGET_COMMAND,
+                                           TARGET_FUNCTION};
+    for (size_t i = 0; i < G_N_ELEMENTS(targets); i++) {
+        *change = change_new(graph, change->kind, targets[i], change->name, change->factor);
+        if (change->matched)
+            return true;
+        change_clear(change);
+    }
+    return false;
 }
 
-bool report_predict(Report *report, char *const *what_ifs, GError **error)
+static bool resolve(const Blame *blame, const Focus *focus, Change *change, GError **error)
+{
+    const Model *model = graph_model(blame->graph);
+    const char *name = change->name;
+    change->kind = kind_named(name, strcspn(name, ":"));
+    if (change->kind != ANY_CAUSE) {
+        const char *colon = strchr(name, ':');
+        name = change->name = colon ? intern_string(colon + 1) : NULL;
+        if (!name)
+            return true;
+    }
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    add_thread_names(threads, model, focus);
+    /* The bare name of one of the program's own threads means its computing. */
+    if (change->kind == ANY_CAUSE && g_hash_table_contains(threads, name))
+        change->kind = CAUSE_CPU;
+    add_thread_names(threads, model, NULL);
+    bool is_thread = g_hash_table_contains(threads, name);
+    if (is_thread && change->kind != ANY_CAUSE)
+        return true;
+    const BlamedCause *cause = is_thread ? NULL : find_cause(blame, change->kind, name);
+    if (cause) {
+        change->kind = cause->kind;
+        change->name = cause->name;
+        return true;
+    }
+    return find_target(blame->graph, change) || fail_with_near_causes(blame, name, threads, error);
+}
+
+bool what_if_resolve(char *const *what_ifs, const Blame *blame, const Focus *focus, GArray *changes,
+                     GError **error)
 {
     for (; what_ifs && *what_ifs; what_ifs++) {
-        const char *cause;
-        Change change;
-        if (!split_what_if(*what_ifs, &cause, &change.factor, error) ||
-            !resolve(report, cause, &change, error))
+        Change change = {0};
+        if (!split_what_if(*what_ifs, &change.name, &change.factor, error) ||
+            !resolve(blame, focus, &change, error))
             return false;
-        g_array_append_val(report->changes, change);
+        g_array_append_val(changes, change);
     }
-    if (report->changes->len)
-        report->with_changes = study_predict(report->study, report->focus,
-                                             (Change *)report->changes->data, report->changes->len);
     return true;
 }

@@ -117,7 +117,7 @@ static void write_histogram(FILE *out, const TlbReport *report, const Row *row)
     table_print(table, out, 2);
 }
 
-static Quantity format_count(int64_t count)
+static Quantity format_if_known(int64_t count)
 {
     Quantity quantity = {"unknown"};
     if (count >= 0)
@@ -129,8 +129,8 @@ static void write_caveats(FILE *out, const TlbReport *report)
 {
     const TlbProbing *probing = &report->probing;
     fprintf(out, "\nUnmatched flushes: %" PRIu64 ". Pending requests: %s. Lost events: %s.\n",
-            report->stats->unmatched, format_count(probing->pending).text,
-            format_count(probing->lost).text);
+            report->stats->unmatched, format_if_known(probing->pending).text,
+            format_if_known(probing->lost).text);
     if (probing->cost < 0)
         fputs("The probes' own cost is unknown: distrust times of a few microseconds.\n", out);
     else

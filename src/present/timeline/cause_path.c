@@ -2,81 +2,45 @@
 
 #include "base/record_set.h"
 
-typedef struct {
-    int64_t start, end;
-    uint32_t key;
-} Step;
-
 struct CausePath {
+    const GArray *steps;
     RecordSet keys;
-    GArray *steps;
+    uint32_t *key_of; /* by step */
 };
 
-CausePath *cause_path_new(void)
+CausePath *cause_path_new(const Blame *blame)
 {
     CausePath *path = g_new(CausePath, 1);
+    *path = (CausePath){blame->steps, .key_of = g_new(uint32_t, blame->steps->len)};
     record_set_init(&path->keys, sizeof(PathKey));
-    path->steps = g_array_new(false, false, sizeof(Step));
+    for (guint i = 0; i < blame->steps->len; i++) {
+        const BlameStep *step = &g_array_index(blame->steps, BlameStep, i);
+        path->key_of[i] = record_set_add(&path->keys, &(PathKey){step->cause, step->thread});
+    }
     return path;
 }
 
 void cause_path_free(CausePath *path)
 {
     record_set_clear(&path->keys);
-    g_array_unref(path->steps);
+    g_free(path->key_of);
     g_free(path);
-}
-
-static void take_step(void *data, const PathStep *taken)
-{
-    CausePath *path = data;
-    if (taken->start >= taken->end)
-        return;
-    Step step = {taken->start, taken->end,
-                 record_set_add(&path->keys, &(PathKey){taken->cause, taken->thread})};
-    g_array_append_val(path->steps, step);
-}
-
-PathVisitor cause_path_visitor(CausePath *path)
-{
-    return (PathVisitor){take_step, path};
-}
-
-static int by_start(const void *a, const void *b)
-{
-    int64_t left = ((const Step *)a)->start;
-    int64_t right = ((const Step *)b)->start;
-    return (left > right) - (left < right);
-}
-
-static void join_neighbours(GArray *steps)
-{
-    Step *all = (Step *)steps->data;
-    guint kept = 0;
-    for (guint i = 0; i < steps->len; i++) {
-        if (kept && all[kept - 1].key == all[i].key && all[kept - 1].end == all[i].start)
-            all[kept - 1].end = all[i].end;
-        else
-            all[kept++] = all[i];
-    }
-    g_array_set_size(steps, kept);
 }
 
 static Item step_item(const Track *track, uint32_t index)
 {
-    const Step *step = &g_array_index((const GArray *)track->data, Step, index);
+    const CausePath *path = track->data;
+    const BlameStep *step = &g_array_index(path->steps, BlameStep, index);
     return (Item){step->start, step->end,
-                  .look = {.key = step->key, .other = NO_THREAD, .cpu = NO_CPU}};
+                  .look = {.key = path->key_of[index], .other = NO_THREAD, .cpu = NO_CPU}};
 }
 
 Track *cause_path_track(CausePath *path)
 {
-    g_array_sort(path->steps, by_start);
-    join_neighbours(path->steps);
     Track *track = track_new(path->keys.count);
     track->item_count = path->steps->len;
     track->item = step_item;
-    track->data = path->steps;
+    track->data = path;
     return track;
 }
 

@@ -2,9 +2,9 @@
 
 #include "base/units.h"
 #include "present/escape.h"
-#include "present/report_text.h"
 #include "present/timeline/chart_boxes.h"
 #include "present/timeline/overview.h"
+#include "present/verdict.h"
 
 #include <math.h>
 
@@ -113,14 +113,14 @@ static void write_heading(Chart *chart, const char *title)
         return;
     g_autofree char *verdict = verdict_sentence(timeline->report);
     write_verdict(chart, verdict);
-    const Diagnosis *diagnosis = timeline->report->diagnosis;
+    const Blame *blame = timeline->report->blame;
     int x = MARGIN;
-    for (guint i = 0; i < MIN(diagnosis->causes->len, MAX_CAUSES); i++) {
-        const Cause *cause = diagnosis->causes->pdata[i];
+    for (guint i = 0; i < MIN(blame->causes->len, MAX_CAUSES); i++) {
+        const BlamedCause *cause = blame->causes->pdata[i];
         const char *kind = cause_kind_name(cause->kind);
         g_autofree char *text =
             g_strdup_printf("%s %s: %s, %.0f%%", kind, cause->name, format_duration(cause->ns).text,
-                            percent_of(cause->ns, diagnosis->elapsed));
+                            percent_of(cause->ns, blame->elapsed));
         x = write_key(chart, x, kind, text);
     }
     chart->y += LINE_HEIGHT;

@@ -4,9 +4,9 @@
 #include "event/own_frame.h"
 #include "present/caveats.h"
 #include "present/json.h"
-#include "present/report_text.h"
 #include "present/short_name.h"
 #include "present/timeline/span_lanes.h"
+#include "present/verdict.h"
 #include "query/profile/frame_name.h"
 
 #include <inttypes.h>
@@ -102,11 +102,11 @@ static json_t *process_json(void *data, uint32_t id)
                      track_json(process->sum));
 }
 
-static json_t *causes_json(const Diagnosis *diagnosis)
+static json_t *causes_json(const Blame *blame)
 {
     json_t *causes = json_array();
-    for (guint i = 0; i < diagnosis->causes->len; i++) {
-        const Cause *cause = diagnosis->causes->pdata[i];
+    for (guint i = 0; i < blame->causes->len; i++) {
+        const BlamedCause *cause = blame->causes->pdata[i];
         json_array_append_new(
             causes, json_pack("{si ss so sI so so}", "id", (int)cause->id, "kind",
                               cause_kind_name(cause->kind), "name", text_or_null(cause->name), "ns",
@@ -127,13 +127,13 @@ static json_t *report_json(const Timeline *timeline)
             keys, json_pack("{si si}", "cause", (int)key.cause, "thread", (int)key.thread));
     }
     const Focus *focus = timeline->focus;
-    const Diagnosis *diagnosis = timeline->report->diagnosis;
+    const Blame *blame = timeline->report->blame;
     g_autofree char *verdict = verdict_sentence(timeline->report);
     g_autoptr(GPtrArray) notes = trust_sentences(timeline->report);
     return json_pack("{so so so sI so so so so}", "verdict", text_or_null(verdict), "focus",
                      text_or_null(focus->name), "span",
                      span_json(timeline, focus->start, focus->end), "elapsed",
-                     (json_int_t)diagnosis->elapsed, "causes", causes_json(diagnosis), "notes",
+                     (json_int_t)blame->elapsed, "causes", causes_json(blame), "notes",
                      texts_json(notes), "path", track_json(timeline->path_track), "pathKeys", keys);
 }
 

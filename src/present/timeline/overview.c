@@ -20,7 +20,7 @@ static Strip *add_strip(const Builder *builder, StripKind kind, char *name)
 
 typedef struct {
     const CausePath *path;
-    GHashTable *causes; /* id -> Cause */
+    const GPtrArray *causes; /* by id */
     Grid *grid;
 } KindSum;
 
@@ -28,17 +28,14 @@ static void add_by_kind(void *data, Span span, Share share)
 {
     const KindSum *sum = data;
     uint32_t id = cause_path_key(sum->path, share.key).cause;
-    const Cause *cause = g_hash_table_lookup(sum->causes, GUINT_TO_POINTER(id));
-    grid_add(sum->grid, span, (Share){share.amount, cause ? cause->kind : CAUSE_UNKNOWN});
+    const BlamedCause *cause = sum->causes->pdata[id];
+    grid_add(sum->grid, span, (Share){share.amount, cause->kind});
 }
 
 static void add_causes(const Builder *builder)
 {
     const Timeline *timeline = builder->timeline;
-    const GPtrArray *all = timeline->report->diagnosis->causes;
-    g_autoptr(GHashTable) causes = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < all->len; i++)
-        g_hash_table_insert(causes, GUINT_TO_POINTER(((Cause *)all->pdata[i])->id), all->pdata[i]);
+    const GPtrArray *causes = timeline->report->blame->causes_by_id;
     Grid *grid = add_strip(builder, STRIP_CAUSES, g_strdup("Causes"))->grid;
     int64_t box_length = (timeline->span.end - timeline->span.start) / builder->box_count;
     track_visit(timeline->path_track, box_length, add_by_kind,

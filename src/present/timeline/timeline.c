@@ -4,7 +4,6 @@
 #include "present/timeline/process_labels.h"
 #include "present/timeline/span_lanes.h"
 #include "query/vm/vm_study.h"
-#include "query/wait_cause.h"
 
 enum {
     FEW_TRACKS = 8, /* the viewer adds up this many as it draws */
@@ -41,7 +40,7 @@ static uint32_t state_key(const Interval *interval)
 static Item interval_item(const Track *track, uint32_t index)
 {
     const Timeline *timeline = track->data;
-    Interval interval = reviewed_interval(timeline->study->history, track->subject, index);
+    Interval interval = graph_interval(timeline->session->graph, track->subject, index);
     if (interval.state == STATE_RUNNING)
         interval.other = wakeups_first_woken(timeline->wakeups, track->subject, index);
     return (Item){interval.start, interval.end,
@@ -59,7 +58,7 @@ static Item interval_item(const Track *track, uint32_t index)
 static Item turn_item(const Track *track, uint32_t index)
 {
     const Timeline *timeline = track->data;
-    const History *history = timeline->study->history;
+    const History *history = timeline->session->history;
     Turn turn = history_turn(history, track->subject, index);
     return (Item){turn.start, turn.end,
                   .look = {.key = STATE_RUNNING, .other = turn.thread, .cpu = NO_CPU}};
@@ -101,7 +100,7 @@ static void add_threads(Timeline *timeline, const SideEvents *events)
             continue;
         row->in_focus = timeline->focus && focus_contains(timeline->focus, id);
         row->states =
-            add_history(timeline, id, history_count(timeline->study->history, id), interval_item);
+            add_history(timeline, id, history_count(timeline->session->history, id), interval_item);
         row->flushes = add_items(timeline, TLB_KIND_COUNT, side_events_flushes(events, id));
         row->flush_waits = add_items(timeline, 1, side_events_flush_waits(events, id));
         row->vcpu = sole_vcpu(side_events_flushes(events, id));
@@ -168,9 +167,8 @@ static void credit_thread(void *data, Span span, Share share)
 
 static void add_path(Timeline *timeline)
 {
-    timeline->path = cause_path_new();
-    PathVisitor visitor = cause_path_visitor(timeline->path);
-    timeline->report = report_new(timeline->study, timeline->focus, &visitor);
+    timeline->report = report_new(timeline->session, timeline->focus, WITH_STEPS);
+    timeline->path = cause_path_new(timeline->report->blame);
     timeline->path_track = add_track(timeline, cause_path_track(timeline->path));
     track_visit(timeline->path_track, MAX_TIME, credit_thread, timeline);
 }
@@ -202,7 +200,7 @@ static const Track *add_sum_if_many(Timeline *timeline, const GPtrArray *tracks,
 static void add_processes(Timeline *timeline)
 {
     timeline->processes =
-        process_tree(timeline->model, timeline->threads, vm_study_vms(timeline->study->vms));
+        process_tree(timeline->model, timeline->threads, vm_study_vms(timeline->session->vms));
     label_processes(timeline->processes);
     g_autoptr(GPtrArray) everything = g_ptr_array_new();
     for (guint i = 0; i < timeline->processes->len; i++) {
@@ -220,7 +218,7 @@ static void add_cpus(Timeline *timeline)
 {
     timeline->cpus = g_ptr_array_new();
     for (uint32_t cpu = 0; cpu < model_trace(timeline->model)->cpus; cpu++) {
-        uint32_t turns = history_turn_count(timeline->study->history, cpu);
+        uint32_t turns = history_turn_count(timeline->session->history, cpu);
         g_ptr_array_add(timeline->cpus, (void *)add_history(timeline, cpu, turns, turn_item));
     }
     timeline->all_cpus = add_sum_if_many(timeline, timeline->cpus, timeline->span);
@@ -241,7 +239,7 @@ static void add_gaps(Timeline *timeline)
     GPtrArray *items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint cpu = 0; cpu <= cpus; cpu++)
         g_ptr_array_add(items, g_array_new(false, false, sizeof(Item)));
-    const GArray *gaps = history_gaps(timeline->study->history);
+    const GArray *gaps = history_gaps(timeline->session->history);
     for (guint i = 0; i < gaps->len; i++) {
         const Gap *gap = &g_array_index(gaps, Gap, i);
         append_gap(items->pdata[MIN(gap->cpu, cpus)], gap, timeline->span);
@@ -279,19 +277,19 @@ static void add_disks(Timeline *timeline, const GPtrArray *disks)
     }
 }
 
-Timeline *timeline_new(const Study *study, SideEvents *events, const Focus *focus)
+Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *focus)
 {
     Timeline *timeline = g_new(Timeline, 1);
     *timeline = (Timeline){
-        .study = study,
-        .model = study->model,
-        .span = model_span(study->model),
+        .session = session,
+        .model = session->model,
+        .span = model_span(session->model),
         .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_free),
         .items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
         .names = name_table_new(),
         .focus = focus,
     };
-    timeline->wakeups = wakeups_new(study->model, study->history, &timeline->names);
+    timeline->wakeups = wakeups_new(session->graph, &timeline->names);
     side_events_finish(events);
     add_threads(timeline, events);
     add_markers(timeline, side_events_markers(events));

@@ -20,7 +20,7 @@ typedef struct {
 } DiskLane;
 
 typedef struct {
-    const Study *study;
+    const Session *session;
     const Model *model;
     Span span;
     GPtrArray *tracks;       /* Track, by id: all those below */
@@ -48,6 +48,6 @@ typedef struct {
 } Timeline;
 
 /* The model is finished. `focus` may be NULL. The arguments outlive the timeline. */
-Timeline *timeline_new(const Study *study, SideEvents *events, const Focus *focus);
+Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *focus);
 void timeline_free(Timeline *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)

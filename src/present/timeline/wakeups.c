@@ -1,7 +1,5 @@
 #include "present/timeline/wakeups.h"
 
-#include "query/wait_cause.h"
-
 enum { NEARBY = 8 };
 
 typedef struct {
@@ -67,8 +65,10 @@ static int by_start(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-Wakeups *wakeups_new(const Model *model, const History *history, NameTable *names)
+Wakeups *wakeups_new(const WaitGraph *graph, NameTable *names)
 {
+    const Model *model = graph_model(graph);
+    const History *history = graph_history(graph);
     Wakeups *wakeups = g_new(Wakeups, 1);
     wakeups->thread_count = model_thread_count(model);
     wakeups->first_woken = g_new0(ThreadId *, wakeups->thread_count);
@@ -81,7 +81,7 @@ Wakeups *wakeups_new(const Model *model, const History *history, NameTable *name
     Search search = {wakeups, history, names, hints, first_waits};
     for (ThreadId thread = 0; thread < wakeups->thread_count; thread++) {
         for (uint32_t i = 0, count = history_count(history, thread); i < count; i++) {
-            Interval interval = reviewed_interval(history, thread, i);
+            Interval interval = graph_interval(graph, thread, i);
             wakeups->wait_stacks[interval.stack] = true;
             if (!(interval.flags & INTERVAL_CUT && interval.end == model_span(model).end))
                 note_wakeup(&search, &interval, i);

@@ -1,7 +1,7 @@
 /* The wake-ups seen from the waker's side; a History holds them on the sleeper's. */
 #pragma once
 
-#include "model/history.h"
+#include "graph/graph.h"
 #include "present/timeline/name_table.h"
 #include "present/timeline/track.h"
 
@@ -15,7 +15,7 @@ typedef struct {
 } Wakeups;
 
 /* Adds every Interval.source to `names`. */
-Wakeups *wakeups_new(const Model *model, const History *history, NameTable *names);
+Wakeups *wakeups_new(const WaitGraph *graph, NameTable *names);
 void wakeups_free(Wakeups *wakeups);
 
 static inline ThreadId wakeups_first_woken(const Wakeups *wakeups, ThreadId waker, uint32_t index)

@@ -2,12 +2,6 @@
 
 #include "base/intern.h"
 
-static void keep_step(void *data, const PathStep *step)
-{
-    if (step->thread != NO_THREAD && step->end > step->start)
-        g_array_append_vals(data, step, 1);
-}
-
 static int compare_moments(ThreadId a, int64_t a_time, ThreadId b, int64_t b_time)
 {
     return a != b ? (a > b) - (a < b) : (a_time > b_time) - (a_time < b_time);
@@ -15,8 +9,8 @@ static int compare_moments(ThreadId a, int64_t a_time, ThreadId b, int64_t b_tim
 
 static int compare_steps(const void *left, const void *right)
 {
-    const PathStep *a = left;
-    const PathStep *b = right;
+    const BlameStep *a = left;
+    const BlameStep *b = right;
     return compare_moments(a->thread, a->start, b->thread, b->start);
 }
 
@@ -27,12 +21,12 @@ static int compare_samples(const void *left, const void *right)
     return compare_moments(a->thread, a->time, b->thread, b->time);
 }
 
-/* By Cause.id; NULL for a thread's own computing. */
-static GPtrArray *cause_remarks(const Diagnosis *diagnosis)
+/* By BlamedCause.id; NULL for a thread's own computing. */
+static GPtrArray *cause_remarks(const Blame *blame)
 {
     GPtrArray *remarks = g_ptr_array_new();
-    for (guint i = 0; i < diagnosis->causes->len; i++) {
-        const Cause *cause = diagnosis->causes->pdata[i];
+    for (guint i = 0; i < blame->causes->len; i++) {
+        const BlamedCause *cause = blame->causes->pdata[i];
         g_ptr_array_set_size(remarks, (int)MAX(remarks->len, cause->id + 1));
         if (cause->kind != CAUSE_CPU)
             remarks->pdata[cause->id] =
@@ -42,7 +36,7 @@ static GPtrArray *cause_remarks(const Diagnosis *diagnosis)
 }
 
 /* What of the step lies outside its thread's intervals is counted as unknown. */
-static void tally_step(Tally *tally, const History *history, const PathStep *step,
+static void tally_step(Tally *tally, const History *history, const BlameStep *step,
                        const char *cause)
 {
     Span span = {step->start, step->end};
@@ -58,18 +52,18 @@ static void tally_step(Tally *tally, const History *history, const PathStep *ste
     tally_interval(tally, &unseen, span, cause);
 }
 
-void tally_critical_path(Tally *tally, const Study *study, const Focus *focus, GArray *samples)
+void tally_critical_path(Tally *tally, const Session *session, const Focus *focus, GArray *samples)
 {
-    g_autoptr(GArray) steps = g_array_new(false, false, sizeof(PathStep));
-    g_autoptr(Diagnosis) diagnosis = study_diagnose(study, focus, &(PathVisitor){keep_step, steps});
-    g_autoptr(GPtrArray) remarks = cause_remarks(diagnosis);
+    g_autoptr(Blame) blame = session_blame(session, focus, WITH_STEPS);
+    GArray *steps = blame->steps;
+    g_autoptr(GPtrArray) remarks = cause_remarks(blame);
     g_array_sort(steps, compare_steps);
     g_array_sort(samples, compare_samples);
     guint next = 0;
     for (guint i = 0; i < steps->len; i++) {
-        const PathStep *step = &g_array_index(steps, PathStep, i);
+        const BlameStep *step = &g_array_index(steps, BlameStep, i);
         const char *cause = step->cause < remarks->len ? remarks->pdata[step->cause] : NULL;
-        tally_step(tally, study->history, step, cause);
+        tally_step(tally, session->history, step, cause);
         for (; next < samples->len; next++) {
             const KeptSample *sample = &g_array_index(samples, KeptSample, next);
             if (compare_moments(sample->thread, sample->time, step->thread, step->end) >= 0)

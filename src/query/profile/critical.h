@@ -2,7 +2,7 @@
 #pragma once
 
 #include "query/profile/tally.h"
-#include "query/study.h"
+#include "query/session.h"
 
 /* Which samples are on the path is known only at the end, so all are kept until then. */
 typedef struct {
@@ -14,4 +14,4 @@ typedef struct {
 } KeptSample;
 
 /* `samples` are KeptSamples, in time order; they are left in another. */
-void tally_critical_path(Tally *tally, const Study *study, const Focus *focus, GArray *samples);
+void tally_critical_path(Tally *tally, const Session *session, const Focus *focus, GArray *samples);

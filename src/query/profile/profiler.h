@@ -3,7 +3,7 @@
 #pragma once
 
 #include "query/profile/profile.h"
-#include "query/study.h"
+#include "query/session.h"
 
 #define ACTIVITY_BIT(activity) (1U << (activity))
 
@@ -14,9 +14,9 @@ typedef struct {
     int64_t min_wait;
     const char *event; /* which samples to use; may be NULL */
     bool wakers, tids;
-    bool lines;            /* frames are told apart by their source lines */
-    bool no_offsets;       /* frames with no symbol merge by module, so that two builds can match */
-    const Study *critical; /* keep only the path of causes; may be NULL */
+    bool lines;      /* frames are told apart by their source lines */
+    bool no_offsets; /* frames with no symbol merge by module, so that two builds can match */
+    const Session *critical; /* keep only the path of causes; may be NULL */
 } ProfileOptions;
 
 typedef struct Profiler Profiler;

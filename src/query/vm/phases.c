@@ -18,10 +18,16 @@ PhaseNames phase_names(void)
     };
 }
 
-PhaseCursor phase_cursor(const VmWaits *vm_waits, ThreadId vcpu, const PhaseNames *names)
+PhaseCursor phase_cursor(const WaitGraph *graph, const VmWaits *vm_waits, ThreadId vcpu,
+                         const PhaseNames *names)
 {
-    return (PhaseCursor){vm_waits, vcpu_waits(vm_waits, vcpu), names,
+    return (PhaseCursor){graph, vm_waits, vcpu_waits(vm_waits, vcpu), names,
                          model_capabilities(vm_waits->model).wakers};
+}
+
+static Cause labelled(CauseKind kind, const char *label)
+{
+    return (Cause){label, kind, .thread = NO_THREAD};
 }
 
 /* The first turn that ends after `time` on the CPU that the vCPU wants. */
@@ -44,14 +50,14 @@ Phase holder_at(PhaseCursor *cursor, int64_t time, ThreadId *holder)
 {
     const VmWaits *vm_waits = cursor->vm_waits;
     const Interval *wait = &cursor->interval;
-    Phase phase = {wait->end, .cause = {CAUSE_RUNQUEUE, cursor->names->unseen_holder}};
+    Phase phase = {wait->end, .cause = labelled(CAUSE_RUNQUEUE, cursor->names->unseen_holder)};
     *holder = NO_THREAD;
     if (wait->cpu == NO_CPU)
         return phase;
     Turn turn = turn_from(cursor, time);
     phase.end = MIN(phase.end, turn.start > time ? turn.start : turn.end);
     if (turn.start <= time && turn.thread != wait->thread) {
-        *holder = turn.thread;
+        *holder = phase.cause.thread = turn.thread;
         phase.cause.name = model_thread(vm_waits->model, turn.thread)->name;
     } else if (!model_trace(vm_waits->model)->scoped) {
         phase.cause.name = cursor->names->latency;
@@ -110,14 +116,14 @@ static bool find_interval(PhaseCursor *cursor, int64_t time)
 static Phase halted_phase(const PhaseCursor *cursor, const Halt *halt, int64_t end)
 {
     if (halt->woken <= cursor->cpu->started)
-        return (Phase){end, RANK_STARTING, {CAUSE_UNKNOWN, cursor->names->starting}};
+        return (Phase){end, RANK_STARTING, labelled(CAUSE_UNKNOWN, cursor->names->starting)};
     if (halt->paused)
-        return (Phase){end, RANK_WORKING, {CAUSE_UNKNOWN, cursor->names->paused}};
+        return (Phase){end, RANK_WORKING, labelled(CAUSE_UNKNOWN, cursor->names->paused)};
     if (halt->in_host)
-        return (Phase){end, RANK_WORKING, {CAUSE_UNKNOWN, cursor->names->stalled}};
+        return (Phase){end, RANK_WORKING, labelled(CAUSE_UNKNOWN, cursor->names->stalled)};
     if (!cursor->kicks_are_known)
-        return (Phase){end, RANK_IDLE, {CAUSE_UNKNOWN, cursor->names->idle_or_waiting}};
-    return (Phase){end, RANK_IDLE, {CAUSE_TIMER, cursor->names->idle}};
+        return (Phase){end, RANK_IDLE, labelled(CAUSE_UNKNOWN, cursor->names->idle_or_waiting)};
+    return (Phase){end, RANK_IDLE, labelled(CAUSE_TIMER, cursor->names->idle)};
 }
 
 static Phase waiting_phase(const PhaseCursor *cursor, const RequestWait *wait, int64_t end)
@@ -125,14 +131,17 @@ static Phase waiting_phase(const PhaseCursor *cursor, const RequestWait *wait, i
     const Request *request = wait->request;
     const VmWaits *waits = cursor->vm_waits;
     if (request->kind == REQUEST_UNANSWERED)
-        return (Phase){end, RANK_UNKNOWN, {CAUSE_UNKNOWN, cursor->names->overdue}};
+        return (Phase){end, RANK_UNKNOWN, labelled(CAUSE_UNKNOWN, cursor->names->overdue)};
     if (request->kind > REQUEST_UNANSWERED)
-        return (Phase){end, RANK_DOUBTFUL, {CAUSE_UNKNOWN, cursor->names->idle_or_waiting}};
+        return (Phase){end, RANK_DOUBTFUL, labelled(CAUSE_UNKNOWN, cursor->names->idle_or_waiting)};
     if (request->kind == REQUEST_PAGE_FAULT)
-        return (Phase){end, RANK_WAITING, {CAUSE_DISK, cursor->names->unnamed}, wait};
+        return (Phase){end, RANK_WAITING, labelled(CAUSE_DISK, cursor->names->unnamed), wait};
     CauseKind kind = request->kind == REQUEST_NETWORK ? CAUSE_NETWORK : CAUSE_DEVICE;
-    return (Phase){
-        end, RANK_WAITING, {kind, model_thread(waits->model, request->device)->name}, wait};
+    return (Phase){end,
+                   RANK_WAITING,
+                   {model_thread(waits->model, request->device)->name, kind, RULE_VM_REQUESTS,
+                    request->device},
+                   wait};
 }
 
 Phase phase_at(PhaseCursor *cursor, int64_t time)
@@ -141,12 +150,12 @@ Phase phase_at(PhaseCursor *cursor, int64_t time)
     const PhaseNames *names = cursor->names;
     const Interval *interval = &cursor->interval;
     if (!find_interval(cursor, time))
-        return (Phase){INT64_MAX, RANK_ABSENT, {CAUSE_UNKNOWN, names->absent}};
+        return (Phase){INT64_MAX, RANK_ABSENT, labelled(CAUSE_UNKNOWN, names->absent)};
     if (interval->start > time)
-        return (Phase){interval->start, RANK_ABSENT, {CAUSE_UNKNOWN, names->absent}};
+        return (Phase){interval->start, RANK_ABSENT, labelled(CAUSE_UNKNOWN, names->absent)};
     int64_t end = interval->end;
     if (interval->state == STATE_UNKNOWN && !is_first_wait(interval))
-        return (Phase){end, RANK_UNKNOWN, wait_cause(model, interval)};
+        return (Phase){end, RANK_UNKNOWN, graph_wait_cause(cursor->graph, interval)};
 
     const RequestWait *wait = wait_at(cursor, time, &end);
     if (wait)
@@ -160,12 +169,13 @@ Phase phase_at(PhaseCursor *cursor, int64_t time)
         phase.end = MIN(end, held.end);
         phase.cause = held.cause;
     } else if (interval->state == STATE_BLOCKED) {
-        phase.cause = interval->wake == WAKE_THREAD ? (CauseName){CAUSE_UNKNOWN, names->stalled}
-                                                    : wait_cause(model, interval);
+        phase.cause = interval->wake == WAKE_THREAD ? labelled(CAUSE_UNKNOWN, names->stalled)
+                                                    : graph_wait_cause(cursor->graph, interval);
     } else if (halt) {
         phase = halted_phase(cursor, halt, end);
     } else {
-        phase.cause = (CauseName){CAUSE_CPU, model_thread(model, cursor->cpu->thread)->name};
+        phase.cause = (Cause){model_thread(model, cursor->cpu->thread)->name, CAUSE_CPU,
+                              .thread = cursor->cpu->thread};
     }
     return phase;
 }

@@ -1,8 +1,8 @@
 /* A vCPU's life as stretches that each have one cause. */
 #pragma once
 
+#include "graph/graph.h"
 #include "graph/vm/vcpu_waits.h"
-#include "query/wait_cause.h"
 
 /* Where a VM's vCPUs do different things, the highest rank explains the moment. */
 typedef enum {
@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     int64_t end;
     Rank rank;
-    CauseName cause;
+    Cause cause;
     const RequestWait *wait; /* with RANK_WAITING */
 } Phase;
 
@@ -33,6 +33,7 @@ typedef struct {
 PhaseNames phase_names(void);
 
 typedef struct {
+    const WaitGraph *graph;
     const VmWaits *vm_waits;
     const VcpuWaits *cpu;
     const PhaseNames *names;
@@ -43,7 +44,8 @@ typedef struct {
     uint32_t turn, turn_for; /* the last turn looked at, and `next_interval` at that time */
 } PhaseCursor;
 
-PhaseCursor phase_cursor(const VmWaits *vm_waits, ThreadId vcpu, const PhaseNames *names);
+PhaseCursor phase_cursor(const WaitGraph *graph, const VmWaits *vm_waits, ThreadId vcpu,
+                         const PhaseNames *names);
 /* The phase from `time` on, which never runs backwards. It ends after `time`. */
 Phase phase_at(PhaseCursor *cursor, int64_t time);
 /* For a cursor whose vCPU wants a CPU at `time`: who holds it, and until when. */

@@ -10,7 +10,7 @@ typedef struct {
 } NamedSpan;
 
 /* A name that is no thread's, such as a disk's, is put in angle brackets. */
-static const char *label_of(CauseName cause)
+static const char *label_of(Cause cause)
 {
     if (cause.kind == CAUSE_RUNQUEUE || cause.name[0] == '<')
         return cause.name;
@@ -40,10 +40,11 @@ static void note_wait(GArray *waits, const char *name, Span span)
     }
 }
 
-static void tally_vcpu(const VmWaits *vm_waits, ThreadId vcpu, GHashTable *tally, GArray *waits)
+static void tally_vcpu(const WaitGraph *graph, const VmWaits *vm_waits, ThreadId vcpu,
+                       GHashTable *tally, GArray *waits)
 {
     PhaseNames names = phase_names();
-    PhaseCursor cursor = phase_cursor(vm_waits, vcpu, &names);
+    PhaseCursor cursor = phase_cursor(graph, vm_waits, vcpu, &names);
     const Thread *thread = model_thread(vm_waits->model, vcpu);
     for (int64_t time = thread->start; time < thread->end;) {
         Phase phase = phase_at(&cursor, time);
@@ -79,12 +80,12 @@ static void tally_once(GHashTable *tally, GArray *waits)
     }
 }
 
-GHashTable *tally_root_causes(const VmWaits *vm_waits, const Vm *vm)
+GHashTable *tally_root_causes(const WaitGraph *graph, const VmWaits *vm_waits, const Vm *vm)
 {
     GHashTable *tally = tally_new();
     g_autoptr(GArray) waits = g_array_new(false, false, sizeof(NamedSpan));
     for (guint i = 0; i < vm->vcpus->len; i++)
-        tally_vcpu(vm_waits, g_array_index(vm->vcpus, Vcpu, i).thread, tally, waits);
+        tally_vcpu(graph, vm_waits, g_array_index(vm->vcpus, Vcpu, i).thread, tally, waits);
     tally_once(tally, waits);
     return tally;
 }

@@ -66,8 +66,8 @@ static Moment moment_at(const Sweep *sweep, int64_t time, Span whole)
                     top == RANK_WAITING && sweep->ranks[RANK_WORKING]->len};
 }
 
-void sweep_vcpus(const VmWaits *vm_waits, const GArray *vcpus, Span span, MomentVisitor visit,
-                 void *data)
+void sweep_vcpus(const WaitGraph *graph, const VmWaits *vm_waits, const GArray *vcpus, Span span,
+                 MomentVisitor visit, void *data)
 {
     PhaseNames names = phase_names();
     g_autofree Lane *lanes = g_new(Lane, vcpus->len);
@@ -76,7 +76,7 @@ void sweep_vcpus(const VmWaits *vm_waits, const GArray *vcpus, Span span, Moment
     for (Rank rank = 0; rank < RANK_COUNT; rank++)
         sweep.ranks[rank] = g_ptr_array_new();
     for (guint i = 0; i < vcpus->len; i++) {
-        lanes[i] = (Lane){phase_cursor(vm_waits, g_array_index(vcpus, ThreadId, i), &names),
+        lanes[i] = (Lane){phase_cursor(graph, vm_waits, g_array_index(vcpus, ThreadId, i), &names),
                           {span.start, RANK_ABSENT}};
         heap[i] = &lanes[i];
         join_rank(&sweep, &lanes[i]);

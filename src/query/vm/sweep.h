@@ -13,5 +13,5 @@ typedef struct {
 typedef void (*MomentVisitor)(void *data, const Moment *moment);
 
 /* `vcpus` holds ThreadId and is not empty. The moments tile `span`, in order. */
-void sweep_vcpus(const VmWaits *vm_waits, const GArray *vcpus, Span span, MomentVisitor visit,
-                 void *data);
+void sweep_vcpus(const WaitGraph *graph, const VmWaits *vm_waits, const GArray *vcpus, Span span,
+                 MomentVisitor visit, void *data);

@@ -19,30 +19,22 @@ static const char NO_KICKS[] = "Without sched_waking events a guest's requests c
 
 struct VmStudy {
     const Model *model;
-    const History *history;
-    VmFinder *finder, *own_finder;
+    const WaitGraph *graph;
+    VmFinder *finder;
     KvmLog *log;
     VmWaits *vm_waits; /* NULL until they are asked for */
 };
 
-VmStudy *vm_study_with_finder(Model *model, const History *history, VmFinder *finder)
+VmStudy *vm_study_new(Model *model, const WaitGraph *graph, VmFinder *finder)
 {
     VmStudy *study = g_new(VmStudy, 1);
-    *study = (VmStudy){model, history, finder, .log = kvm_log_new(model)};
-    return study;
-}
-
-VmStudy *vm_study_new(Model *model, const History *history)
-{
-    VmStudy *study = vm_study_with_finder(model, history, vm_finder_new(model, NULL));
-    study->own_finder = study->finder;
+    *study = (VmStudy){model, graph, finder, .log = kvm_log_new(model)};
     return study;
 }
 
 void vm_study_free(VmStudy *study)
 {
     g_clear_pointer(&study->vm_waits, vm_waits_free);
-    g_clear_pointer(&study->own_finder, vm_finder_free);
     kvm_log_free(study->log);
     g_free(study);
 }
@@ -50,7 +42,7 @@ void vm_study_free(VmStudy *study)
 static const VmWaits *waits_of(VmStudy *study)
 {
     if (!study->vm_waits)
-        study->vm_waits = vm_waits_new(study->history, study->log, study->finder);
+        study->vm_waits = vm_waits_new(graph_history(study->graph), study->log, study->finder);
     return study->vm_waits;
 }
 
@@ -64,23 +56,6 @@ static void add_vcpus(GArray *threads, const Vm *vm)
 {
     for (guint i = 0; i < vm->vcpus->len; i++)
         g_array_append_val(threads, g_array_index(vm->vcpus, Vcpu, i).thread);
-}
-
-Focus *vm_focus(VmStudy *study, const char *who)
-{
-    g_autoptr(GPtrArray) named =
-        who ? vm_finder_match(study->finder, who, MATCH_VCPUS_AND_VMM) : NULL;
-    const GPtrArray *vms = who ? named : vm_finder_vms(study->finder);
-    if (!vms->len)
-        return NULL;
-    GArray *threads = g_array_new(false, false, sizeof(ThreadId));
-    for (guint i = 0; i < vms->len; i++)
-        add_vcpus(threads, vms->pdata[i]);
-    const Vm *first = vms->pdata[0];
-    const char *name = vms->len == 1 ? first->name : intern_printf("%u VMs", vms->len);
-    Focus *focus = focus_of_threads(study->model, name, threads);
-    focus->is_vm = true;
-    return focus;
 }
 
 static GPtrArray *vms_in(VmStudy *study, const Focus *focus)
@@ -122,50 +97,26 @@ void vm_add_notes(VmStudy *study, const Vm *vm, GPtrArray *notes)
 }
 
 typedef struct {
-    const Model *model;
-    Diagnosis *diagnosis;
-    Span span; /* of the moments that are alike and not yet charged */
-    ThreadId vcpu;
-    CauseName cause;
+    Blame *blame;
     int64_t contested_ns;
 } Diagnoser;
 
-static void charge(Diagnoser *diagnoser)
-{
-    if (diagnoser->span.end == diagnoser->span.start)
-        return;
-    Cause *cause = diagnosis_charge(diagnoser->diagnosis, diagnoser->cause.kind,
-                                    diagnoser->cause.name, diagnoser->vcpu, diagnoser->span);
-    if (!cause->chain->len)
-        g_ptr_array_add(cause->chain,
-                        (void *)model_thread(diagnoser->model, diagnoser->vcpu)->name);
-}
-
-static void diagnose_moment(void *data, const Moment *moment)
+static void blame_moment(void *data, const Moment *moment)
 {
     Diagnoser *diagnoser = data;
-    CauseName cause = moment->phase->cause;
-    if (moment->vcpu != diagnoser->vcpu || cause.kind != diagnoser->cause.kind ||
-        cause.name != diagnoser->cause.name) {
-        charge(diagnoser);
-        diagnoser->span.start = moment->span.start;
-        diagnoser->vcpu = moment->vcpu;
-        diagnoser->cause = cause;
-    }
-    diagnoser->span.end = moment->span.end;
+    blame_add_step(diagnoser->blame, &(PathStep){moment->span, moment->vcpu, moment->phase->cause});
     if (moment->others_work)
         diagnoser->contested_ns += moment->span.end - moment->span.start;
 }
 
-Diagnosis *vm_diagnose(VmStudy *study, const Focus *focus, const PathVisitor *visitor)
+Blame *vm_blame(VmStudy *study, const Focus *focus, BlameDetail detail)
 {
-    Diagnoser diagnoser = {study->model, diagnosis_new(visitor), .vcpu = NO_THREAD};
-    sweep_vcpus(waits_of(study), focus->threads, (Span){focus->start, focus->end}, diagnose_moment,
-                &diagnoser);
-    charge(&diagnoser);
-    diagnosis_finish(diagnoser.diagnosis);
+    Diagnoser diagnoser = {blame_new(study->graph, detail)};
+    sweep_vcpus(study->graph, waits_of(study), focus->threads, (Span){focus->start, focus->end},
+                blame_moment, &diagnoser);
+    blame_finish(diagnoser.blame);
 
-    GPtrArray *notes = diagnoser.diagnosis->notes;
+    GPtrArray *notes = diagnoser.blame->notes;
     g_autoptr(GPtrArray) vms = vms_in(study, focus);
     if (vms->len > 1) {
         g_autofree char *known = vm_finder_describe(study->finder);
@@ -186,7 +137,7 @@ Diagnosis *vm_diagnose(VmStudy *study, const Focus *focus, const PathVisitor *vi
                                                    "order of their tids.",
                                                    vm->name));
     }
-    return diagnoser.diagnosis;
+    return diagnoser.blame;
 }
 
 typedef struct {
@@ -196,20 +147,21 @@ typedef struct {
     double growth, idle;
     double possible;
     double held_back; /* the saving that is lost if the other vCPUs' work is what matters */
-} Predictor;
+} VmPredictor;
 
-static double factor_of(const Predictor *predictor, CauseKind kind, ThreadId thread)
+static double factor_of(const VmPredictor *predictor, CauseKind kind, ThreadId thread)
 {
-    return change_factor(predictor->changes, predictor->count, kind,
-                         model_thread(predictor->model, thread)->name);
+    return change_factor(
+        predictor->changes, predictor->count,
+        &(Cause){model_thread(predictor->model, thread)->name, kind, .thread = thread});
 }
 
 /* What is left of a request's time in flight once the work that overlaps it is done. */
-static double factor_of_wait(const Predictor *predictor, const Phase *phase, ThreadId vcpu)
+static double factor_of_wait(const VmPredictor *predictor, const Phase *phase, ThreadId vcpu)
 {
     const RequestWait *wait = phase->wait;
-    double own = (1 + wait->head_start) * change_factor(predictor->changes, predictor->count,
-                                                        phase->cause.kind, phase->cause.name) -
+    double own = (1 + wait->head_start) *
+                     change_factor(predictor->changes, predictor->count, &phase->cause) -
                  wait->head_start * factor_of(predictor, CAUSE_CPU, vcpu);
     double rival = wait->rival == NO_THREAD
                        ? 0
@@ -219,12 +171,12 @@ static double factor_of_wait(const Predictor *predictor, const Phase *phase, Thr
 
 static void predict_moment(void *data, const Moment *moment)
 {
-    Predictor *predictor = data;
+    VmPredictor *predictor = data;
     const Phase *phase = moment->phase;
     double ns = (double)(moment->span.end - moment->span.start);
-    double factor = phase->wait ? factor_of_wait(predictor, phase, moment->vcpu)
-                                : change_factor(predictor->changes, predictor->count,
-                                                phase->cause.kind, phase->cause.name);
+    double factor = phase->wait
+                        ? factor_of_wait(predictor, phase, moment->vcpu)
+                        : change_factor(predictor->changes, predictor->count, &phase->cause);
     Need need = phase->wait ? phase->wait->request->need : NEED_LIKELY;
     if (need == NEED_UNLIKELY && factor < 1) {
         predictor->possible += ns * (1 - factor);
@@ -252,8 +204,8 @@ Prediction vm_predict(VmStudy *study, const Focus *focus, const Change *changes,
         g_autoptr(GArray) vcpus = g_array_new(false, false, sizeof(ThreadId));
         add_vcpus(vcpus, vms->pdata[i]);
         Span life = vm_life(study->model, vms->pdata[i]);
-        Predictor predictor = {study->model, changes, count};
-        sweep_vcpus(waits_of(study), vcpus, life, predict_moment, &predictor);
+        VmPredictor predictor = {study->model, changes, count};
+        sweep_vcpus(study->graph, waits_of(study), vcpus, life, predict_moment, &predictor);
         double end = (double)(life.end - focus->start) + predictor.growth;
         if (vms->len > 1 && fabs(predictor.growth) < (double)(life.end - life.start) / UNTOUCHED) {
             untouched = MAX(untouched, to_time(end - predictor.idle));
@@ -275,5 +227,5 @@ RunningSplit *vm_running_split(VmStudy *study, const Focus *focus)
 
 GHashTable *vm_root_causes(VmStudy *study, const Vm *vm)
 {
-    return tally_root_causes(waits_of(study), vm);
+    return tally_root_causes(study->graph, waits_of(study), vm);
 }

@@ -3,28 +3,23 @@
 
 #include "graph/vm/kvm_log.h"
 #include "graph/vm/vm_finder.h"
-#include "query/prediction.h"
+#include "query/blame.h"
+#include "query/focus.h"
+#include "query/predict/predict.h"
 
 typedef struct VmStudy VmStudy;
 
-/* Observes `model`, whose History is `history`. It can be queried once the model is finished. */
-VmStudy *vm_study_new(Model *model, const History *history);
-/* The same with a finder of the caller's, which outlives the study. */
-VmStudy *vm_study_with_finder(Model *model, const History *history, VmFinder *finder);
+/* Observes `model`. It can be queried once the model is finished. `finder` outlives it. */
+VmStudy *vm_study_new(Model *model, const WaitGraph *graph, VmFinder *finder);
 void vm_study_free(VmStudy *study);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(VmStudy, vm_study_free)
 
 /* Vm, by first tid; empty if the trace has no vCPU. */
 const GPtrArray *vm_study_vms(VmStudy *study);
 
-/* With no `who`, all the VMs. Else the VM with that name or pid, or whose vCPU or main thread has
- * that tid or name. NULL if there is none. */
-Focus *vm_focus(VmStudy *study, const char *who);
-
-/* For a focus from vm_focus(). Each moment of wall-clock time has one cause: a device thread, a
- * task that held a vCPU's host CPU, a computing vCPU, or the timer "<guest idle>". `visitor` may be
- * NULL. */
-Diagnosis *vm_diagnose(VmStudy *study, const Focus *focus, const PathVisitor *visitor);
+/* For a focus of vCPUs. Each moment of wall-clock time has one cause: a device thread, a task that
+ * held a vCPU's host CPU, a computing vCPU, or the timer "<guest idle>". */
+Blame *vm_blame(VmStudy *study, const Focus *focus, BlameDetail detail);
 Prediction vm_predict(VmStudy *study, const Focus *focus, const Change *changes, size_t count);
 
 /* NULL if the trace has no kvm_entry and kvm_exit of the focus. */

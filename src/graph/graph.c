@@ -1,0 +1,139 @@
+#include "graph/builder.h"
+
+#include "graph/infer/thresholds.h"
+
+static bool is_preempted_by_idle(const Model *model, const Interval *interval)
+{
+    return interval->state == STATE_PREEMPTED && interval->other != NO_THREAD &&
+           thread_is_idle(model_thread(model, interval->other));
+}
+
+static void take_intervals(void *data, const Interval *intervals, size_t count)
+{
+    WaitGraph *graph = data;
+    g_array_set_size(graph->threads, model_thread_count(graph->model));
+    for (const Interval *interval = intervals; interval < intervals + count; interval++) {
+        if (interval->state == STATE_RUNNING)
+            continue;
+        graph_thread(graph, interval->thread)->has |=
+            (interval->flags & INTERVAL_GUESSED_WAKER ? HAS_GUESSED_WAKER : 0) |
+            (interval->wake == WAKE_TIMER ? HAS_TIMER_WAKE : 0) |
+            (interval->wake == WAKE_THREAD ? HAS_THREAD_WAKE : 0) |
+            (is_preempted_by_idle(graph->model, interval) ? HAS_PREEMPTION : 0) |
+            (interval->site ? HAS_SITE : 0);
+        if (interval->state == STATE_RUNNABLE && graph->wakeups.count < LATENCY_SAMPLES)
+            histogram_add(&graph->wakeups, interval->end - interval->start);
+    }
+}
+
+static void build(void *data)
+{
+    WaitGraph *graph = data;
+    g_array_set_size(graph->threads, model_thread_count(graph->model));
+    graph->wakeup_latency = histogram_quantile(&graph->wakeups, LATENCY_QUANTILE);
+    infer_guessed_wakers(graph);
+    infer_timed_waits(graph);
+    infer_exits(graph);
+    infer_chance_waits(graph);
+    infer_cpu_quotas(graph);
+    find_contended_locks(graph);
+}
+
+static void clear_thread(void *data)
+{
+    GraphThread *thread = data;
+    g_free(thread->tags);
+    g_clear_pointer(&thread->repetitions, g_array_unref);
+    g_clear_pointer(&thread->inferred, g_array_unref);
+}
+
+WaitGraph *graph_new(Model *model)
+{
+    WaitGraph *graph = g_new(WaitGraph, 1);
+    *graph = (WaitGraph){.model = model,
+                         .history = history_new(model),
+                         .samples = sample_log_new(model),
+                         .interrupts = interrupt_log_new(model),
+                         .threads = g_array_new(false, true, sizeof(GraphThread)),
+                         .locks = g_array_new(false, true, sizeof(LockContention)),
+                         .lock_numbers = g_hash_table_new(NULL, NULL)};
+    g_array_set_clear_func(graph->threads, clear_thread);
+    model_observe(model, (Observer){.intervals = take_intervals, .finish = build, .data = graph});
+    return graph;
+}
+
+void graph_free(WaitGraph *graph)
+{
+    history_free(graph->history);
+    sample_log_free(graph->samples);
+    interrupt_log_free(graph->interrupts);
+    g_array_unref(graph->threads);
+    g_array_unref(graph->locks);
+    g_hash_table_unref(graph->lock_numbers);
+    histogram_clear(&graph->wakeups);
+    g_free(graph);
+}
+
+const Model *graph_model(const WaitGraph *graph)
+{
+    return graph->model;
+}
+
+const History *graph_history(const WaitGraph *graph)
+{
+    return graph->history;
+}
+
+const SampleLog *graph_samples(const WaitGraph *graph)
+{
+    return graph->samples;
+}
+
+WaitSite graph_site(const WaitGraph *graph, WaitSiteId site)
+{
+    return site ? wait_site_at(model_trace(graph->model)->resources, site) : (WaitSite){0};
+}
+
+Resource graph_resource(const WaitGraph *graph, WaitSiteId site)
+{
+    return resource_at(model_trace(graph->model)->resources, graph_site(graph, site).resource);
+}
+
+int64_t graph_wakeup_latency(const WaitGraph *graph)
+{
+    return graph->wakeup_latency;
+}
+
+bool graph_was_killed(const WaitGraph *graph, ThreadId thread)
+{
+    return graph_thread(graph, thread)->killed;
+}
+
+unsigned graph_tags(const WaitGraph *graph, ThreadId thread, uint32_t index)
+{
+    const uint8_t *tags = graph_thread(graph, thread)->tags;
+    return tags ? tags[index] : 0;
+}
+
+void graph_add_tags(WaitGraph *graph, ThreadId thread, uint32_t index, unsigned tags)
+{
+    GraphThread *tagged = graph_thread(graph, thread);
+    if (!tagged->tags)
+        tagged->tags = g_new0(uint8_t, history_count(graph->history, thread));
+    tagged->tags[index] |= tags;
+}
+
+Interval graph_interval(const WaitGraph *graph, ThreadId thread, uint32_t index)
+{
+    Interval interval = history_interval(graph->history, thread, index);
+    unsigned waker = interval.flags & INTERVAL_GUESSED_WAKER
+                         ? graph_tags(graph, thread, index) & TAG_WAKER_MASK
+                         : 0;
+    if (waker) {
+        interval.wake = waker == TAG_WAKER_TIMER       ? WAKE_TIMER
+                        : waker == TAG_WAKER_INTERRUPT ? WAKE_INTERRUPT
+                                                       : WAKE_UNKNOWN;
+        interval.source = NULL;
+    }
+    return interval;
+}

@@ -1,0 +1,143 @@
+/* A thread that polls is not waiting for its timer: it sleeps as many times as it takes for
+ * something else to happen. Where a wake-up ends the sleeps, timed_wait.c has joined them; here
+ * they just stop. */
+#include "graph/dependencies.h"
+
+#include "base/search.h"
+#include "graph/infer/thresholds.h"
+
+typedef struct {
+    int64_t time;
+    ReplayThread *replayed;
+} Ending;
+
+/* Timer sleeps in a row, with little work and no wake-up of others in between. */
+typedef struct {
+    int64_t start;
+    Span last;
+    uint32_t count;
+} Series;
+
+typedef struct {
+    Dependencies *deps;
+    GArray *endings; /* Ending, in order: when each thread did its last work */
+    ReplayThread *replayed;
+    uint32_t point,
+        point_count; /* the first sync point after the series; those that are in order */
+    Series series;
+} Search;
+
+static int compare_endings(const void *left, const void *right)
+{
+    const Ending *a = left;
+    const Ending *b = right;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+static GArray *find_endings(const Dependencies *deps)
+{
+    GArray *endings = g_array_new(false, false, sizeof(Ending));
+    for (uint32_t i = 0; i < deps->threads->len; i++) {
+        ReplayThread *replayed = deps->threads->pdata[i];
+        const HistorySlice *slice = (HistorySlice *)replayed->slices->data;
+        Interval last = slice_interval(deps, replayed, slice, slice->last);
+        if (replayed->in_query && (replay_exits(replayed) || interval_is_off_queue(&last)))
+            g_array_append_val(
+                endings, ((Ending){replay_exits(replayed) ? last.end : last.start, replayed}));
+    }
+    g_array_sort(endings, compare_endings);
+    return endings;
+}
+
+/* The last ending within `span`, or NULL. */
+static const Ending *ending_in(const GArray *endings, Span span)
+{
+    const Ending *all = (const Ending *)endings->data;
+    uint32_t after = PARTITION_POINT(i, endings->len, all[i].time < span.end);
+    return after && all[after - 1].time >= span.start ? &all[after - 1] : NULL;
+}
+
+/* The thread that this one wakes next, if that went to sleep during its last sleep. */
+static Ending idle_worker(const Search *search)
+{
+    Span last = search->series.last;
+    if (search->point == search->point_count)
+        return (Ending){0};
+    const SyncPoint *point = &g_array_index(search->replayed->points, SyncPoint, search->point);
+    int64_t since = point->time - point->slept;
+    if (!point->is_wakeup || since < last.start || since >= last.end ||
+        point->time - last.end > last.end - last.start)
+        return (Ending){0};
+    const ChannelKey *channel = record_set_at(&search->deps->channels, point->action.channel);
+    return (Ending){since, search->deps->by_id[channel->sleeper]};
+}
+
+static void add_poll_loop(ReplayThread *replayed, Span loop)
+{
+    if (!replayed->poll_loops)
+        replayed->poll_loops = g_array_new(false, false, sizeof(Span));
+    g_array_append_val(replayed->poll_loops, loop);
+}
+
+static void close_series(Search *search)
+{
+    Series series = search->series;
+    if (series.count < MIN_UNNAMED_SLEEPS)
+        return;
+    /* That it stopped within a period of another thread's end is unlikely to be chance. */
+    const Ending *ending = ending_in(search->endings, series.last);
+    Ending awaited = ending ? *ending : idle_worker(search);
+    if (awaited.replayed && awaited.replayed != search->replayed) {
+        add_poll_loop(search->replayed, (Span){series.start, series.last.start});
+        search->deps->rule_ns[RULE_POLL_LOOP] += series.last.start - series.start;
+        deps_tie(search->deps, awaited.replayed, awaited.time, search->replayed, awaited.time,
+                 IN_ALL);
+    }
+}
+
+static bool continues_series(const Search *search, const Interval *wait, int64_t work)
+{
+    Span last = search->series.last;
+    const SyncPoint *points = (const SyncPoint *)search->replayed->points->data;
+    return search->series.count && work * LOOK_PART <= last.end - last.start &&
+           (search->point == search->point_count || points[search->point].time > wait->start);
+}
+
+static void find_poll_loops(Search *search)
+{
+    ReplayThread *replayed = search->replayed;
+    const HistorySlice *slice = (HistorySlice *)replayed->slices->data;
+    int64_t work = 0;
+    for (uint32_t index = slice->first; index <= slice->last; index++) {
+        Interval wait = slice_interval(search->deps, replayed, slice, index);
+        if (wait.state == STATE_RUNNING)
+            work += wait.end - wait.start;
+        if (!interval_is_off_queue(&wait))
+            continue;
+        if (!continues_series(search, &wait, work) || wait.wake != WAKE_TIMER) {
+            close_series(search);
+            search->series = (Series){wait.start};
+        }
+        if (wait.wake == WAKE_TIMER) {
+            search->series.last = (Span){wait.start, wait.end};
+            search->series.count++;
+        }
+        while (search->point < search->point_count &&
+               g_array_index(replayed->points, SyncPoint, search->point).time <= wait.end)
+            search->point++;
+        work = 0;
+    }
+    close_series(search);
+}
+
+void infer_poll_loops(Dependencies *deps)
+{
+    g_autoptr(GArray) endings = find_endings(deps);
+    for (uint32_t i = 0; i < deps->threads->len; i++) {
+        ReplayThread *replayed = deps->threads->pdata[i];
+        if (!replayed->in_query || replayed->outside_waits < MIN_UNNAMED_SLEEPS)
+            continue;
+        sort_sync_points(replayed);
+        find_poll_loops(&(Search){deps, endings, replayed, .point_count = replayed->points->len});
+    }
+}

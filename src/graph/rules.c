@@ -1,0 +1,39 @@
+#include "graph/rules.h"
+
+const Rule rules[RULE_COUNT] = {
+    [RULE_NONE] = {"observed", CONFIDENCE_LIKELY, "the trace shows it"},
+    [RULE_UNFLAGGED_WAKER] = {"unflagged_waker", CONFIDENCE_GUESS,
+                              "another program's thread ended a wait, and not an interrupt that "
+                              "cut into it"},
+    [RULE_GUESSED_WAKER] = {"guessed_waker", CONFIDENCE_GUESS,
+                            "a timer ended a sleep, and not the thread that it cut into"},
+    [RULE_TIMED_WAIT] = {"timed_wait", CONFIDENCE_LIKELY,
+                         "a wait that timed out and was at once repeated is one wait"},
+    [RULE_CHANCE_WAIT] = {"chance_wait", CONFIDENCE_LIKELY,
+                          "a brief wait after long work alone is no dependency"},
+    [RULE_STOP_REQUEST] = {"stop_request", CONFIDENCE_GUESS,
+                           "a thread that ends just as it is waited for, or with its process, was "
+                           "told to stop"},
+    [RULE_CPU_QUOTA] = {"cpu_quota", CONFIDENCE_GUESS,
+                        "a thread that is often taken off a CPU which then stands idle has run out "
+                        "of quota"},
+    [RULE_IO_HELPER] = {"io_helper", CONFIDENCE_LIKELY,
+                        "a helper that ends an I/O wait was itself waiting for the disk"},
+    [RULE_BUSIEST_THREAD] = {"busiest_thread", CONFIDENCE_GUESS,
+                             "the busiest thread of a program that outlives the trace sets its "
+                             "pace"},
+    [RULE_FORK_JOIN] = {"fork_join", CONFIDENCE_LIKELY,
+                        "a parent also waits for the children that ended before it looked"},
+    [RULE_WORKER_POOL] = {"worker_pool", CONFIDENCE_GUESS,
+                          "busy siblings that end together take their jobs from one queue"},
+    [RULE_POLL_LOOP] = {"poll_loop", CONFIDENCE_GUESS,
+                        "sleeps that stop when another thread ends or calls are polling"},
+    [RULE_PERIODIC_WAIT] = {"periodic_wait", CONFIDENCE_GUESS,
+                            "waits that end on a regular grid do so however early they begin"},
+    [RULE_AFFINITY] = {"affinity", CONFIDENCE_GUESS,
+                       "a thread that waits for its CPUs while another is idle is pinned to them"},
+    [RULE_EVENT_LOOP] = {"event_loop", CONFIDENCE_GUESS,
+                         "the connections of an event loop do not wait for each other"},
+    [RULE_VM_REQUESTS] = {"vm_requests", CONFIDENCE_LIKELY,
+                          "a guest that halts with a request in flight waits for it"},
+};

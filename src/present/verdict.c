@@ -1,0 +1,130 @@
+#include "present/verdict.h"
+
+#include "base/units.h"
+#include "present/finding_words.h"
+#include "present/legend.h"
+
+#include <math.h>
+
+enum {
+    MAX_VERDICT = 400, /* characters */
+    DOUBTFUL_RANGE_PERCENT = 40,
+};
+
+static Quantity format_saving(int64_t ns)
+{
+    return ns > 0 ? format_duration(ns) : (Quantity){"nothing"};
+}
+
+/* Where the simulator cannot say, it is the largest cause that the change leaves alone. */
+static const char *next_limit(const Report *report, const Remedy *remedy)
+{
+    Cause pace = remedy->prediction.pace;
+    if (pace.name && !change_covers(remedy->change, &pace))
+        return cause_in_words(pace.kind, pace.name);
+    if (pace.name && pace.kind == CAUSE_CPU)
+        return "the rest of the computing, on the CPUs that there are,";
+    for (guint i = 0; i < report->blame->causes->len; i++) {
+        const BlamedCause *cause = report->blame->causes->pdata[i];
+        if (cause != remedy->finding.cause)
+            return cause_in_words(cause->kind, cause->name);
+    }
+    return "the other threads' work";
+}
+
+void describe_saving(GString *out, const Report *report, const Remedy *remedy)
+{
+    int64_t elapsed = report->blame->elapsed;
+    Prediction prediction = remedy->prediction;
+    int64_t saved = elapsed - prediction.elapsed;
+    Quantity least = format_saving(elapsed - prediction.high);
+    Quantity most = format_saving(elapsed - prediction.low);
+    double doubt = percent_of(prediction.high - prediction.low, elapsed);
+    double own_saving = (double)remedy->finding.ns * (1 - remedy->change->factor);
+    bool is_nothing = percent_of(saved, elapsed) < 0.5;
+    g_string_append(out, " would save ");
+    if (doubt >= WIDE_RANGE_PERCENT && report->vm_count > 1)
+        g_string_append_printf(out, "the VM that waited up to %s", most.text);
+    else if (doubt >= WIDE_RANGE_PERCENT)
+        g_string_append_printf(out, "%s %s (%s to %s)",
+                               doubt >= DOUBTFUL_RANGE_PERCENT ? "perhaps" : "about",
+                               format_saving(saved).text, least.text, most.text);
+    else if (is_nothing)
+        g_string_append(out, "next to nothing");
+    else
+        g_string_append_printf(out, "about %s", format_duration(saved).text);
+    if ((double)(elapsed - prediction.low) < own_saving / 2 || (is_nothing && report->vm_count < 2))
+        g_string_append_printf(out, ", as %s would then set the pace", next_limit(report, remedy));
+}
+
+/* For a build or a script, and for threads that take turns. Returns whether it gave a remedy. */
+static bool describe_idle_cpus(GString *out, const Report *report)
+{
+    const Finding *lead = &report->lead;
+    CpuUse use = report->cpu_use;
+    long idle = lround(use.available - use.used);
+    if (use.available < 2 || idle < 1 || use.used > 1.25 || use.used < 0.75)
+        return false;
+    const Model *model = report->session->model;
+    const Thread *root = model_thread(model, report->focus->root);
+    const Thread *doer = model_thread(model, lead->thread);
+    bool is_step =
+        doer->command && doer->pid != root->pid && focus_contains(report->focus, doer->id) &&
+        (!lead->via || graph_site(report->session->graph, lead->via->site).kind == WAIT_CHILD);
+    bool is_locked = report->remedy && report->remedy->change->kind == CAUSE_LOCK;
+    if (!is_step && !is_locked)
+        return false;
+    bool is_many = is_step && lead->command_ns <= lead->kind_ns / 2;
+    if (is_many)
+        g_string_append_printf(out, ", in %u processes, one at a time", lead->processes);
+    g_string_append_printf(out, ", %swhile %ld of %u CPUs %s idle",
+                           is_step && !is_many ? "alone, " : "", idle, use.available,
+                           idle == 1 ? "was" : "were");
+    if (!is_many)
+        return false;
+    int64_t shared = MAX(lead->kind_ns / MIN(use.available, lead->processes), lead->command_ns);
+    g_string_append_printf(out,
+                           ". The longest was `%s`, at %s. Running them in parallel, as with make "
+                           "-j, would save up to %s.",
+                           step_in_words(model, doer, root), format_duration(lead->command_ns).text,
+                           format_duration(lead->kind_ns - shared).text);
+    return true;
+}
+
+static char *compose(const Report *report, Verbosity verbosity)
+{
+    const Finding *lead = &report->lead;
+    const WaitGraph *graph = report->session->graph;
+    const Thread *root = model_thread(report->session->model, report->focus->root);
+    const Change *change = report->remedy ? report->remedy->change : NULL;
+    int64_t elapsed = report->blame->elapsed;
+    GString *out = g_string_new(NULL);
+    g_string_printf(out, "%.100s took %s; %s (%.0f%%) was ",
+                    root->tid == 1 && root->born ? "The boot" : report->focus->name,
+                    format_duration(elapsed).text, format_duration(lead->ns).text,
+                    percent_of(lead->ns, elapsed));
+    if (report->focus->is_vm && lead->cause->kind == CAUSE_TIMER)
+        g_string_append(out, "the guest's own idleness, which is nobody's fault");
+    else
+        describe_finding(out, graph, lead, change, root, verbosity);
+    if (verbosity == WORDS_FULL && describe_idle_cpus(out, report))
+        return g_string_free(out, false);
+    g_string_append_c(out, '.');
+    if (report->remedy) {
+        g_string_append_printf(out, " %s", remedy_in_words(graph, lead, change));
+        describe_saving(out, report, report->remedy);
+        g_string_append_c(out, '.');
+    }
+    return g_string_free(out, false);
+}
+
+char *verdict_sentence(const Report *report)
+{
+    if (!report->lead.cause)
+        return g_strdup_printf("%s has no time in this part of the trace.", report->focus->name);
+    char *full = compose(report, WORDS_FULL);
+    if (strlen(full) <= MAX_VERDICT)
+        return full;
+    g_free(full);
+    return compose(report, WORDS_BRIEF);
+}

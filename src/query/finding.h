@@ -1,0 +1,37 @@
+/* What the time that one change covers has in common: enough to describe it in a sentence. */
+#pragma once
+
+#include "query/blame.h"
+#include "query/change.h"
+
+typedef struct {
+    int64_t ns;
+    const BlamedCause *cause; /* the largest in it; NULL if it covers nothing */
+    int64_t cause_ns;
+    RuleId guess; /* the guess that most of it rests on, */
+    int64_t guessed_ns;
+    const BlamedWait *via; /* the wait that most of it was reached through; or NULL */
+
+    /* The resources with most of it, whatever its kind; or 0. */
+    WaitSiteId site, second_site;
+    int64_t site_ns;
+
+    /* The rest is about its time of the largest cause's kind. */
+    int64_t kind_ns;
+    int64_t kernel_ns;
+    const BlamePart *part; /* the largest */
+    uint64_t count;
+    ThreadId thread; /* of the command with most of it, */
+    int64_t command_ns;
+    uint32_t processes; /* out of so many */
+    /* Where most of it waited; for computing, the deepest function that has most of it. */
+    Code code;
+    int64_t code_ns;
+} Finding;
+
+/* The time in a finished blame that the change covers. */
+int64_t change_blamed_ns(const Blame *blame, const Change *change);
+/* `blame` is finished, and outlives it. */
+Finding finding_of(const Blame *blame, const Change *change);
+/* That of one of its causes. */
+Finding finding_of_cause(const Blame *blame, const BlamedCause *cause);
