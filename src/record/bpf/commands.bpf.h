@@ -1,8 +1,7 @@
 /* A thread's command line and CPU affinity. */
 #pragma once
 
-#include "record/bpf/kernel_files.bpf.h"
-#include "record/bpf/stacks.bpf.h"
+#include "record/bpf/objects.bpf.h"
 
 /* Too large for the stack. */
 typedef struct {
@@ -38,21 +37,25 @@ static __always_inline void send_command(Cpu *cpu, RawCommand *record, struct ta
     emit(cpu, &record->event, sizeof *record - RAW_COMMAND_SIZE + size);
 }
 
-static __noinline int send_affinity(Cpu *cpu, struct task_struct *task, __s32 tid, __u64 now)
+/* Of the current task. */
+__noinline int send_affinity(__s32 tid, __u64 now)
 {
+    Cpu *cpu = this_cpu();
     RawAffinity record = {};
     begin_event(&record.event, RAW_AFFINITY, tid, now);
+    struct task_struct___sites *task = more_of(current_task());
     __u64 size = at_most(bpf_core_type_size(struct cpumask), sizeof record.mask);
-    bpf_probe_read_kernel(record.mask, size, ADDRESS_OF(more_of(task)->cpus_mask));
-    return emit(cpu, &record.event, sizeof record);
+    bpf_probe_read_kernel(record.mask, size, ADDRESS_OF(task->cpus_mask));
+    return cpu && emit(cpu, &record.event, sizeof record);
 }
 
-/* No tracepoint tells of a change, so it is noticed at a switch. The loads are direct. */
-static __always_inline void check_affinity(Cpu *cpu, Thread *thread, struct task_struct *task,
-                                           __u64 now)
+/* No tracepoint tells of a change, so it is noticed as a task leaves its CPU. The loads are direct.
+ */
+static __always_inline void check_affinity(UNUSED Cpu *cpu, Thread *thread,
+                                           struct task_struct *task, __u64 now)
 {
-    __u64 first = more_of(task)->cpus_mask.bits[0];
-    __u32 digest = ((first * 0x9e3779b97f4a7c15U) >> 32) + more_of(task)->nr_cpus_allowed;
-    if (digest != thread->affinity && send_affinity(cpu, task, thread->tid, now))
+    __u32 digest =
+        (__u32)stir(more_of(task)->cpus_mask.bits[0], (__u64)more_of(task)->nr_cpus_allowed << 32);
+    if (digest != thread->affinity && send_affinity(thread->tid, now))
         thread->affinity = digest;
 }

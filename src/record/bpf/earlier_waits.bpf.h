@@ -67,12 +67,20 @@ static __noinline RawEarlierWait *begin_earlier_wait(struct task_struct *task, R
     return wait;
 }
 
-static __always_inline void note_untraced_sleep(struct task_struct *task, RawState state, __u64 now)
+/* For the current task. */
+__noinline int keep_earlier_wait(__u32 state, __u64 now)
 {
-    RawEarlierWait *wait =
-        state > RAW_YIELDED && state != RAW_DEAD ? begin_earlier_wait(task, state, now) : NULL;
+    RawEarlierWait *wait = begin_earlier_wait(current_task(), state, now);
     if (wait && inquire_of_current())
         wait->site.bits = find_site(SLOT_INTERRUPTS_OFF, FIND_CALL);
+    return 0;
+}
+
+static __always_inline void note_untraced_sleep(UNUSED struct task_struct *task, RawState state,
+                                                __u64 now)
+{
+    if (state > RAW_YIELDED && state != RAW_DEAD)
+        keep_earlier_wait(state, now);
 }
 
 static __always_inline void note_untraced_waking(void *context, Cpu *cpu, struct task_struct *task)

@@ -132,6 +132,15 @@ static __always_inline struct task_struct *current_task(void)
     return (struct task_struct *)bpf_get_current_task();
 }
 
+/* A function that is not static is verified once, where a static one is for each way to reach it.
+ * But it takes only numbers, and the verifier does not let a pointer be cast to one. */
+static __always_inline __u64 as_number(const void *pointer)
+{
+    __u64 number = 0;
+    bpf_probe_read_kernel(&number, sizeof number, &pointer);
+    return number;
+}
+
 /* The next two load directly, so `task` must be an argument of a tp_btf or iter program. */
 static __always_inline __u32 task_state_bits(struct task_struct *task)
 {

@@ -22,7 +22,7 @@ static __always_inline __u64 throttled_time(struct task_struct *task)
         return 0;
     struct task_group *group = more_of(task)->sched_task_group;
 #pragma unroll
-    for (int i = 0; i < MAX_LIMITED_ANCESTORS && group->parent; i++, group = group->parent)
+    for (int i = 0; i < MAX_LIMITED_ANCESTORS && group; i++, group = group->parent)
         total += group->cfs_bandwidth.throttled_time;
     return total;
 }

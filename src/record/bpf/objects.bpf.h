@@ -20,6 +20,7 @@ typedef struct {
     __u64 registers[RAW_REGISTER_WORDS + 2];
     __u64 arguments[CALL_ARGUMENTS];
     Watch watch;
+    Fault fault;
     __u64 hash; /* of the object in `record`, while that is still to be sent; else 0 */
     /* Loops keep their state here, where the verifier does not follow each value. */
     __u64 connection, connections;
@@ -343,11 +344,14 @@ static __always_inline void note_described(Inquiry *inquiry)
         *known = inquiry->hash;
 }
 
-static __noinline int send_object(Cpu *cpu, Inquiry *inquiry, __u64 time)
+__noinline int send_object(__u64 time)
 {
+    Cpu *cpu = this_cpu();
+    Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
+    if (!cpu || !inquiry)
+        return 0;
     __u64 size = finish_object(inquiry, time);
     if (size && emit(cpu, &inquiry->record.event, size))
         note_described(inquiry);
-    inquiry->hash = 0;
     return 0;
 }

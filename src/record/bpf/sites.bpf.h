@@ -172,13 +172,14 @@ static __always_inline __u32 count_faults(struct task_struct *task)
 
 /* A fault's address is not saved, but on_file_fault() has seen its file. That holds until the fault
  * is counted, and after it for the same instruction: the next page may be on its way in already. */
-static __noinline __u32 name_faulted_file(const Inquiry *inquiry, const Thread *thread, __u32 slack)
+static __always_inline __u32 name_faulted_file(const Inquiry *inquiry, __u32 slack)
 {
-    __u32 since = count_faults((void *)inquiry->task) - thread->fault.count;
-    if (!thread->fault.mapping ||
-        (since > 0 && (since > slack || thread->fault.pc != (__u32)inquiry->registers[PC_WORD])))
+    const Fault *fault = &inquiry->fault;
+    __u32 since = count_faults((void *)inquiry->task) - fault->count;
+    if (!fault->mapping || since > slack ||
+        (since > 0 && fault->pc != (__u32)inquiry->registers[PC_WORD]))
         return 0;
-    struct address_space *mapping = (void *)thread->fault.mapping;
+    struct address_space *mapping = (void *)fault->mapping;
     struct rb_node *any = BPF_CORE_READ(mapping, i_mmap.rb_root.rb_node);
     struct vm_area_struct___mapped *area =
         CONTAINER_OF(any, struct vm_area_struct___mapped, shared.rb);
@@ -216,90 +217,119 @@ int BPF_PROG(on_page_cached, struct page *page)
 
 enum { FAULTS_IN_READ_AHEAD = 4096 };
 
-/* For the current thread, which is leaving its CPU in this state. */
-static __noinline __u64 site_at_switch(Cpu *cpu, Thread *thread, RawState state, __u64 now)
+/* These give a RawSite's bits, once the loader has been told of its object. */
+
+__noinline __u64 inquire_at_switch(__u32 state, __u32 purpose, __u64 now)
 {
-    thread->watch.count = 0;
     Inquiry *inquiry = inquire_of_current();
     if (!inquiry)
         return 0;
-    bool wanted = thread->distance != BYSTANDER;
+    bool on_io = state == RAW_IO_BLOCKED;
     RawSite site = {.object =
-                        state == RAW_IO_BLOCKED && wanted ? name_io_limit(SLOT_INTERRUPTS_OFF) : 0};
+                        on_io && purpose == FIND_WAIT ? name_io_limit(SLOT_INTERRUPTS_OFF) : 0};
     if (site.object)
         site.flags = SITE_IO_LIMIT;
     else
-        site.bits = find_site(SLOT_INTERRUPTS_OFF, wanted ? FIND_WAIT : FIND_CALL);
-    if (site.flags == SITE_IN_FAULT)
-        site.object =
-            name_faulted_file(inquiry, thread, state == RAW_IO_BLOCKED ? FAULTS_IN_READ_AHEAD : 0);
-    /* A limit or a signal may also stop a thread on its way back from an interrupt. */
-    if (site.flags == SITE_IN_FAULT && !site.object && state != RAW_IO_BLOCKED)
-        return 0;
-    if (inquiry->watch.count) {
-        thread->watch = inquiry->watch;
-        thread->watch.site = site;
+        site.bits = find_site(SLOT_INTERRUPTS_OFF, purpose);
+    if (site.flags == SITE_IN_FAULT) {
+        site.object = name_faulted_file(inquiry, on_io ? FAULTS_IN_READ_AHEAD : 0);
+        /* A limit or a signal may also stop a thread on its way back from an interrupt. */
+        if (!site.object && !on_io)
+            return 0;
     }
+    inquiry->watch.site = site;
     if (inquiry->hash)
-        send_object(cpu, inquiry, now);
+        send_object(now);
     return site.bits;
 }
 
-/* For a thread that is being woken: its poll's site with the file that is ready, or 0. */
-static __noinline __u64 site_at_waking(Cpu *cpu, Thread *thread, struct task_struct *task,
-                                       const RawEvent *waking)
+__noinline __u64 inquire_at_waking(__u32 timed_out, __u64 now)
 {
     Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
     if (!inquiry)
         return 0;
-    inquiry->task = (__u64)task;
     inquiry->hash = 0;
-    inquiry->watch = thread->watch;
-    thread->watch.count = 0;
     RawSite site = inquiry->watch.site;
-    site.object = name_ready_file(SLOT_INTERRUPTS_OFF, waking->wake.origin == ORIGIN_TIMER);
+    site.object = name_ready_file(SLOT_INTERRUPTS_OFF, timed_out);
     if (inquiry->hash)
-        send_object(cpu, inquiry, waking->time);
+        send_object(now);
     return site.object ? site.bits : 0;
 }
 
-/* For the current thread, which a sample has found in the kernel. */
-static __noinline __u64 site_at_sample(Cpu *cpu, const Thread *thread, __u64 now)
+__noinline __u64 inquire_at_sample(__u64 now)
 {
     Inquiry *inquiry = inquire_of_current();
     if (!inquiry)
         return 0;
     RawSite site = {.bits = find_site(SLOT_INTERRUPTS_OFF, FIND_KERNEL_WORK)};
-    if (site.flags == SITE_IN_FAULT && !(site.object = name_faulted_file(inquiry, thread, 1)))
+    if (site.flags == SITE_IN_FAULT && !(site.object = name_faulted_file(inquiry, 1)))
         return 0;
-    send_object(cpu, inquiry, now);
+    send_object(now);
     return site.bits;
 }
 
-/* For a thread that has come to its CPU after waiting mostly for its cgroup's quota. */
-static __noinline int report_cpu_limit(Cpu *cpu, const Thread *thread, struct task_struct *task,
-                                       __u64 now)
+/* For the current thread, which is leaving its CPU in this state. */
+static __always_inline __u64 site_at_switch(UNUSED Cpu *cpu, Thread *thread, RawState state,
+                                            __u64 now)
+{
+    Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
+    if (!inquiry)
+        return 0;
+    inquiry->fault = thread->fault;
+    inquiry->watch.count = 0;
+    __u64 site =
+        inquire_at_switch(state, thread->distance == BYSTANDER ? FIND_CALL : FIND_WAIT, now);
+    thread->watch = inquiry->watch;
+    return site;
+}
+
+/* For a thread that is being woken: its poll's site with the file that is ready, or 0. */
+static __always_inline __u64 site_at_waking(UNUSED Cpu *cpu, Thread *thread,
+                                            struct task_struct *task, const RawEvent *waking)
 {
     Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
     if (!inquiry)
         return 0;
     inquiry->task = (__u64)task;
+    inquiry->watch = thread->watch;
+    thread->watch.count = 0;
+    return inquire_at_waking(waking->wake.origin == ORIGIN_TIMER, waking->time);
+}
+
+/* For the current thread, which a sample has found in the kernel. */
+static __always_inline __u64 site_at_sample(UNUSED Cpu *cpu, const Thread *thread, __u64 now)
+{
+    Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
+    if (!inquiry)
+        return 0;
+    inquiry->fault = thread->fault;
+    return inquire_at_sample(now);
+}
+
+__noinline int report_cpu_limit(__u64 task, __s32 tid, __u64 now)
+{
+    Cpu *cpu = this_cpu();
+    Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
+    if (!cpu || !inquiry)
+        return 0;
+    inquiry->task = task;
     inquiry->hash = 0;
     __u32 cgroup = name_cpu_limit(SLOT_INTERRUPTS_OFF);
-    send_object(cpu, inquiry, now);
+    send_object(now);
     RawEvent *event = &inquiry->record.event;
-    begin_event(event, RAW_WAIT_SITE, thread->tid, now);
+    begin_event(event, RAW_WAIT_SITE, tid, now);
     event->site = (RawSite){.object = cgroup, .flags = SITE_CPU_LIMIT};
     return emit(cpu, event, sizeof *event);
 }
 
-static __always_inline void check_cpu_limit(Cpu *cpu, const Thread *thread,
+/* For a thread that is coming to its CPU: did it wait mostly for its cgroup's quota? */
+static __always_inline void check_cpu_limit(UNUSED Cpu *cpu, const Thread *thread,
                                             struct task_struct *task, __u64 now)
 {
-    __u64 throttled = throttled_time(task) - thread->throttled_before;
-    if (!settings.summary && thread->state != RAW_RUNNING && (__s64)throttled > 0 &&
-        thread->woken_at > control.started && 2 * throttled > now - thread->woken_at)
-        report_cpu_limit(cpu, thread, task, now);
+    __s64 throttled = throttled_time(task) - thread->throttled_before;
+    if (!settings.summary && throttled > 0 && thread->state != RAW_RUNNING &&
+        thread->woken_at > control.started && 2 * (__u64)throttled > now - thread->woken_at)
+        report_cpu_limit(as_number(task), thread->tid, now);
 }
 
 /* For a thread that a scan finds asleep. */

@@ -193,9 +193,13 @@ static __always_inline void describe(RawThread *record, struct task_struct *task
 
 static int send_earlier_waits(Cpu *cpu, struct task_struct *task, const RawThread *thread);
 
-static __noinline int send_description(Cpu *cpu, struct task_struct *task, Thread *thread,
-                                       __u64 time)
+__noinline int describe_task(__u64 address, __u64 time)
 {
+    struct task_struct *task = (void *)address;
+    Cpu *cpu = this_cpu();
+    Thread *thread = find_thread(task);
+    if (!cpu || !thread)
+        return 0;
     RawThread record;
     describe(&record, task, thread, time);
     if (!thread->introduced && !thread->left_at && task == current_task())
@@ -204,6 +208,12 @@ static __noinline int send_description(Cpu *cpu, struct task_struct *task, Threa
         send_earlier_waits(cpu, task, &record);
     thread->introduced = emit(cpu, &record.event, sizeof record);
     return 0;
+}
+
+static __always_inline void send_description(UNUSED Cpu *cpu, struct task_struct *task,
+                                             UNUSED Thread *thread, __u64 time)
+{
+    describe_task(as_number(task), time);
 }
 
 /* The tid for an event of this time to carry. The loader hears of a thread before its first one. */
