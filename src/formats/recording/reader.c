@@ -70,9 +70,11 @@ static const char *take_string(const Reader *reader, Cursor *fields)
     return reader->strings->pdata[take_up_to(fields, reader->strings->len - 1)];
 }
 
+/* One that the chunk does not define is none. */
 static inline uint32_t take_id(const GArray *ids, Cursor *fields)
 {
-    return g_array_index(ids, uint32_t, take_up_to(fields, ids->len - 1));
+    uint64_t number = take_number(fields);
+    return number < ids->len ? g_array_index(ids, uint32_t, number) : 0;
 }
 
 static inline void store_integer(void *member, size_t size, int64_t value)

@@ -21,7 +21,6 @@ static __always_inline __u64 throttled_time(struct task_struct *task)
     if (!has_cpu_quotas())
         return 0;
     struct task_group *group = more_of(task)->sched_task_group;
-#pragma unroll
     for (int i = 0; i < MAX_LIMITED_ANCESTORS && group; i++, group = group->parent)
         total += group->cfs_bandwidth.throttled_time;
     return total;

@@ -52,6 +52,7 @@ typedef struct {
     __u64 address_mask;
     __u64 hash; /* of the frames walked */
     __u64 at;   /* the next of the stack's words to fill, or the next page to send */
+    __u64 pages_left;
 } Walk;
 
 typedef struct {
@@ -280,19 +281,23 @@ __noinline int send_next_page(__u32 slot)
     return PAGE_SENT;
 }
 
-/* Within a stack whose end is known, a page may be absent: part of a buffer never written. */
-__noinline int send_pages(__u32 slot, __u32 count, __u32 may_skip)
+/* False when it was the last. Within a stack whose end is known, a page may be absent: part of a
+ * buffer never written. */
+__noinline int send_page_if_left(__u32 slot, __u32 may_skip)
 {
-    for (__u32 i = 0; i < RAW_MAX_STACK_PAGES; i++) {
-        /* Opaque, or the verifier would narrow it each time round and take no path for another. */
-        __u32 limit = count + 1;
-        OPAQUE(limit);
-        if (i + 1 >= limit)
-            break;
-        int outcome = send_next_page(slot);
-        if (outcome == PAGE_NO_ROOM || (outcome == PAGE_ABSENT && !may_skip))
-            break;
-    }
+    Scratch *room = scratch_of(slot);
+    if (!room || room->walk.pages_left-- == 0)
+        return false;
+    int outcome = send_next_page(slot);
+    return outcome == PAGE_SENT || (outcome == PAGE_ABSENT && may_skip);
+}
+
+/* The count stays in memory: Linux 6.1's verifier would follow a bound in a register through every
+ * pair of turns. */
+__noinline int send_pages(__u32 slot, __u32 may_skip)
+{
+    for (int i = 0; i < RAW_MAX_STACK_PAGES && send_page_if_left(slot, may_skip); i++)
+        continue;
     return 0;
 }
 
@@ -308,5 +313,6 @@ __noinline int send_rest_of_stack(__u32 slot)
         count = (thread_stack_end() - first) / RAW_PAGE_SIZE + 1;
     bool known = count <= RAW_MAX_STACK_PAGES;
     room->walk.at = first;
-    return first ? send_pages(slot, known ? count : PAGES_OF_UNKNOWN_STACK, known) : 0;
+    room->walk.pages_left = known ? count : PAGES_OF_UNKNOWN_STACK;
+    return first ? send_pages(slot, known) : 0;
 }
