@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import os
 import signal
 
 import pytest
@@ -8,6 +9,8 @@ import browser
 
 # A shell starts background jobs with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Debian's shells name a public server here, and no test may depend on the network.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 @pytest.fixture(scope="session")

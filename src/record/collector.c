@@ -13,6 +13,7 @@
 enum {
     POLL_MS = 50,
     MAX_QUEUED_BYTES = 24 << 20, /* beyond this the rings are left to overflow, which is counted */
+    BACKLOG_BYTES = 4 << 20,
     URGENT = -15,
 };
 /* How long after its time a record may reach its buffer. */
@@ -30,6 +31,9 @@ struct Collector {
     int ready, stop; /* eventfds */
     int wake_ups;    /* an epoll of the rings and `stop` */
     GThread *thread;
+    id_t taker; /* the thread that takes the batches */
+    int takers_priority;
+    bool taker_is_urgent;
 };
 
 static int take_record(void *data, void *record, size_t size)
@@ -61,6 +65,16 @@ static void collect(Collector *collector, int64_t complete_until)
     eventfd_write(collector->ready, 1);
 }
 
+/* Beside a hundred compilers it would get a hundredth of a CPU, and their stacks would be cut. */
+static void hurry_taker(Collector *collector)
+{
+    bool urgent = collector->queued_bytes > (collector->taker_is_urgent ? 0 : BACKLOG_BYTES);
+    if (urgent != collector->taker_is_urgent)
+        setpriority(PRIO_PROCESS, collector->taker,
+                    urgent ? MIN(URGENT, collector->takers_priority) : collector->takers_priority);
+    collector->taker_is_urgent = urgent;
+}
+
 /* The rings are readable whenever they hold anything, so only their wake-ups are waited for. */
 static void *keep_collecting(void *data)
 {
@@ -69,6 +83,7 @@ static void *keep_collecting(void *data)
     int64_t delay = collector->extra.source ? EXTRA_DELAY : KERNEL_DELAY;
     struct epoll_event woken = {0};
     while (epoll_wait(collector->wake_ups, &woken, 1, POLL_MS) <= 0 || !woken.data.u32) {
+        hurry_taker(collector);
         if (collector->queued_bytes < MAX_QUEUED_BYTES)
             collect(collector, probes_now(collector->probes) - delay);
     }
@@ -103,6 +118,8 @@ Collector *collector_start(const Probes *probes, CpuEvents *cpu_events, ExtraSou
     *collector = (Collector){.probes = probes,
                              .cpu_events = cpu_events,
                              .extra = extra,
+                             .taker = (id_t)gettid(),
+                             .takers_priority = getpriority(PRIO_PROCESS, 0),
                              .batch = raw_batch_new(0),
                              .batches = g_async_queue_new_full((GDestroyNotify)raw_batch_free),
                              .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
@@ -122,6 +139,7 @@ void collector_stop(Collector *collector, Trace *trace)
 {
     eventfd_write(collector->stop, 1);
     g_thread_join(g_steal_pointer(&collector->thread));
+    setpriority(PRIO_PROCESS, collector->taker, collector->takers_priority);
     const EventSource *source = g_steal_pointer(&collector->extra.source);
     if (source)
         source->stop(collector->extra.state, (EventSink){take_extra, collector}, trace);

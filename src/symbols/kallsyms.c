@@ -94,11 +94,17 @@ Kallsyms *kallsyms_parse(GString *text)
     return table;
 }
 
+void kallsyms_drop_text(Kallsyms *table)
+{
+    if (table->text)
+        g_string_free(g_steal_pointer(&table->text), true);
+}
+
 void kallsyms_free(Kallsyms *table)
 {
     if (!table)
         return;
-    g_string_free(table->text, true);
+    kallsyms_drop_text(table);
     symbol_table_free(table->symbols);
     g_hash_table_unref(table->module_starts);
     g_free(table);

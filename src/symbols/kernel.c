@@ -138,6 +138,10 @@ static void seek_table(Kernel *kernel)
 static void relocate(Kernel *kernel)
 {
     kernel->relocated = true;
+    if (kernel->running) {
+        kallsyms_drop_text(kernel->table);
+        return;
+    }
     uint64_t listed =
         kernel->anchor_address ? kallsyms_address_of(kernel->table, kernel->anchor) : 0;
     kernel->slide = listed ? kernel->anchor_address - listed : 0;
@@ -157,8 +161,11 @@ static bool has_table(Kernel *kernel, bool quietly)
         relocate(kernel);
     if (!kernel->table && !kernel->warned && !quietly) {
         kernel->warned = true;
-        trace_warn(kernel->trace, "kernel frames have no names: give --kallsyms a copy of the "
-                                  "traced machine's /proc/kallsyms, made as root");
+        trace_warn(kernel->trace, "kernel frames have no names: %s",
+                   kernel->running ? "/proc/kallsyms shows its addresses only with CAP_SYSLOG, and "
+                                     "to nobody if kernel.kptr_restrict is 2"
+                                   : "give --kallsyms a copy of the traced machine's "
+                                     "/proc/kallsyms, made as root");
     }
     return kernel->table;
 }

@@ -2,11 +2,7 @@
 
 #include <inttypes.h>
 
-enum {
-    MAX_NAMED = 4,
-    /* Any long recording has a few, such as of a thread that was caught changing stacks. */
-    LEAST_CUT_PERCENT = 1,
-};
+enum { MAX_NAMED = 4 };
 
 void stack_faults_clear(StackFaults *faults)
 {
@@ -51,11 +47,18 @@ static void take_back_warnings(StackFaults *faults, Trace *trace)
     g_clear_pointer(&faults->given, g_ptr_array_unref);
 }
 
+/* Any recording may have one or two, such as of a thread whose stack's page was being replaced. */
+static bool are_many_cut(const StackFaults *faults)
+{
+    uint64_t least_percent = faults->cut > 2 ? 1 : 10;
+    return faults->cut && faults->cut * 100 >= faults->stacks * least_percent;
+}
+
 void stack_faults_warn(StackFaults *faults, Trace *trace, const char *cut_advice)
 {
     take_back_warnings(faults, trace);
     GPtrArray *warnings = faults->given = g_ptr_array_new_with_free_func(g_free);
-    if (faults->cut && faults->cut * 100 >= faults->stacks * LEAST_CUT_PERCENT)
+    if (are_many_cut(faults))
         g_ptr_array_add(warnings,
                         g_strdup_printf("%.0f%% of the stacks (%" PRIu64 " of %" PRIu64
                                         ") were cut, and are rooted under " CUT_FRAME ": %s",
