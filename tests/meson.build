@@ -9,7 +9,7 @@ if cmocka.found()
 endif
 
 if get_option('fuzz')
-  foreach name : ['flame', 'ftrace_text', 'go_table', 'hotspot', 'jit_map', 'perf_data', 'perf_script',
+  foreach name : ['elf', 'flame', 'ftrace_text', 'go_table', 'hotspot', 'jit_map', 'perf_data', 'perf_script',
     'python', 'recording', 'trace_dat']
     executable('fuzz-' + name, 'fuzz' / name + '.c', 'fuzz/harness.c', dependencies: whywait,
       link_args: '-fsanitize=fuzzer')

@@ -62,7 +62,8 @@ def test_an_odd_stack_is_whole(program, path, shape, callers):
 
 def test_a_coroutine_has_its_own_frames(program, path):
     run("record", "-o", path, program, "coroutine")
-    assert weight(in_work(path), "main") == 0
+    assert {stack.index("work") for stack in in_work(path) if CUT not in stack} == {2}
+    assert weight(in_work(path), CUT) == 0
 
 
 def test_sleepers_and_wakers_reach_their_threads_starts(program, path):
@@ -106,7 +107,7 @@ def test_steps_are_forgotten_with_their_library(program, tmp_path, path):
 def test_short_processes_have_whole_stacks(path):
     run("record", "-o", path, "sh", "-c", "for i in $(seq 30); do sleep 0.002; done")
     naps = {stack: ns for stack, ns in folded(path, "--off").items() if "do_nanosleep" in stack}
-    assert weight(naps, "__libc_start_main") == weight(naps) > 50 * MS
+    assert weight(naps, "_start", "__libc_start_main") == weight(naps) > 50 * MS
 
 
 def test_a_thread_found_asleep_has_its_whole_stack(tmp_path, path):

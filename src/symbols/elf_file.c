@@ -1,5 +1,6 @@
 #include "symbols/elf_file.h"
 
+#include "base/intern.h"
 #include "symbols/debug_file.h"
 #include "symbols/elf_functions.h"
 #include "symbols/mapped_elf.h"
@@ -230,6 +231,17 @@ static uint32_t find_go_frames(ElfFile *file, uint64_t address, Frame frames[MAX
     return (uint32_t)count;
 }
 
+/* Every linker calls a program's entry point _start. A library may have one that means nothing. */
+static void place_unnamed(ElfFile *file, uint64_t address, Frame *frame)
+{
+    uint64_t start = elf_function_start(file->functions, address);
+    GElf_Ehdr header;
+    frame->offset -= address - start;
+    if (gelf_getehdr(file->elf, &header) && start == header.e_entry &&
+        elf_file_unwind_rule(file, frame->offset + (address - start))->kind == RULE_OUTERMOST)
+        frame->function = intern_string("_start");
+}
+
 static uint32_t find_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FRAMES_AT_ADDRESS])
 {
     uint32_t go_count = find_go_frames(file, address, frames);
@@ -244,7 +256,7 @@ static uint32_t find_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FR
     SourceLines *lines = is_system_library(file->path) || file->is_go ? NULL : lines_of(file);
     uint32_t count = lines ? source_lines_expand(lines, address, frames) : 1;
     if (!frames[0].function)
-        frames[0].offset -= address - elf_function_start(file->functions, address);
+        place_unnamed(file, address, &frames[0]);
     return count;
 }
 
@@ -268,6 +280,10 @@ const CodeFrames *elf_file_frames(ElfFile *file, uint64_t offset)
     uint64_t address;
     bool is_code = elf_file_address(file, offset, &address);
     uint32_t count = is_code ? find_frames(file, address, frames) : 1;
+    if (is_code && !frames[0].function && elf_function_follows(file->functions, address)) {
+        frames[0] = (Frame){.module = file->path, .offset = offset + 1};
+        count = find_frames(file, address + 1, frames);
+    }
     code = g_malloc(sizeof *code + count * sizeof *frames);
     code->count = count;
     code->stripped = is_code && !frames[0].function && elf_functions_are_stripped(file->functions);
@@ -294,6 +310,17 @@ Dwarf_Frame *elf_file_general_rule(ElfFile *file, uint64_t offset)
     return table && dwarf_cfi_addrframe(table, address, &rule) == 0 ? rule : NULL;
 }
 
+/* No call returns from between two functions to the start of the second. But that is the return
+ * address that makecontext() gives a coroutine. */
+static RuleKind kind_without_rule(ElfFile *file, uint64_t offset)
+{
+    uint64_t address;
+    return !file->is_go && elf_file_address(file, offset, &address) &&
+                   elf_function_follows(functions_of(file), address)
+               ? RULE_OUTERMOST
+               : RULE_NONE;
+}
+
 const UnwindRule *elf_file_unwind_rule(ElfFile *file, uint64_t offset)
 {
     UnwindRule *rule = kept_answer(&file->rules, offset);
@@ -301,10 +328,12 @@ const UnwindRule *elf_file_unwind_rule(ElfFile *file, uint64_t offset)
         return rule;
     Dwarf_Frame *general = elf_file_general_rule(file, offset);
     rule = g_new(UnwindRule, 1);
-    *rule = general ? unwind_rule_from(general) : (UnwindRule){RULE_NONE};
+    *rule = general ? unwind_rule_from(general) : (UnwindRule){kind_without_rule(file, offset)};
     free(general);
     g_hash_table_insert(file->rules, GSIZE_TO_POINTER(offset), rule);
-    if (g_hash_table_size(file->rules) % RULES_PER_RELEASE == 0)
+    if (g_hash_table_size(file->rules) % RULES_PER_RELEASE == 0) {
+        g_clear_pointer(&file->eh_frame, dwarf_cfi_end); /* it keeps all that it has parsed */
         mapped_elf_release(file->elf);
+    }
     return rule;
 }

@@ -222,6 +222,12 @@ uint64_t elf_function_start(ElfFunctions *functions, uint64_t address)
     return covers(extent, address) ? extent->start : address;
 }
 
+bool elf_function_follows(ElfFunctions *functions, uint64_t address)
+{
+    return !covers(last_unwound_up_to(functions, address), address) &&
+           covers(last_unwound_up_to(functions, address + 1), address + 1);
+}
+
 /* A symbol with no size must not lend its name to the functions after it that have lost theirs. */
 static bool reaches(ElfFunctions *functions, const Extent *symbol, uint64_t address)
 {

@@ -15,7 +15,9 @@ void elf_functions_free(ElfFunctions *functions);
 const char *elf_function_name(ElfFunctions *functions, uint64_t address);
 /* Where the function around `address` begins, named or not; `address` itself if unknown. */
 uint64_t elf_function_start(ElfFunctions *functions, uint64_t address);
-/* Likewise a global variable, as "name" or "name+0x28". */
+/* Whether `address` is in no function of .eh_frame, and the next byte begins one. */
+bool elf_function_follows(ElfFunctions *functions, uint64_t address);
+/* A global variable, as "name" or "name+0x28". */
 const char *elf_variable_name(ElfFunctions *functions, uint64_t address);
 /* Whether only exported functions have symbols. */
 bool elf_functions_are_stripped(const ElfFunctions *functions);

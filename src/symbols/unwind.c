@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-enum { WORD = sizeof(uint64_t) };
+enum { WORD = sizeof(uint64_t), RESULT_REGISTER = 0 };
 
 typedef struct {
     const char *names[2];
@@ -49,6 +49,7 @@ typedef struct {
     Registers registers;
     const Region *region; /* that the pc is in */
     bool interrupted;     /* the pc is an instruction about to run, and no return address */
+    bool is_whole;
 } Walk;
 
 static const Architecture *architecture_named(const char *name)
@@ -204,24 +205,52 @@ static bool step_in_anonymous_code(Walk *walk, UserFrame *frame)
     return true;
 }
 
+static bool end_at(Walk *walk, UserFrame *outermost)
+{
+    outermost->step.kind = STEP_OUTERMOST;
+    walk->is_whole = true;
+    return false;
+}
+
+static bool is_zero(const Walk *walk, int number)
+{
+    uint64_t value;
+    return register_get(&walk->registers, (uint64_t)number, &value) && value == 0;
+}
+
+/* A gap in compiled code's rules is a few lines of assembly, such as _init or glibc's clone(), that
+ * have pushed one word at most. */
+static bool step_from_stub(Walk *walk)
+{
+    UnwindRule pushed = walk->arch->at_entry;
+    pushed.cfa_offset += WORD;
+    return step_by_offsets(walk, &walk->arch->at_entry) ||
+           (pushed.saved_count && step_by_offsets(walk, &pushed));
+}
+
 static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFrame *frame)
 {
-    /* The frame pointer of a Go function that has no frame is its caller's, which would be missed.
-     */
+    /* A Go function with no frame has its caller's frame pointer, so the caller would be missed. */
     if (walk->interrupted && elf_file_go_has_no_frame(file, offset) &&
         step_by_offsets(walk, &walk->arch->at_entry)) {
         frame->step = simplified(walk->arch, &walk->arch->at_entry);
         return true;
     }
-    /* A gap in compiled code's rules is a few lines of assembly, such as glibc's clone(). */
-    if (walk->interrupted && !elf_file_is_go(file) && step_by_offsets(walk, &walk->arch->at_entry))
+    bool may_be_stub = walk->interrupted && !elf_file_is_go(file);
+    bool may_have_frame = !may_be_stub || frame->fp - frame->sp < walk->memory.size;
+    if (may_have_frame && step_by_frame_pointer(walk, frame)) {
+        if (!may_be_stub)
+            frame->step = frame_pointer_step;
         return true;
-    /* A program and a thread start with a frame pointer of 0. */
-    if (frame->fp == 0 && (walk->registers.known >> walk->arch->fp & 1))
-        frame->step.kind = STEP_OUTERMOST;
-    else if (step_by_frame_pointer(walk, frame))
-        frame->step = frame_pointer_step;
-    return frame->step.kind == STEP_FROM_FP;
+    }
+    if (may_be_stub && step_from_stub(walk))
+        return true;
+    /* Programs and threads start with a frame pointer of 0, and a thread as clone() returns 0. */
+    bool starts = is_zero(walk, walk->arch->fp);
+    if (starts && !may_be_stub)
+        return end_at(walk, frame);
+    walk->is_whole = starts || (may_be_stub && is_zero(walk, RESULT_REGISTER));
+    return false;
 }
 
 /* False where the walk ends. So it does at a missing file, whose frame pointer may hold anything.
@@ -244,8 +273,7 @@ static bool step(Walk *walk, UserFrame *frame)
     case RULE_GENERAL:
         return step_by_expressions(walk, file, offset, frame);
     case RULE_OUTERMOST:
-        frame->step.kind = STEP_OUTERMOST;
-        return false;
+        return end_at(walk, frame);
     default:
         return step_without_rule(walk, file, offset, frame);
     }
@@ -294,5 +322,5 @@ void unwind(const AddressSpace *space, const UserState *state, UserStack *stack)
                                 frame->fp, state->links, state->link_count};
     while (walk.region && step(&walk, frame) && stack->count < MAX_UNWOUND_FRAMES)
         frame = add_frame(&walk, stack);
-    stack->cut = frame->step.kind != STEP_OUTERMOST;
+    stack->cut = !walk.is_whole;
 }
