@@ -19,7 +19,7 @@ _whywait() {
     --format) choices='perfetto pprof csv' ;;
     --sort) choices='running runnable preempted sleep blocked iowait unknown switches latency p50 p99
       max tid pid start name' ;;
-    --unwind) choices='fp dwarf' ;;
+    --unwind) choices='auto fp dwarf none' ;;
     --colors) choices='state hotcold' ;;
     *)
       if ((COMP_CWORD == 1)); then
