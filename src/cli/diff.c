@@ -2,9 +2,11 @@
 
 #include "base/output.h"
 #include "cli/picture_name.h"
+#include "cli/weight_unit.h"
 #include "present/caveats.h"
 #include "present/comparison.h"
 #include "present/flame/svg.h"
+#include "present/function_changes.h"
 #include "query/profile/difference.h"
 #include "query/profile/profiler.h"
 
@@ -12,11 +14,12 @@
 #include <stdlib.h>
 
 typedef struct {
-    char *focus, *fail_above, *output;
+    char *focus, *fail_above, *output, *unit;
     gboolean json;
     TraceOptions options;
     Run runs[SIDE_COUNT];
-    Profile *profiles[SIDE_COUNT]; /* only for a graph */
+    Profile *profiles[SIDE_COUNT]; /* only for a graph, or of summed stacks */
+    bool summed[SIDE_COUNT];
     const char *formats[SIDE_COUNT];
     GPtrArray *caveats;
 } Job;
@@ -26,6 +29,7 @@ static void clear_job(Job *job)
     g_free(job->focus);
     g_free(job->fail_above);
     g_free(job->output);
+    g_free(job->unit);
     g_ptr_array_unref(job->caveats);
     for (Side side = 0; side < SIDE_COUNT; side++) {
         run_clear(&job->runs[side]);
@@ -52,6 +56,7 @@ static bool parse(Job *job, int *argc, char ***argv, double *limit, GError **err
          "Exit with 3 if AFTER took more than this much longer", "PERCENT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &job->output,
          "Also write a differential flame graph", "FILE.svg"},
+        WEIGHT_UNIT_OPTION(&job->unit),
         {"json", 0, 0, G_OPTION_ARG_NONE, &job->json, "Print JSON", NULL},
         {0},
     };
@@ -63,10 +68,23 @@ static bool parse(Job *job, int *argc, char ***argv, double *limit, GError **err
         return fail_usage(error, "only one trace can come from standard input");
     if (g_strcmp0(job->output, "-") == 0)
         return fail_usage(error, "-o needs a file: standard output has the comparison");
-    if (!check_picture_name(job->output, ".svg", error))
+    if (!check_picture_name(job->output, ".svg", error) ||
+        !parse_weight_unit(job->unit, &job->options.read, error))
         return false;
     job->options.read.stacks = true; /* they are evidence of causes too */
     return !job->fail_above || parse_percent(job->fail_above, limit, error);
+}
+
+static bool examine_sums(Job *job, Side side, const Session *session, Profiler *profiler,
+                         GError **error)
+{
+    g_autoptr(Focus) focus = job->focus ? session_focus(session, job->focus, error) : NULL;
+    if ((job->focus && !focus) ||
+        !(job->profiles[side] = profiler_finish(profiler, focus, error))) {
+        g_prefix_error(error, "%s: ", job->runs[side].path);
+        return false;
+    }
+    return true;
 }
 
 /* One trace is in memory at a time. */
@@ -76,7 +94,17 @@ static bool examine(Job *job, Side side, const char *path, GError **error)
     g_autoptr(Session) session = session_new(model, NULL);
     ProfileOptions wanted = {.mode = PROFILE_WALL, .critical = session, .no_offsets = true};
     g_autoptr(Profiler) profiler = job->output ? profiler_new(model, wanted) : NULL;
-    if (!load_trace(model, path, &job->options, error) || !require_switches(model, path, error))
+    g_autoptr(Profiler) sums = profiler_new(model, (ProfileOptions){.sums_only = true});
+    if (!load_trace(model, path, &job->options, error))
+        return false;
+    job->runs[side].path = path;
+    job->summed[side] = model_trace(model)->summed;
+    if (side == AFTER && job->summed[BEFORE] != job->summed[AFTER])
+        return fail(error, "one is a trace, and the other only sums by stack: compare like with "
+                           "like, from 'whywait flame TRACE --folded'");
+    if (job->summed[side])
+        return examine_sums(job, side, session, sums, error);
+    if (!require_switches(model, path, error))
         return false;
     g_autoptr(Focus) focus = session_focus(session, job->focus, error);
     if (!focus || (profiler && !(job->profiles[side] = profiler_finish(profiler, focus, error)))) {
@@ -110,6 +138,21 @@ static bool write_graph(const Job *job, GError **error)
     return output_commit(output, error);
 }
 
+static int compare_sums(const Job *job, double limit)
+{
+    g_autoptr(FunctionChanges) changes = function_changes_new(job->profiles);
+    const int64_t *totals = changes->totals;
+    bool exceeded =
+        job->fail_above && 100 * (double)change_of(totals) > limit * (double)totals[BEFORE];
+    if (job->json)
+        write_function_changes_json(stdout, changes, job->fail_above ? &exceeded : NULL);
+    else
+        write_function_changes_text(stdout, changes);
+    if (exceeded)
+        fprintf(stderr, "whywait: the total grew by more than %g%%\n", limit);
+    return exceeded ? EXIT_THRESHOLD : EXIT_SUCCESS;
+}
+
 static int run_diff(int argc, char **argv, GError **error)
 {
     g_auto(Job) job = {.caveats = g_ptr_array_new_with_free_func(g_free)};
@@ -117,6 +160,8 @@ static int run_diff(int argc, char **argv, GError **error)
     if (!parse(&job, &argc, &argv, &limit, error) || !examine(&job, BEFORE, argv[1], error) ||
         !examine(&job, AFTER, argv[2], error) || (job.output && !write_graph(&job, error)))
         return EXIT_FAILURE;
+    if (job.summed[AFTER])
+        return compare_sums(&job, limit);
     g_autoptr(Comparison) comparison = comparison_new(job.runs);
     if (job.json)
         write_comparison_json(stdout, comparison, job.fail_above ? &limit : NULL);
@@ -133,6 +178,7 @@ const Command diff_command = {
     .arguments = "BEFORE AFTER",
     .summary = "How the elapsed time and each cause changed between two runs",
     .examples = "whywait diff before.dat after.dat -o difference.svg\n"
-                "whywait diff main.data branch.data --fail-above 10",
+                "whywait diff main.data branch.data --fail-above 10\n"
+                "whywait diff before.folded after.folded -o difference.svg",
     .run = run_diff,
 };

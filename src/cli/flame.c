@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/picture_name.h"
+#include "cli/weight_unit.h"
 #include "present/caveats.h"
 #include "present/flame/folded.h"
 #include "present/flame/svg.h"
@@ -15,13 +16,13 @@
 
 typedef struct {
     gboolean on, off, wall, wakers, critical, tids, lines, folded, icicle, reverse;
-    char *focus, *states, *min_wait, *event, *colors, *title, *output;
+    char *focus, *states, *min_wait, *event, *colors, *title, *output, *unit;
 } Flags;
 
 static void clear_flags(Flags *flags)
 {
     char *texts[] = {flags->focus,  flags->states, flags->min_wait, flags->event,
-                     flags->colors, flags->title,  flags->output};
+                     flags->colors, flags->title,  flags->output,   flags->unit};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
@@ -45,6 +46,7 @@ static const char *parse(Flags *flags, TraceOptions *options, int argc, char **a
         {"min-wait", 0, 0, text, &flags->min_wait, "Leave out shorter waits (1ms)", "TIME"},
         {"wakers", 0, 0, flag, &flags->wakers, "Stack the waker's stack on the sleeper's"},
         {"event", 0, 0, text, &flags->event, "Use the samples of this event", "NAME"},
+        WEIGHT_UNIT_OPTION(&flags->unit),
         {"tids", 0, 0, flag, &flags->tids, "Keep threads of one name apart, as NAME-TID"},
         {"lines", 0, 0, flag, &flags->lines, "Keep source lines apart, as FUNCTION (FILE:LINE)"},
         {"folded", 0, 0, flag, &flags->folded, "Write folded stacks, not an SVG"},
@@ -156,7 +158,8 @@ static int run_flame(int argc, char **argv, GError **error)
     ProfileOptions options;
     FlameStyle style;
     const char *path = parse(&flags, &trace_options, argc, argv, error);
-    if (!path || !interpret(&flags, &options, &style, error))
+    if (!path || !interpret(&flags, &options, &style, error) ||
+        !parse_weight_unit(flags.unit, &trace_options.read, error))
         return EXIT_USAGE;
     trace_options.read.stacks = true;
     g_autoptr(GPtrArray) caveats = describe_filters(&flags);
@@ -178,6 +181,7 @@ const Command flame_command = {
     .summary = "Draw time on and off CPU as one flame graph",
     .examples = "whywait flame perf.data -o flame.svg\n"
                 "whywait flame perf.data --off --focus nginx --wakers -o waits.svg\n"
-                "perf script | whywait flame - --on --folded",
+                "perf script | whywait flame - --on --folded\n"
+                "offcputime -df 10 | whywait flame - --unit us -o waits.svg",
     .run = run_flame,
 };

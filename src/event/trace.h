@@ -30,6 +30,8 @@ typedef struct {
     bool scoped;  /* only some tasks were traced, so others' switches are missing by design */
     bool self_explaining; /* every fork, block request and wake-up, with its cause, is recorded */
     bool summary;         /* EVENT_WAIT_TOTAL stands in for the switches */
+    bool summed; /* another tool's sums by stack, such as folded stacks: it holds nothing else */
+    const char *weight_unit; /* of those sums, interned; NULL for nanoseconds */
     int32_t root_tid; /* the recorded command or the -p target, where the file says; else NO_TID */
 
     /* Interned, or NULL. */

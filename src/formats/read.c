@@ -10,6 +10,7 @@ enum { MAX_MEMBERS = 10000, MAX_LISTED = 20 };
 static const Format *const formats[] = {
     &recording_format, &trace_dat_format,   &perf_data_format,
     &perfetto_format,  &perf_script_format, &ftrace_text_format,
+    &bcc_format,       &bpftrace_format,    &folded_format,
 };
 
 static const Format *recognise(Input *input)
@@ -61,6 +62,9 @@ static bool read_file(Input *input, const ReadOptions *options, Trace *trace, Ev
     if (!input_finish(input, ok, error))
         return false;
     wild_times_finish(filter);
+    if (options->unit_ns && !trace->summed)
+        trace_warn(trace,
+                   "--unit is ignored: it is for summed stacks, and this trace has its own times");
     warn_of_damage(trace, input_damage(input));
     return true;
 }

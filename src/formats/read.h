@@ -9,6 +9,7 @@ typedef struct {
     bool stacks;          /* false lets a reader skip symbols and leave every `stack` 0 */
     const char *kallsyms; /* may be NULL */
     const char *symfs;    /* may be NULL */
+    int64_t unit_ns;      /* how long a weight of 1 is in summed stacks; 0 if that is not known */
 } ReadOptions;
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
 } Format;
 
 extern const Format recording_format, trace_dat_format, perf_data_format, perfetto_format,
-    perf_script_format, ftrace_text_format;
+    perf_script_format, ftrace_text_format, bcc_format, bpftrace_format, folded_format;
 
 /* Tells the format by content and reads to the end. */
 bool read_trace(Input *input, const ReadOptions *options, Trace *trace, EventSink sink,

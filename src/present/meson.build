@@ -11,6 +11,7 @@ sources += files(
   'flame/heading.c',
   'flame/palette.c',
   'flame/svg.c',
+  'function_changes.c',
   'info.c',
   'json.c',
   'legend.c',

@@ -20,6 +20,7 @@ sources += files(
   'profile/critical.c',
   'profile/difference.c',
   'profile/frame_name.c',
+  'profile/function_changes.c',
   'profile/layout.c',
   'profile/plan.c',
   'profile/profile.c',

@@ -17,8 +17,11 @@ static const char *default_title(const ProfileSubject *subject)
     static const char *const times[] = {[PROFILE_ON] = "On-CPU time",
                                         [PROFILE_OFF] = "Off-CPU time",
                                         [PROFILE_WALL] = "Wall-clock time"};
-    const char *what =
-        subject->unit ? intern_printf("Samples of %s", subject->event) : times[subject->mode];
+    const char *what = times[subject->mode];
+    if (subject->unit && subject->event)
+        what = intern_printf("Samples of %s", subject->event);
+    else if (subject->unit)
+        what = subject->mode == PROFILE_OFF ? "Off-CPU stacks" : "Stacks";
     return intern_printf("%s%s%s%s%s", what, subject->critical ? " on the critical path" : "",
                          subject->focus ? " of " : "", subject->focus ? subject->focus : "",
                          subject->differential ? ", before and after" : "");
@@ -34,6 +37,8 @@ static char *subtitle_of(const ProfileSubject *subject, const char *source)
                                subject->critical ? "" : ", summed over threads");
     else if (strcmp(subject->unit, "samples") == 0)
         g_string_append(text, " · width is the number of samples, not time");
+    else if (!subject->event)
+        g_string_append_printf(text, " · width is in %s, as the file has it", subject->unit);
     else
         g_string_append_printf(text, " · width is %s (the samples' periods), not time",
                                subject->unit);

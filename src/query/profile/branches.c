@@ -12,6 +12,7 @@ struct Branches {
     GArray *path;       /* StackId; only scratch */
     StackClues clues;
     bool tids, lines, offsets;
+    bool verbatim; /* another tool has named the frames */
 };
 
 Branches *branches_new(Profile *profile, const Model *model, const ProfileOptions *options)
@@ -26,6 +27,7 @@ Branches *branches_new(Profile *profile, const Model *model, const ProfileOption
         .path = g_array_new(false, false, sizeof(StackId)),
         .tids = options->tids,
         .lines = options->lines,
+        .verbatim = trace->summed,
         /* Some versions of perf script print an offset and others an address, and none says which.
          */
         .offsets = !options->no_offsets && g_strcmp0(trace->format, "perf-script") != 0,
@@ -54,6 +56,8 @@ static const char *name_thread(const Branches *branches, ThreadId id, const char
 static NodeId add_frame(Branches *branches, NodeId parent, StackId stack, bool of_waker)
 {
     Frame frame = stack_frame(branches->stacks, stack);
+    if (branches->verbatim)
+        branches->names[stack] = frame.function;
     if (!branches->names[stack])
         branches->names[stack] = branches->lines ? frame_name_with_line(&frame, branches->offsets)
                                                  : frame_name(&frame, branches->offsets);
@@ -129,7 +133,7 @@ NodeId branch_of(Branches *branches, const TallyKey *key, const char *thread_nam
                                 name_thread(branches, key->thread, thread_name), NULL);
     node = add_stack(branches, node,
                      tally_key_is_sample(key) ? key->stack : without_tracer(branches, key->stack));
-    const char *remark = remark_on(key);
+    const char *remark = branches->verbatim ? NULL : remark_on(key);
     if (remark)
         node = profile_child(profile, node, NODE_REMARK, remark, NULL);
     return key->wake == WAKE_UNKNOWN ? node : add_waker(branches, node, key);

@@ -100,6 +100,8 @@ static bool choose_source(Plan *plan, const Trace *trace, const char *wanted, co
 
 static bool check_summary(const Trace *trace, const ProfileOptions *options, GError **error)
 {
+    if (trace->summed && (options->min_wait || options->wakers))
+        return fail(error, "it holds only sums by stack, so neither single waits nor wakers");
     if (trace->summary && (options->min_wait || options->wakers))
         return fail(error, "a --summary recording holds neither single waits nor wakers: record "
                            "without --summary");
@@ -210,6 +212,11 @@ bool plan_profile(Plan *plan, const Model *model, const ProfileOptions *options,
     if (source && !plan->spread && !plan->source_is_ns)
         plan->unit = uses[plan->source].lacks_period ? intern_string("samples") : plan->event;
 
+    if (trace->summed) {
+        plan->unit = trace->weight_unit;
+        plan->event = NULL;
+        return true;
+    }
     add_notes(notes, plan, model, options, uses);
     return check_mode(plan, model, has_waits, error);
 }

@@ -83,7 +83,8 @@ Profiler *profiler_new(Model *model, ProfileOptions options)
                            .samples = g_array_new(false, false, sizeof(KeptSample)),
                            .notes = g_ptr_array_new_with_free_func(g_free)};
     tally_init(&profiler->tally, options.min_wait, options.wakers);
-    model_observe(model, (Observer){options.critical ? NULL : take_intervals, take_event,
+    model_observe(model, (Observer){options.critical || options.sums_only ? NULL : take_intervals,
+                                    take_event,
                                     EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_WAIT_STAT) |
                                         EVENT_BIT(EVENT_WAIT_TOTAL),
                                     profiler});

@@ -17,6 +17,7 @@ typedef struct {
     bool lines;      /* frames are told apart by their source lines */
     bool no_offsets; /* frames with no symbol merge by module, so that two builds can match */
     const Session *critical; /* keep only the path of causes; may be NULL */
+    bool sums_only; /* it will be finished only for summed stacks, so it need not see intervals */
 } ProfileOptions;
 
 typedef struct Profiler Profiler;
