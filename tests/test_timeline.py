@@ -183,6 +183,29 @@ def test_the_chart_draws_each_state_where_it_was(tmp_path):
     assert (left + 70 * per_ms, 10 * per_ms) in runs("write")
 
 
+def test_the_chart_is_legible_in_a_column_and_shows_the_wait_that_its_verdict_names(tmp_path):
+    trace = Sketch().run(0, 0, "app").run(10, 0, None, "S").timer_wakes(90, 0, "app")
+    chart = chart_of(save(trace.run(91, 0, "app").end(100), tmp_path), tmp_path, "--focus", "app")
+    sizes = re.findall(r"font(?:-size)?:(\d+)px", chart.find(SVG + "style").text)
+    assert min(map(int, sizes)) * 830 / int(chart.get("width")) >= 10
+    texts = chart_texts(chart)
+    assert texts.count("app sleeping on a timer: 80.0 ms, 80%") == 2 and "80.0 ms" in texts
+    assert "timer tint" in [path.get("class") for path in chart.iter(SVG + "path")]
+    assert not any(re.search("runqueue|<idle>", text) for text in texts)
+
+
+def test_the_chart_tells_a_process_from_its_first_thread(tmp_path):
+    texts = chart_texts(chart_of(save(crowd(4), tmp_path), tmp_path, "--focus", "main"))
+    assert {"main (5 threads)", "main 101"} <= set(texts)
+
+
+def test_the_chart_states_its_window_and_its_losses(tmp_path):
+    trace = Sketch().run(0, 0, "app").wake(20, 0, "other").lose(0).run(60, 0, "other", "S")
+    chart = chart_of(save(trace.end(100), tmp_path), tmp_path, "--to", "90ms")
+    words = " ".join(chart_texts(chart))
+    assert "from 0 s to 0.09 s" in words and "lost in 1 place" in words
+
+
 def test_a_short_stall_shows_in_the_chart(tmp_path):
     chart = chart_of(save(rally(6000, stall_at=3000)[0], tmp_path), tmp_path)
     assert [path.get("class") for path in chart.iter(SVG + "path")].count("io") == 1

@@ -119,7 +119,7 @@ def test_arrows_lead_from_the_disk_to_the_reader_to_the_app(open_page):
 def test_a_cause_lights_up_its_path_and_a_range_totals_causes(open_page):
     page = open_page(relay(), "--focus", "app")
     app, reader = page.row_of(APP), page.row_of(READER)
-    assert page.texts("#causes button")[0].startswith("disk 259:0")
+    assert page.texts("#causes button")[0].startswith("waiting for disk 259:0")
     page.press("#causes button")
     assert set(page.column(reader, 30 * MS)) == {"io", "text"} and not page.column(app, 90 * MS)
     disk = str(page.js("return whywait.session.cause.id"))

@@ -23,9 +23,9 @@ async function start(): Promise<void> {
   timeline.store.onError = showFailure;
   const session = new Session(timeline);
   showVerdict(session);
-  bindControls(session);
-  const stage = new Stage(session, sign);
   const navigation = new Navigation(session);
+  bindControls(session, navigation);
+  const stage = new Stage(session, sign);
   const details = new Details(session, navigation);
   const pointer = new Pointer(session, navigation);
   bindKeyboard(session, stage, pointer, navigation);

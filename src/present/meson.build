@@ -33,6 +33,7 @@ sources += files(
   'timeline/page.c',
   'timeline/process_labels.c',
   'timeline/process_tree.c',
+  'timeline/report_manifest.c',
   'timeline/side_events.c',
   'timeline/span_lanes.c',
   'timeline/timeline.c',

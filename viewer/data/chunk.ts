@@ -204,7 +204,7 @@ export class Chunk {
   }
 }
 
-function spreadEvenly(
+export function spreadEvenly(
   amount: number,
   left: number,
   right: number,

@@ -93,24 +93,50 @@ export interface Process {
   sum: TrackId | null;
 }
 
-export const CAUSE_KINDS = [
-  "cpu",
-  "runqueue",
-  "disk",
-  "device",
-  "network",
-  "interrupt",
-  "timer",
-  "unknown",
-] as const;
-
-export interface Cause {
-  id: number;
-  kind: (typeof CAUSE_KINDS)[number];
+/** A kind of cause, from the table in src/present/legend.c. */
+export interface CauseKind {
   name: string;
+  /** Its colour on each background. */
+  light: string;
+  dark: string;
+}
+
+export interface Explanation {
+  kind: string;
+  name: string;
+  /** The two in words. */
+  label: string;
+}
+
+export interface Cause extends Explanation {
+  id: number;
   ns: number;
   chain: string[];
   function: string | null;
+  /** Its largest parts by resource and code, in words. */
+  parts: { words: string; ns: number }[];
+}
+
+export interface RequestCause extends Explanation {
+  /** That it held up; -1 for none. */
+  thread: number;
+  /** What was waited on, in words. */
+  site: string | null;
+}
+
+export enum RequestFlag {
+  Slow = 1,
+  HasPath = 2,
+}
+
+/** A request's `source` is its endpoint, and `other` the thread that answered. */
+export interface Requests {
+  count: number;
+  /** Those of slow requests come first. `paths` has their steps, keyed by `causes`. */
+  lanes: { spans: TrackId; paths: TrackId | null }[];
+  causes: RequestCause[];
+  /** The slowest first. */
+  slowest: [lane: number, index: number][];
 }
 
 export interface Report {
@@ -121,7 +147,9 @@ export interface Report {
   causes: Cause[];
   notes: string[];
   path: TrackId;
-  /** What each key of the path's track stands for. */
+  /** Boxes for the stretches that several vCPUs share, which `path` leaves out. */
+  sharedPath: TrackId | null;
+  /** What each key of those two stands for. */
   pathKeys: { cause: number; thread: number }[];
 }
 
@@ -149,7 +177,9 @@ export interface Manifest {
   /** The window and the losses, which are never folded away. */
   caveats: string[];
   warnings: string[];
+  kinds: CauseKind[];
   report: Report | null;
+  requests: Requests | null;
   threads: Thread[];
   processes: Process[];
   overview: TrackId;

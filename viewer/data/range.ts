@@ -60,9 +60,9 @@ async function stateTotals(timeline: Timeline, threads: Thread[], span: Span, si
   return states.map(Math.round);
 }
 
-async function causeTotals(timeline: Timeline, span: Span): Promise<[Cause, number][]> {
+export async function causeTotals(timeline: Timeline, span: Span): Promise<[Cause, number][]> {
   const byKey = new Map<number, number>();
-  await timeline.track(timeline.manifest.report?.path ?? null)?.addTotals(span, byKey);
+  for (const track of timeline.pathTracks) await track.addTotals(span, byKey);
   const byCause = new Map<Cause, number>();
   for (const [key, ns] of byKey) {
     const { cause } = timeline.pathStep(key);

@@ -11,6 +11,10 @@ const STACKS_CHUNK = 1;
 
 export class Timeline {
   readonly store: Store;
+  /** The names of the kinds of cause. */
+  readonly kinds: string[];
+  /** Together they hold the path of causes. */
+  readonly pathTracks: Track[];
   private readonly tracks: Track[];
   private readonly processByThread: Process[] = [];
   private readonly causeById = new Map<number, Cause>();
@@ -27,6 +31,9 @@ export class Timeline {
   ) {
     this.store = new Store(source);
     this.tracks = manifest.tracks.map((levels) => new Track(this.store, levels));
+    this.kinds = manifest.kinds.map(({ name }) => name);
+    const { path = null, sharedPath = null } = manifest.report ?? {};
+    this.pathTracks = [path, sharedPath].flatMap((id) => this.track(id) ?? []);
     for (const process of manifest.processes) {
       for (const id of process.threads) this.processByThread[id] = process;
     }

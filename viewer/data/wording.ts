@@ -1,6 +1,6 @@
 // Numbers and names as the page says them.
 
-import { type Cause, nameAt, type Thread } from "./manifest";
+import { nameAt, type Thread } from "./manifest";
 
 /** By Key. */
 export const STATE_NAMES = [
@@ -59,11 +59,4 @@ export function plural(count: number, noun: string): string {
 
 export function threadLabel(thread: Thread, time = Infinity): string {
   return `${nameAt(thread, time)} (${thread.tid})`;
-}
-
-export function causeLabel({ kind, name }: Cause): string {
-  if (kind === "runqueue") return name === "<idle>" ? "waking an idle CPU" : `CPU held by ${name}`;
-  if (name.startsWith("<")) return kind === "timer" ? name.slice(1, -1) : `${kind} ${name}`;
-  if (kind === "cpu") return `${name} computing`;
-  return kind === "timer" ? `timer of ${name}` : `${kind} ${name}`;
 }

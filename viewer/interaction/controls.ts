@@ -5,6 +5,7 @@ import { byId } from "../panels/dom";
 import type { RowChoices } from "../state/rows";
 import type { Session } from "../state/session";
 import { fragmentOf, restore } from "../state/url";
+import type { Navigation } from "./navigation";
 
 /** Browsers limit how often the address may change. */
 const URL_DELAY_MS = 150;
@@ -42,12 +43,14 @@ function bindToolbar(session: Session): void {
   });
 }
 
-function bindGutter(session: Session): void {
+function bindGutter(session: Session, navigation: Navigation): void {
   byId("labels").addEventListener("click", ({ target }) => {
-    const control = target instanceof Element && target.closest("[data-pin], [data-toggle]");
+    const control =
+      target instanceof Element && target.closest("[data-pin], [data-slowest], [data-toggle]");
     if (!(control instanceof HTMLElement)) return;
     const { pin, toggle } = control.dataset;
     if (pin) session.togglePin(pin);
+    else if ("slowest" in control.dataset) navigation.toSlowRequest();
     else if (toggle) session.toggleOpen(toggle);
   });
 }
@@ -68,7 +71,7 @@ export function bindAddress(session: Session): void {
   addEventListener("hashchange", ({ newURL }) => restore(session, new URL(newURL).hash));
 }
 
-export function bindControls(session: Session): void {
+export function bindControls(session: Session, navigation: Navigation): void {
   bindToolbar(session);
-  bindGutter(session);
+  bindGutter(session, navigation);
 }

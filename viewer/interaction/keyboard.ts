@@ -31,8 +31,8 @@ function clearNext(session: Session): void {
 }
 
 function pinSelected(session: Session): void {
-  const { selection } = session;
-  if (selection && selection.kind !== "range") session.togglePin(`t${selection.place.thread.id}`);
+  const place = session.selectedPlace;
+  if (place) session.togglePin(`t${place.thread.id}`);
 }
 
 /** A list and the help need the arrows themselves, and with Alt they go back and forth. */
@@ -61,6 +61,7 @@ export function bindKeyboard(
     arrowup: () => navigation.toRow(-1),
     arrowdown: () => navigation.toRow(1),
     n: () => navigation.toMatch(),
+    r: () => navigation.toSlowRequest(),
     p: () => pinSelected(session),
     "/": () => search.select(),
     "?": () => (help.open ? help.close() : help.showModal()),

@@ -136,6 +136,22 @@ export class Navigation implements Actions {
     );
   }
 
+  /** To the slowest request, and from one of the slowest to the next. */
+  toSlowRequest(): void {
+    const { session } = this;
+    const slowest = session.timeline.manifest.requests?.slowest ?? [];
+    const move = async () => {
+      const now = session.selection?.kind === "request" ? session.selection : null;
+      const rank = slowest.findIndex(
+        ([lane, index]) => lane === now?.lane && index === now.item.index,
+      );
+      await session.selectRequest(...slowest[(rank + 1) % slowest.length]);
+      session.revealRequest();
+      this.fit();
+    };
+    if (slowest.length) this.queue = this.queue.then(move).catch(session.timeline.store.onError);
+  }
+
   fit(): void {
     const { camera, selectedSpan } = this.session;
     camera.fit(selectedSpan ?? camera.whole, FIT_MARGIN);

@@ -92,9 +92,17 @@ export class Pointer {
     if (ticket !== this.clicks) return;
     if (!hit) session.select(null);
     else if (hit.kind === "cause") session.light(hit.cause);
+    else if (hit.kind === "shared") session.light(hit.causes[0][0]);
+    else if (hit.kind === "step") this.showThread(hit.step.cause.thread);
+    else if (hit.kind === "request")
+      await session.selectRequest(hit.lane, hit.item.index).then(() => session.revealRequest());
     else if (hit.kind === "marker") session.selectMarker(hit.place);
     else if (hit.kind === "flush") await session.selectFlush(hit.place);
     else await session.selectInterval(hit.place);
+  }
+
+  private showThread(id: number): void {
+    if (id >= 0) this.session.reveal(this.session.timeline.thread(id));
   }
 
   private pan(origin: Point): Gesture {

@@ -7,6 +7,7 @@ import {
   IntervalFlag,
   Key,
   lengthOf,
+  RequestFlag,
   type StackFrame,
   type Stacks,
   type Thread,
@@ -110,6 +111,19 @@ export function describeMarker(timeline: Timeline, { thread, item }: Place): Nod
     facts(
       ["took", bound + formatDuration(lengthOf(item), 4)],
       ["thread", threadLabel(thread, item.start)],
+      ["from", formatTime(item.start)],
+    ),
+  ];
+}
+
+export function describeRequest(timeline: Timeline, item: Item): Node[] {
+  const slow = item.flags & RequestFlag.Slow;
+  const heading = `A ${slow ? "slow " : ""}request of ${formatDuration(lengthOf(item), 4)}`;
+  return [
+    element("h2", "", swatch(slow ? "slow" : "marker"), heading),
+    facts(
+      ["to", timeline.nameOf(item)],
+      ["answered by", otherLabel(timeline, item, item.end)],
       ["from", formatTime(item.start)],
     ),
   ];

@@ -2,9 +2,9 @@
 
 import { Key, lengthOf, type Thread } from "../data/manifest";
 import { type RangeTotals, rangeFlame, rangeTotals } from "../data/range";
+import { type Request, requestTotals } from "../data/requests";
 import type { Place } from "../data/wakeups";
 import {
-  causeLabel,
   FLUSH_KINDS,
   formatBytes,
   formatDuration,
@@ -17,8 +17,14 @@ import {
 import { STATE_COLOURS } from "../render/palette";
 import type { Range } from "../state/range";
 import type { Selection, Session } from "../state/session";
-import { describeFlush, describeInterval, howToRecordStacks, stackList } from "./describe";
-import { button, byId, type Child, element, present, swatch } from "./dom";
+import {
+  describeFlush,
+  describeInterval,
+  describeRequest,
+  howToRecordStacks,
+  stackList,
+} from "./describe";
+import { button, byId, type Child, causeSwatch, element, present, swatch } from "./dom";
 import { flameGraph } from "./flame-graph";
 
 const MAX_CAUSES = 50;
@@ -62,7 +68,7 @@ function stateTable(states: number[], knowsIo: boolean): HTMLElement {
 function causeTable(session: Session, causes: RangeTotals["causes"]): HTMLElement {
   const whole = causes.reduce((sum, [, ns]) => sum + ns, 0);
   const rows = causes.slice(0, MAX_CAUSES).map(([cause, ns]) => {
-    const row = totalsRow([swatch(cause.kind), causeLabel(cause)], ns, whole);
+    const row = totalsRow([causeSwatch(cause.kind), cause.label], ns, whole);
     row.dataset.cause = String(cause.id);
     row.addEventListener("click", () => session.light(cause));
     return row;
@@ -134,6 +140,7 @@ export class Details {
   private async showSelection(selection: Selection, signal: AbortSignal): Promise<void> {
     if (selection.kind === "range") await this.showRange(selection, signal);
     else if (selection.kind === "flush") this.showFlush(selection.place, selection.parts, signal);
+    else if (selection.kind === "request") this.showRequest(selection, signal);
     else await this.showInterval(selection.place, selection.wait, signal);
   }
 
@@ -142,6 +149,27 @@ export class Details {
     const close = button("close", () => this.session.select(null), "×");
     close.title = "Close (Esc)";
     this.panel.replaceChildren(...present(columns), close);
+  }
+
+  private showRequest({ item, steps }: Request, signal: AbortSignal): void {
+    const rows = requestTotals(steps ?? [])
+      .slice(0, MAX_CAUSES)
+      .map(([{ kind, label, site }, ns]) => {
+        const row = totalsRow(
+          [causeSwatch(kind), label, site && element("span", "muted", `, at ${site}`)],
+          ns,
+          lengthOf(item),
+        );
+        row.dataset.kind = kind;
+        return row;
+      });
+    const missing =
+      "The page holds the paths of the slowest requests only. Use --from and --to for this one.";
+    this.show(
+      signal,
+      element("div", "", ...describeRequest(this.session.timeline, item)),
+      column("wide", "Its causes", steps ? element("table", "totals", ...rows) : missing),
+    );
   }
 
   private showFlush(place: Place, parts: Place[], signal: AbortSignal): void {

@@ -36,6 +36,13 @@ export function swatch(name: string): HTMLElement {
   return element("i", name);
 }
 
+export function causeSwatch(kind: string): HTMLElement {
+  if (kind === "unknown") return swatch(kind);
+  const made = element("i");
+  made.style.background = `var(--cause-${kind})`;
+  return made;
+}
+
 /** A table of headings and values; a fact with no value is left out. */
 export function facts(...rows: [string, Child][]): HTMLElement {
   const known = rows.filter(([, value]) => value);

@@ -10,18 +10,34 @@ import { byId, element } from "./dom";
 const INDENT = 9;
 const MAX_DEPTH = 8;
 
-let shown: { layout: Layout; scroll: number; selected?: number } | null = null;
+let shown: { layout: Layout; scroll: number; selected: unknown } | null = null;
 
 function withHint(name: string, hint: string | null): string {
   return hint ? `${name} ${hint}` : name;
 }
 
+function hiddenLanes(count: number): string {
+  return count ? `, ${plural(count, "more lane")}` : "";
+}
+
 /** A row's name, and the smaller text after it. */
-export function rowTitle({ timeline }: Session, row: Row): [string, string] {
+export function rowTitle({ timeline, requestSteps }: Session, row: Row): [string, string] {
   const { manifest } = timeline;
   switch (row.kind) {
     case "path":
-      return ["Causes", "click one for its path"];
+      return [
+        "Causes",
+        requestSteps
+          ? "of the selected request"
+          : manifest.report
+            ? "click one for its path"
+            : "select a request",
+      ];
+    case "requests":
+      return [
+        "Requests",
+        (manifest.requests?.count.toLocaleString("en") ?? "") + hiddenLanes(row.hidden),
+      ];
     case "cpus":
       return ["CPUs", `all ${manifest.cpus.length}`];
     case "cpu":
@@ -50,12 +66,7 @@ export function rowTitle({ timeline }: Session, row: Row): [string, string] {
       return [title, vcpu === null ? `${tid} ${role ?? ""}` : `vCPU ${vcpu}, ${tid}`];
     }
     case "markers":
-      return [
-        "",
-        row.lanes.length < row.thread.markers.length
-          ? `markers, ${row.thread.markers.length} deep`
-          : "markers",
-      ];
+      return ["", `markers${hiddenLanes(row.hidden)}`];
   }
 }
 
@@ -73,6 +84,13 @@ function pinButton(session: Session, row: Row): HTMLElement {
   return pin;
 }
 
+function slowestButton(): HTMLElement {
+  const made = element("button", "action", "slowest");
+  made.dataset.slowest = "";
+  made.title = "Go to the slowest request, and then to the next (R)";
+  return made;
+}
+
 function label(session: Session, { row, top, fixed }: Placed, selected?: number): HTMLElement {
   const [name, aside] = rowTitle(session, row);
   const opens = "open" in row && row.open !== null;
@@ -82,6 +100,7 @@ function label(session: Session, { row, top, fixed }: Placed, selected?: number)
     element("span", "twist", opens && (row.open ? "▾" : "▸")),
     element("span", "name", name),
     element("span", "aside", aside),
+    row.kind === "requests" && slowestButton(),
     isBar(row) && pinButton(session, row),
     row.kind === "no-disk" && element("span", "advice", noDiskAdvice(session)),
   );
@@ -102,9 +121,10 @@ function label(session: Session, { row, top, fixed }: Placed, selected?: number)
 }
 
 export function showLabels(session: Session, rows: Placed[]): void {
-  const { layout, scroll, selection } = session;
-  const selected = selection && selection.kind !== "range" ? selection.place.thread.id : undefined;
+  const { layout, scroll } = session;
+  const thread = session.selectedPlace?.thread.id;
+  const selected = session.requestSteps ?? thread;
   if (shown?.layout === layout && shown.scroll === scroll && shown.selected === selected) return;
   shown = { layout, scroll, selected };
-  byId("labels").replaceChildren(...rows.map((placed) => label(session, placed, selected)));
+  byId("labels").replaceChildren(...rows.map((placed) => label(session, placed, thread)));
 }

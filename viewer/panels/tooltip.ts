@@ -1,10 +1,19 @@
 // Says what is under the pointer.
 
-import { Key, lengthOf, type Manifest, type Span, type TrackId } from "../data/manifest";
+import {
+  type Cause,
+  Key,
+  lengthOf,
+  type Manifest,
+  type Span,
+  type Thread,
+  type TrackId,
+} from "../data/manifest";
 import { diskTotals } from "../data/range";
+import type { RequestStep } from "../data/requests";
+import type { Timeline } from "../data/timeline";
 import { lastWait } from "../data/wakeups";
 import {
-  causeLabel,
   formatDuration,
   formatMegabytes,
   formatPercent,
@@ -20,9 +29,10 @@ import {
   describeFlush,
   describeInterval,
   describeMarker,
+  describeRequest,
   stackList,
 } from "./describe";
-import { byId, type Child, element, facts, present, swatch } from "./dom";
+import { byId, type Child, causeSwatch, element, facts, present, swatch } from "./dom";
 import { rowTitle } from "./labels";
 import { causeRoute } from "./verdict";
 
@@ -62,21 +72,51 @@ async function describeBox(session: Session, row: Row, box: Span): Promise<Child
   return [element("p", "muted", `In this box of ${formatDuration(length)}:`), ...lines];
 }
 
+function here(span: Span, thread?: Thread): string {
+  return formatDuration(lengthOf(span), 4) + (thread ? `, in ${threadLabel(thread)}` : "");
+}
+
+function describeCause(cause: Cause, span: Span, thread?: Thread): Child[] {
+  return [
+    element("h2", "", causeSwatch(cause.kind), cause.label),
+    facts(
+      ["here", here(span, thread)],
+      ["in all", formatDuration(cause.ns)],
+      ...cause.parts.map(({ words, ns }, i): [string, Child] => [
+        i ? "" : "of which",
+        `${formatDuration(ns)} ${words}`,
+      ]),
+      ["chain", causeRoute(cause)],
+    ),
+  ];
+}
+
+function describeStep(timeline: Timeline, step: RequestStep): Child[] {
+  const { kind, label, thread, site } = step.cause;
+  return [
+    element("h2", "", causeSwatch(kind), label),
+    facts(["here", here(step, timeline.thread(thread))], ["waited on", site]),
+  ];
+}
+
+function describeShared(causes: [Cause, number][]): Child[] {
+  const whole = causes.reduce((sum, [, ns]) => sum + ns, 0);
+  return [
+    element("h2", "", "Several vCPUs share this moment"),
+    ...causes.map(([{ kind, label }, ns]) =>
+      element("div", "", causeSwatch(kind), `${formatPercent(ns / whole)} ${label}`),
+    ),
+  ];
+}
+
 async function describe(session: Session, { row, box, hit }: Target): Promise<Child[]> {
   const { timeline } = session;
   if (hit?.kind === "flush") return describeFlush(timeline, hit.place);
   if (hit?.kind === "marker") return describeMarker(timeline, hit.place);
-  if (hit?.kind === "cause") {
-    const { cause, thread, span } = hit;
-    return [
-      element("h2", "", swatch(cause.kind), causeLabel(cause)),
-      facts(
-        ["here", formatDuration(lengthOf(span), 4) + (thread ? `, in ${threadLabel(thread)}` : "")],
-        ["in all", formatDuration(cause.ns)],
-        ["chain", causeRoute(cause)],
-      ),
-    ];
-  }
+  if (hit?.kind === "request") return describeRequest(timeline, hit.item);
+  if (hit?.kind === "step") return describeStep(timeline, hit.step);
+  if (hit?.kind === "shared") return describeShared(hit.causes);
+  if (hit?.kind === "cause") return describeCause(hit.cause, hit.span, hit.thread);
   const fillsBox = hit && hit.place.item.start <= box.start && hit.place.item.end >= box.end;
   const shares = fillsBox && row.kind !== "process" ? [] : await describeBox(session, row, box);
   if (!hit) {

@@ -1,10 +1,10 @@
 // The head of the page: the report's verdict, and its causes to click on.
 
 import { type Cause, Key, type Report, type Thread } from "../data/manifest";
-import { causeLabel, formatDuration, formatPercent } from "../data/wording";
+import { formatDuration, formatPercent } from "../data/wording";
 import { SHOWN_BY_STATE } from "../render/path";
 import type { Session } from "../state/session";
-import { button, byId, element, swatch } from "./dom";
+import { button, byId, causeSwatch, element, swatch } from "./dom";
 
 /** Estimates, in CSS pixels. */
 const LETTER_WIDTH = 7;
@@ -24,9 +24,9 @@ function amount(cause: Cause, report: Report): string {
 
 function chip(session: Session, cause: Cause, report: Report): HTMLElement {
   const share = element("b", "", amount(cause, report));
-  const label = element("span", "", causeLabel(cause));
-  const made = button("", () => session.light(cause), swatch(cause.kind), label, share);
-  made.title = `${causeLabel(cause)}: ${causeRoute(cause)}\nClick to light up its path.`;
+  const label = element("span", "", cause.label);
+  const made = button("", () => session.light(cause), causeSwatch(cause.kind), label, share);
+  made.title = `${cause.label}: ${causeRoute(cause)}\nClick to light up its path.`;
   made.dataset.cause = String(cause.id);
   made.setAttribute("aria-pressed", String(cause === session.cause));
   return made;
@@ -35,7 +35,7 @@ function chip(session: Session, cause: Cause, report: Report): HTMLElement {
 function otherCauses(session: Session, causes: Cause[], report: Report): HTMLElement {
   const list = element("select", "", new Option("More…"));
   for (const cause of causes.slice(0, MAX_LISTED))
-    list.add(new Option(`${causeLabel(cause)}: ${amount(cause, report)}`));
+    list.add(new Option(`${cause.label}: ${amount(cause, report)}`));
   list.style.width = "7em";
   list.ariaLabel = "Smaller causes";
   list.addEventListener("change", () => session.light(causes[list.selectedIndex - 1]));
@@ -45,7 +45,7 @@ function otherCauses(session: Session, causes: Cause[], report: Report): HTMLEle
 function showCauses(session: Session, report: Report): void {
   let room = innerWidth - LIST_WIDTH;
   const fitting = report.causes.filter((cause, rank) => {
-    room -= causeLabel(cause).length * LETTER_WIDTH + CHIP_FRAME_WIDTH;
+    room -= cause.label.length * LETTER_WIDTH + CHIP_FRAME_WIDTH;
     return rank === 0 || (room > 0 && cause.ns >= report.causes[0].ns * MIN_CHIP_SHARE);
   });
   const large = (cause: Cause) => cause === session.cause || fitting.includes(cause);
@@ -87,7 +87,7 @@ function showTintLegend(report: Report): void {
     ({ kind }) => kind !== "disk" && !SHOWN_BY_STATE.includes(kind),
   );
   if (!tinted || tinted.ns < report.elapsed * MIN_CHIP_SHARE) return;
-  const sample = swatch(tinted.kind);
+  const sample = causeSwatch(tinted.kind);
   sample.style.opacity = "0.4";
   byId("tint-legend").replaceChildren(sample, "asleep, tinted by its cause");
 }

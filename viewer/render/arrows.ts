@@ -125,7 +125,7 @@ export function drawArrows(frame: Frame, rows: Placed[]): Arrow[] {
     return items && oneEachPlace(items.flatMap((item) => flushArrow(frame, thread, item)));
   });
   const weak =
-    session.cause || session.selection?.kind === "flush" ? [] : [...wakeups, ...broadcasts];
+    session.pathIsLit || session.selection?.kind === "flush" ? [] : [...wakeups, ...broadcasts];
 
   const { selection, hover } = session;
   const waits = [hover, selection?.kind === "interval" ? selection.wait : null];

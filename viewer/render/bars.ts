@@ -94,7 +94,7 @@ export function paintBar(frame: Frame, row: BarRow, top: number): Overlay {
   const band = barBand(top);
   const life = row.kind === "thread" ? row.thread.span : row.process.span;
   const [left, right] = frame.edges(life);
-  surface.fill(left, right, band, paints.pixel("sleep", session.cause ? 0.4 : 0));
+  surface.fill(left, right, band, paints.pixel("sleep", session.pathIsLit ? 0.4 : 0));
 
   const lit = tintBar(frame, row, band);
   const layers = surface.layers(BY_STATE.count);
@@ -107,7 +107,7 @@ export function paintBar(frame: Frame, row: BarRow, top: number): Overlay {
     full: pixels.nsEach,
     sliver: 2,
     colours: paints.pixels(STACKED_STATES),
-    dimmed: session.cause ? paints.pixels(STACKED_STATES, DIMMING) : undefined,
+    dimmed: session.pathIsLit ? paints.pixels(STACKED_STATES, DIMMING) : undefined,
     lit,
   });
   const flushes = row.kind === "thread" ? paintFlushes(frame, row.thread, top) : null;
@@ -118,6 +118,6 @@ export function paintBar(frame: Frame, row: BarRow, top: number): Overlay {
     if (row.kind === "process" && row.process.vm) return;
     nameBeside(frame, thread.name, life, band);
     const taken = markNames(frame, thread, life, band);
-    if (row.kind === "thread" && !session.cause) captionIntervals(frame, thread, band, taken);
+    if (row.kind === "thread" && !session.pathIsLit) captionIntervals(frame, thread, band, taken);
   };
 }

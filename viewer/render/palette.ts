@@ -1,4 +1,6 @@
-// The style sheet's colours, for the canvas.
+// Colours for the canvas: the style sheet's, and the manifest's for the kinds of cause.
+
+import type { CauseKind } from "../data/manifest";
 
 const NAMES = [
   "page",
@@ -13,17 +15,14 @@ const NAMES = [
   "blocked",
   "sleep",
   "unknown",
-  "device",
-  "network",
-  "interrupt",
-  "timer",
   "read",
   "write",
   "flush",
   "marker",
+  "slow",
 ] as const;
 
-export type ColourName = (typeof NAMES)[number];
+export type ColourName = (typeof NAMES)[number] | `cause-${string}`;
 export type Palette = Record<ColourName, string>;
 
 /** By Key. These are also the names of the style sheet's swatches. */
@@ -38,31 +37,25 @@ export const STATE_COLOURS: ColourName[] = [
   "unknown",
 ];
 
-/** In the order of CAUSE_KINDS. */
-export const CAUSE_COLOURS: ColourName[] = [
-  "running",
-  "scheduler",
-  "io",
-  "device",
-  "network",
-  "interrupt",
-  "timer",
-  "unknown",
-];
+export function causeColour(kind: string): ColourName {
+  return `cause-${kind}`;
+}
 
 /** By Wake. */
 export const WAKE_COLOURS: ColourName[] = [
   "unknown",
   "text",
-  "io",
-  "timer",
-  "network",
-  "interrupt",
+  ...["disk", "timer", "network", "interrupt"].map(causeColour),
 ];
 
-export function readPalette(): Palette {
-  const style = getComputedStyle(document.documentElement);
-  const entries = NAMES.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]);
+/** Also gives the style sheet the kinds' colours, for swatches. */
+export function applyPalette(kinds: CauseKind[], theme: "light" | "dark"): Palette {
+  const root = document.documentElement;
+  root.dataset.theme = theme;
+  for (const kind of kinds) root.style.setProperty(`--${causeColour(kind.name)}`, kind[theme]);
+  const style = getComputedStyle(root);
+  const names = [...NAMES, ...kinds.map(({ name }) => causeColour(name))];
+  const entries = names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]);
   return Object.fromEntries(entries);
 }
 

@@ -1,18 +1,19 @@
 // One frame of the main picture.
 
 import type { Span } from "../data/manifest";
+import type { Request } from "../data/requests";
 import type { Place } from "../data/wakeups";
 import type { Placed } from "../state/layout";
 import { coverage, type Range } from "../state/range";
-import { isBar } from "../state/rows";
+import { isBar, LANE_HEIGHT } from "../state/rows";
 import { type Arrow, drawArrows } from "./arrows";
 import { ticksOf } from "./axis";
 import { barBand, paintBar } from "./bars";
 import { flushBand } from "./flushes";
 import type { Frame, Overlay } from "./frame";
 import { paintAllCpus, paintCpu, paintDisk, paintInterrupts } from "./lanes";
-import { paintMarkers } from "./markers";
 import { paintPath } from "./path";
+import { paintSpans } from "./spans";
 import type { Band } from "./surface";
 import { paintUndrawn } from "./undrawn";
 
@@ -36,7 +37,8 @@ function paintRow(frame: Frame, { row, top }: Placed): Overlay {
     case "interrupt":
       return paintInterrupts(frame, row.wake, band);
     case "markers":
-      return paintMarkers(frame, row, top);
+    case "requests":
+      return paintSpans(frame, row.lanes, top);
     default:
       return paintBar(frame, row, top);
   }
@@ -119,6 +121,16 @@ function drawRange(frame: Frame, rows: Placed[], { span, threads }: Range): void
   drawEdges(frame, span, frame.palette.accent);
 }
 
+function drawRequest(frame: Frame, rows: Placed[], { lane, item }: Request): void {
+  const placed = rows.find(({ row }) => row.kind === "requests" && lane < row.lanes.length);
+  const [left, right] = frame.edges(item);
+  drawEdges(frame, item, frame.palette.muted);
+  if (!placed) return;
+  frame.context.strokeStyle = frame.palette.text;
+  frame.context.lineWidth = 2;
+  frame.context.strokeRect(left, placed.top + lane * LANE_HEIGHT, right - left, LANE_HEIGHT - 1);
+}
+
 function drawSelection(frame: Frame, rows: Placed[]): void {
   const { selection, hover, marks } = frame.session;
   const all = { top: 0, height: frame.surface.height };
@@ -129,6 +141,8 @@ function drawSelection(frame: Frame, rows: Placed[]): void {
   if (hover) outline(frame, rows, hover, barBand, 1);
   if (selection?.kind === "range") {
     drawRange(frame, rows, selection);
+  } else if (selection?.kind === "request") {
+    drawRequest(frame, rows, selection);
   } else if (selection) {
     outline(frame, rows, selection.place, selection.kind === "flush" ? flushBand : barBand, 2);
   }

@@ -9,7 +9,7 @@ import type { Session } from "../state/session";
 import type { Arrow } from "./arrows";
 import { drawAxis, drawMinimap } from "./axis";
 import { Frame, Paints } from "./frame";
-import { readPalette } from "./palette";
+import { applyPalette } from "./palette";
 import { drawPlot } from "./plot";
 import { Surface } from "./surface";
 
@@ -61,8 +61,8 @@ export class Stage {
 
   private applyTheme(): Paints {
     const system = this.prefersDark.matches ? "dark" : "light";
-    document.documentElement.dataset.theme = this.session.theme ?? system;
-    return new Paints(readPalette());
+    const { theme, timeline } = this.session;
+    return new Paints(applyPalette(timeline.manifest.kinds, theme ?? system));
   }
 
   private measure(): void {

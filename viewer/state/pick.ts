@@ -1,15 +1,29 @@
 // What is at a point of the picture.
 
 import type { Item } from "../data/chunk";
-import { type Cause, Key, lengthOf, type Span, type Thread, type TrackId } from "../data/manifest";
+import {
+  type Cause,
+  Key,
+  lengthOf,
+  overlap,
+  type Span,
+  type Thread,
+  type TrackId,
+} from "../data/manifest";
+import { causeTotals } from "../data/range";
+import type { RequestStep } from "../data/requests";
 import type { Timeline } from "../data/timeline";
 import { type Place, placeAt, waitEndingAt } from "../data/wakeups";
-import { BAR_HEIGHT, type BarRow, isBar, MARKER_HEIGHT, type Row } from "./rows";
+import { BAR_HEIGHT, type BarRow, isBar, LANE_HEIGHT, type Row } from "./rows";
 import type { Session } from "./session";
 import { threadsAlive } from "./shares";
 
 export type Hit =
   | { kind: "interval" | "flush" | "marker"; place: Place }
+  | { kind: "request"; lane: number; item: Item }
+  | { kind: "step"; step: RequestStep }
+  /** Several vCPUs' causes, with the share that each gets. */
+  | { kind: "shared"; causes: [Cause, number][] }
   | { kind: "cause"; cause: Cause; thread?: Thread; span: Span };
 
 export interface Target {
@@ -35,7 +49,7 @@ async function itemsNear(timeline: Timeline, id: TrackId | null, span: Span): Pr
 }
 
 /** What is right under the pointer wins if it can be seen; else the longest that is near. */
-function score(item: Item, { time, near }: Aim, faint: boolean): number {
+function score(item: Span, { time, near }: Aim, faint: boolean): number {
   const under = item.start <= time && time < item.end;
   if (faint) return under ? Number.MIN_VALUE : 0;
   if (under && lengthOf(item) >= lengthOf(near) / 2) return Infinity;
@@ -71,10 +85,17 @@ async function pickFlush(timeline: Timeline, thread: Thread, aim: Aim): Promise<
   return item && { kind: "flush", place: { thread, item } };
 }
 
-async function pickCause(timeline: Timeline, aim: Aim): Promise<Hit | null> {
+async function pickCause({ timeline, requestSteps }: Session, aim: Aim): Promise<Hit | null> {
+  if (requestSteps) {
+    const near = requestSteps.filter((step) => overlap(step, aim.near));
+    const step = best(near, (one) => score(one, aim, false));
+    return step && { kind: "step", step };
+  }
   const step = await bestItem(timeline, timeline.manifest.report?.path ?? null, aim);
   const { cause, thread } = timeline.pathStep(step?.key ?? -1);
-  return step && cause ? { kind: "cause", cause, thread, span: step } : null;
+  if (step && cause) return { kind: "cause", cause, thread, span: step };
+  const causes = await causeTotals(timeline, aim.near);
+  return causes.length ? { kind: "shared", causes } : null;
 }
 
 async function pickPlace(timeline: Timeline, row: Row, aim: Aim): Promise<Place | null> {
@@ -99,13 +120,11 @@ export async function pick(session: Session, x: number, y: number): Promise<Targ
   });
   const aim = { time: session.timeAt(x), near: around(REACH) };
   const target = { row, box: around(0.5) };
-  if (row.kind === "path") return { ...target, hit: await pickCause(timeline, aim) };
-  if (row.kind === "markers") {
-    const item = await bestItem(
-      timeline,
-      row.lanes[Math.floor((y - top) / MARKER_HEIGHT)] ?? null,
-      aim,
-    );
+  if (row.kind === "path") return { ...target, hit: await pickCause(session, aim) };
+  if (row.kind === "markers" || row.kind === "requests") {
+    const lane = Math.min(Math.floor((y - top) / LANE_HEIGHT), row.lanes.length - 1);
+    const item = await bestItem(timeline, row.lanes[lane], aim);
+    if (row.kind === "requests") return { ...target, hit: item && { kind: "request", lane, item } };
     return { ...target, hit: item && { kind: "marker", place: { thread: row.thread, item } } };
   }
   if (row.kind === "thread" && y - top >= BAR_HEIGHT - 1 && row.thread.flushes !== null) {

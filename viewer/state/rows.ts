@@ -21,13 +21,20 @@ export type RowContent =
   | { kind: "interrupt"; wake: Wake }
   | { kind: "process"; process: Process; threads: Thread[]; depth: number; open: boolean }
   | { kind: "thread"; thread: Thread; depth: number; member: boolean }
-  /** `open` is null if it has no more lanes than a closed one shows. */
-  | { kind: "markers"; thread: Thread; lanes: TrackId[]; depth: number; open: boolean | null };
+  | ({ kind: "markers"; thread: Thread; depth: number } & Lanes)
+  | ({ kind: "requests" } & Lanes);
+
+interface Lanes {
+  lanes: TrackId[];
+  /** How many more there are, while it is closed. */
+  hidden: number;
+  /** Null if it has no more lanes than a closed one shows. */
+  open: boolean | null;
+}
 
 /** `id` names the row in the URL. */
 export type Row = RowContent & { id: string; height: number };
 export type BarRow = Extract<Row, { kind: "process" | "thread" }>;
-export type MarkerRow = Extract<Row, { kind: "markers" }>;
 
 export const SORTS = {
   tree: () => 0,
@@ -53,8 +60,9 @@ export class RowChoices {
 
 export const BAR_HEIGHT = 22;
 export const FLUSH_STRIP_HEIGHT = 12;
-export const MARKER_HEIGHT = 15;
-const CLOSED_MARKER_LANES = 3;
+export const LANE_HEIGHT = 15;
+const CLOSED_LANES = 3;
+const MIN_LANES_HEIGHT = 20;
 const MAX_OPEN_CPUS = 8;
 const MAX_OPEN_DISKS = 3;
 
@@ -87,8 +95,18 @@ function diskRows(disks: Disk[], open: boolean): Row[] {
   return [...rows, more, ...(open ? rest : [])];
 }
 
+function lanesOf(id: string, all: TrackId[], choices: RowChoices) {
+  const open = all.length > CLOSED_LANES ? choices.toggled.has(id) : null;
+  const lanes = open ? all : all.slice(0, CLOSED_LANES);
+  const height = Math.max(lanes.length * LANE_HEIGHT + 2, MIN_LANES_HEIGHT);
+  return { id, lanes, hidden: all.length - lanes.length, open, height };
+}
+
 export function laneRows({ manifest }: Timeline, choices: RowChoices): Row[] {
-  const rows: Row[] = manifest.report ? [{ kind: "path", id: "path", height: 26 }] : [];
+  const rows: Row[] = [];
+  const requests = manifest.requests?.lanes.map(({ spans }) => spans);
+  if (requests) rows.push({ kind: "requests", ...lanesOf("requests", requests, choices) });
+  if (requests || manifest.report) rows.push({ kind: "path", id: "path", height: 26 });
   const many = manifest.cpus.length > MAX_OPEN_CPUS;
   const open = !many || choices.toggled.has("cpus");
   if (many) rows.push({ kind: "cpus", open, id: "cpus", height: 40 });
@@ -107,12 +125,9 @@ function threadRows(thread: Thread, depth: number, member: boolean, choices: Row
   const height = BAR_HEIGHT + (thread.flushes === null ? 0 : FLUSH_STRIP_HEIGHT);
   const bar: Row = { kind: "thread", thread, depth, member, id: `t${thread.id}`, height };
   if (!thread.markers.length) return [bar];
-  const id = `m${thread.id}`;
-  const open = thread.markers.length > CLOSED_MARKER_LANES ? choices.toggled.has(id) : null;
-  const lanes = open ? thread.markers : thread.markers.slice(0, CLOSED_MARKER_LANES);
   return [
     bar,
-    { kind: "markers", thread, lanes, depth, open, id, height: lanes.length * MARKER_HEIGHT + 2 },
+    { kind: "markers", thread, depth, ...lanesOf(`m${thread.id}`, thread.markers, choices) },
   ];
 }
 

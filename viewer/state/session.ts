@@ -1,7 +1,8 @@
 // All that the user has chosen. Interaction changes it, and rendering shows it.
 
 import { broadcastOf } from "../data/broadcast";
-import type { Cause, Span, Thread } from "../data/manifest";
+import { type Cause, lengthOf, type Span, type Thread } from "../data/manifest";
+import { type Request, type RequestStep, requestAt } from "../data/requests";
 import type { Timeline } from "../data/timeline";
 import { lastWait, type Place } from "../data/wakeups";
 import { Camera } from "./camera";
@@ -13,6 +14,7 @@ import { normalQuery } from "./search";
 export type Selection =
   | { kind: "interval"; place: Place; wait: Place | null }
   | { kind: "flush"; place: Place; parts: Place[] }
+  | ({ kind: "request" } & Request)
   | Range;
 
 export interface Mark extends Span {
@@ -72,8 +74,23 @@ export class Session {
   get selectedSpan(): Span | null {
     const { selection } = this;
     if (!selection || selection.kind === "range") return selection?.span ?? null;
-    const { start, end, extra } = selection.place.item;
+    const { start, end, extra } =
+      selection.kind === "request" ? selection.item : selection.place.item;
     return { start: start - extra, end };
+  }
+
+  /** The selected interval or flush. */
+  get selectedPlace(): Place | null {
+    return this.selection && "place" in this.selection ? this.selection.place : null;
+  }
+
+  /** The path of the selected request, which is then shown instead of the focus's. */
+  get requestSteps(): RequestStep[] | null {
+    return this.selection?.kind === "request" ? this.selection.steps : null;
+  }
+
+  get pathIsLit(): boolean {
+    return this.cause !== null || this.requestSteps !== null;
   }
 
   select(selection: Selection | null): void {
@@ -91,6 +108,20 @@ export class Session {
     this.select({ kind: "range", span, threads: new Set([thread.id]), dragging: false, name });
   }
 
+  async selectRequest(lane: number, index: number): Promise<void> {
+    const request = await requestAt(this.timeline, lane, index);
+    if (request) this.select({ kind: "request", ...request });
+  }
+
+  /** Gives a row to each thread on the selected request's path, and scrolls to the chief one. */
+  revealRequest(): void {
+    const steps = (this.requestSteps ?? []).filter(({ cause }) => cause.thread >= 0);
+    steps.sort((a, b) => lengthOf(a) - lengthOf(b));
+    for (const { cause } of steps) this.choices.revealed.add(cause.thread);
+    this.changed("rows");
+    if (steps.length) this.reveal(this.timeline.thread(steps[steps.length - 1].cause.thread));
+  }
+
   async selectFlush(place: Place): Promise<void> {
     this.select({ kind: "flush", place, parts: await broadcastOf(this.timeline, place) });
   }
@@ -101,9 +132,9 @@ export class Session {
     const shrinks = height < this.height;
     [this.width, this.height] = [width, height];
     this.changed("rows");
-    const { selection, layout } = this;
-    if (!shrinks || !selection || selection.kind === "range") return;
-    const index = layout.indexOfThread(selection.place.thread);
+    const { selectedPlace, layout } = this;
+    if (!shrinks || !selectedPlace) return;
+    const index = layout.indexOfThread(selectedPlace.thread);
     if (index === undefined) return;
     const { top, row, fixed } = layout.place(index, this.scroll);
     if (!fixed) this.scroll += Math.max(0, top + row.height + SCROLL_MARGIN - height);
@@ -153,6 +184,7 @@ export class Session {
 
   /** Lights up a cause's path, or puts it out if it is lit. */
   light(cause: Cause | null): void {
+    if (cause && this.requestSteps) this.select(null);
     this.cause = cause === this.cause ? null : cause;
     this.changed("cause");
     if (!this.cause) return;

@@ -19,7 +19,7 @@ function parseSpan(text: string): Span | null {
 export function fragmentOf(session: Session): string {
   const { choices, selection } = session;
   const range = selection?.kind === "range" ? selection : null;
-  const place = selection && selection.kind !== "range" ? selection.place : null;
+  const place = session.selectedPlace;
   const marksText = (kept: boolean) =>
     session.marks
       .filter((mark) => mark.kept === kept)
@@ -32,6 +32,7 @@ export function fragmentOf(session: Session): string {
     [selection?.kind === "flush" ? "flush" : "interval"]: place
       ? `${place.thread.id}_${place.item.index}`
       : "",
+    request: selection?.kind === "request" ? `${selection.lane}_${selection.item.index}` : "",
     range: range ? spanText(range.span) : "",
     threads: range ? idsText(range.threads) : "",
     name: range?.name ?? "",
@@ -79,6 +80,8 @@ async function restoreSelection(session: Session, list: (name: string) => string
       name: list("name").join("."),
     },
   );
+  const [lane, request] = list("request").join().split("_").map(Number);
+  await session.selectRequest(lane, request);
   for (const kind of ["interval", "flush"] as const) {
     const [id, index] = list(kind).join().split("_").map(Number);
     const thread = session.timeline.manifest.threads[id];

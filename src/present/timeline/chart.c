@@ -1,39 +1,56 @@
 #include "present/timeline/chart.h"
 
+#include "base/intern.h"
 #include "base/units.h"
+#include "present/caveats.h"
 #include "present/escape.h"
+#include "present/legend.h"
+#include "present/short_name.h"
 #include "present/timeline/chart_boxes.h"
 #include "present/timeline/overview.h"
 #include "present/verdict.h"
+#include "present/wrap.h"
 
 #include <math.h>
 
+/* Scaled into a column of 830 pixels, as on a code host's page, its text still has over 10. */
 enum {
-    MARGIN = 16,
-    PLOT_LEFT = 240,
-    PLOT_WIDTH = 900,
-    TOTAL_WIDTH = 70,
-    WIDTH = PLOT_LEFT + PLOT_WIDTH + 3 * TOTAL_WIDTH + MARGIN,
-    LINE_HEIGHT = 22,
+    MARGIN = 12,
+    PLOT_LEFT = 222,
+    PLOT_WIDTH = 500,
+    TOTAL_WIDTH = 62,
+    TOTAL_COUNT = 4,
+    WIDTH = PLOT_LEFT + PLOT_WIDTH + TOTAL_COUNT * TOTAL_WIDTH + MARGIN,
+    LINE_HEIGHT = 20,
     LETTER_WIDTH = 7,
-    VERDICT_COLUMNS = 130,
-    INDENT = 8,
-    MAX_DEPTH = 8,
+    TEXT_COLUMNS = (WIDTH - 2 * MARGIN) / LETTER_WIDTH,
+    VERDICT_COLUMNS = 100,
+    INDENT = 7,
+    MAX_DEPTH = 6,
     MAX_PROCESSES = 150,
     MAX_CAUSES = 4,
-    MIN_TICK_SPACING = 90,
+    MIN_TICK_SPACING = 70,
 };
 
-static const char definitions[] =
-    "<style>text{font:11px system-ui,'DejaVu Sans',sans-serif;fill:#1b2330;white-space:pre}"
-    "path,rect{shape-rendering:crispEdges}.verdict{font-size:16px;font-weight:600}"
-    ".focus{font-weight:600}.muted{fill:#626d7e}.end{text-anchor:end}.rule{fill:#dde1e7}"
-    ".tag{fill:#fff;opacity:.88}.running,.cpu{fill:#2f74c8}.scheduler,.runqueue{fill:#f5c02e}"
-    ".io,.disk{fill:#d7372b}.blocked{fill:#f2a9a0}.sleep{fill:#e9ecf1}.device{fill:#c2601a}"
-    ".network{fill:#009e8a}.interrupt{fill:#8a55c4}.timer{fill:#7d8899}.read{fill:#00968a}"
-    ".write{fill:#7a4fc0}.unknown{fill:url(#hatch)}</style>\n"
-    "<pattern id=\"hatch\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" "
-    "patternTransform=\"rotate(45)\"><path d=\"M0 0h1v5h-1z\" fill=\"#a4acb9\"/></pattern>\n";
+static void write_definitions(FILE *out)
+{
+    fputs("<style>text{font:12px system-ui,'DejaVu Sans',sans-serif;fill:#1b2330;white-space:pre}"
+          "path,rect{shape-rendering:crispEdges}.verdict{font-size:15px;font-weight:600}"
+          ".focus{font-weight:600}.muted{fill:#626d7e}.caveat{fill:#8a4b00}.end{text-anchor:end}"
+          ".rule{fill:#dde1e7}.tag{fill:#fff;opacity:.88}.tint{opacity:.42}.blocked{fill:#f2a9a0}"
+          ".sleep{fill:#e9ecf1}.read{fill:#00968a}.write{fill:#7a4fc0}",
+          out);
+    fprintf(out, ".running{fill:%s}.scheduler{fill:%s}.io{fill:%s}", legend[CAUSE_CPU].light,
+            legend[CAUSE_RUNQUEUE].light, legend[CAUSE_DISK].light);
+    for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
+        fprintf(out, ".%s{fill:%s}", cause_kind_name(kind),
+                kind == CAUSE_UNKNOWN ? "url(#hatch)" : legend[kind].light);
+    fprintf(
+        out,
+        "</style>\n<pattern id=\"hatch\" width=\"5\" height=\"5\" patternUnits=\"userSpaceOnUse\" "
+        "patternTransform=\"rotate(45)\"><path d=\"M0 0h1v5h-1z\" fill=\"%s\"/></pattern>\n",
+        legend[CAUSE_UNKNOWN].light);
+}
 
 static const Layer state_layers[] = {
     {"running", 1U << STATE_RUNNING},
@@ -45,6 +62,7 @@ static const Layer state_layers[] = {
 typedef struct {
     FILE *out;
     const Timeline *timeline;
+    const Overview *overview;
     int y; /* of what comes next */
 } Chart;
 
@@ -80,26 +98,45 @@ static int x_of(const Chart *chart, int64_t time)
            (int)lround(percent_of(time - span.start, span.end - span.start) / 100 * PLOT_WIDTH);
 }
 
-static void write_verdict(Chart *chart, const char *verdict)
+static void write_paragraph(Chart *chart, const char *style, int columns, const char *text)
 {
-    g_auto(GStrv) words = g_strsplit(printable(verdict), " ", -1);
-    g_autoptr(GString) line = g_string_new(NULL);
-    for (char **word = words; *word; word++) {
-        g_string_append_printf(line, "%s%s", line->len ? " " : "", *word);
-        if (word[1] && display_width(line->str) + display_width(word[1]) < VERDICT_COLUMNS)
-            continue;
-        write_text(chart, MARGIN, chart->y, "verdict", line->str);
-        g_string_truncate(line, 0);
-        chart->y += LINE_HEIGHT;
-    }
+    g_autoptr(GPtrArray) lines = wrap_text(text, columns);
+    for (guint i = 0; i < lines->len; i++, chart->y += LINE_HEIGHT)
+        write_text(chart, MARGIN, chart->y, style, lines->pdata[i]);
 }
 
-/* Gives the place of the next. */
-static int write_key(const Chart *chart, int x, const char *style, const char *text)
+/* On the next line if this one is full. Gives the place of the next. */
+static int write_key(Chart *chart, int x, const char *style, const char *text)
 {
+    int width = 15 + text_width(text);
+    if (x > MARGIN && x + width > WIDTH) {
+        x = MARGIN;
+        chart->y += LINE_HEIGHT;
+    }
     write_rect(chart, x, chart->y - 5, 10, 10, style);
     write_text(chart, x + 15, chart->y, "", text);
-    return x + 15 + text_width(text) + 12;
+    return x + width + 8;
+}
+
+static const char *describe_cause(const Blame *blame, const BlamedCause *cause)
+{
+    g_autofree char *words =
+        fit_name(printable(cause_in_words(cause->kind, cause->name)), TEXT_COLUMNS / 2);
+    return intern_printf("%s: %s, %.0f%%", words, format_duration(cause->ns).text,
+                         percent_of(cause->ns, blame->elapsed));
+}
+
+/* The largest causes, and the verdict's. */
+static void write_cause_keys(Chart *chart, const Report *report)
+{
+    int x = MARGIN;
+    for (guint i = 0; i < report->blame->causes->len; i++) {
+        const BlamedCause *cause = report->blame->causes->pdata[i];
+        if (i < MAX_CAUSES || cause == report->lead.cause)
+            x = write_key(chart, x, cause_kind_name(cause->kind),
+                          describe_cause(report->blame, cause));
+    }
+    chart->y += LINE_HEIGHT;
 }
 
 static void write_heading(Chart *chart, const char *title)
@@ -107,23 +144,18 @@ static void write_heading(Chart *chart, const char *title)
     const Timeline *timeline = chart->timeline;
     g_autofree char *line = g_strdup_printf(
         "whywait: %s, %s", title, format_duration(timeline->span.end - timeline->span.start).text);
-    write_text(chart, MARGIN, chart->y, timeline->report ? "muted" : "verdict", line);
-    chart->y += LINE_HEIGHT;
-    if (!timeline->report)
-        return;
-    g_autofree char *verdict = verdict_sentence(timeline->report);
-    write_verdict(chart, verdict);
-    const Blame *blame = timeline->report->blame;
-    int x = MARGIN;
-    for (guint i = 0; i < MIN(blame->causes->len, MAX_CAUSES); i++) {
-        const BlamedCause *cause = blame->causes->pdata[i];
-        const char *kind = cause_kind_name(cause->kind);
-        g_autofree char *text =
-            g_strdup_printf("%s %s: %s, %.0f%%", kind, cause->name, format_duration(cause->ns).text,
-                            percent_of(cause->ns, blame->elapsed));
-        x = write_key(chart, x, kind, text);
+    write_paragraph(chart, timeline->report ? "muted" : "verdict", VERDICT_COLUMNS, line);
+    if (timeline->report) {
+        g_autofree char *verdict = verdict_sentence(timeline->report);
+        write_paragraph(chart, "verdict", VERDICT_COLUMNS, verdict);
+        write_cause_keys(chart, timeline->report);
     }
-    chart->y += LINE_HEIGHT;
+    g_autoptr(GPtrArray) caveats = g_ptr_array_new_with_free_func(g_free);
+    add_caveats(caveats, timeline->model);
+    g_ptr_array_add(caveats, NULL);
+    g_autofree char *text = g_strjoinv(" ", (char **)caveats->pdata);
+    write_paragraph(chart, "caveat", TEXT_COLUMNS, text);
+    chart->y += LINE_HEIGHT / 4;
 }
 
 static int64_t tick_step(Span span)
@@ -150,19 +182,35 @@ static void write_axis(Chart *chart, int bottom)
         if (x + text_width(label) < PLOT_LEFT + PLOT_WIDTH + 10)
             write_text(chart, x + 4, chart->y, "muted", label);
     }
-    static const char *const totals[] = {"on CPU", "CPU wait", "blocked"};
+    static const char *const totals[TOTAL_COUNT] = {"on CPU", "CPU wait", "blocked", "asleep"};
     for (int i = 0; i < (int)G_N_ELEMENTS(totals); i++)
         write_text(chart, PLOT_LEFT + PLOT_WIDTH + (i + 1) * TOTAL_WIDTH, chart->y, "muted end",
                    totals[i]);
     chart->y += LINE_HEIGHT / 2;
 }
 
-static void write_causes(const Chart *chart, const Strip *strip, Place place)
+/* As a tint, it leaves out the kinds that a bar's own colours show. */
+static void write_causes(const Chart *chart, const Grid *grid, bool tint, Place place)
 {
     Layer layers[CAUSE_KIND_COUNT];
-    for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
-        layers[kind] = (Layer){cause_kind_name(kind), 1U << kind};
-    write_stacked(chart->out, strip->grid, layers, CAUSE_KIND_COUNT, strip->full, place);
+    for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
+        bool shown = kind == CAUSE_CPU || kind == CAUSE_RUNQUEUE || kind == CAUSE_UNKNOWN;
+        layers[kind] = (Layer){intern_printf("%s%s", cause_kind_name(kind), tint ? " tint" : ""),
+                               tint && shown ? 0 : 1U << kind};
+    }
+    write_stacked(chart->out, grid, layers, CAUSE_KIND_COUNT, 1, place);
+}
+
+/* Under the bar that has it, a pointer to the longest stretch of the verdict's cause. */
+static void write_lead(const Chart *chart, int middle)
+{
+    const Report *report = chart->timeline->report;
+    Span span = chart->overview->longest_lead;
+    int x = x_of(chart, span.start + (span.end - span.start) / 2) - 4;
+    const char *text = describe_cause(report->blame, report->lead.cause);
+    bool fits = x + 14 + text_width(text) < WIDTH;
+    write_text(chart, x, middle, "", "▲");
+    write_text(chart, fits ? x + 14 : x - 4, middle, fits ? "" : "end", text);
 }
 
 static void write_disk(const Chart *chart, const Strip *strip, Place place)
@@ -176,7 +224,7 @@ static void write_disk(const Chart *chart, const Strip *strip, Place place)
         write_stacked(chart->out, strip->grid, &layers[key], 1, strip->full, place);
         g_autofree char *total =
             g_strdup_printf("%s %s", layers[key].style, format_bytes(strip->disk->bytes[key]).text);
-        Chart beside = {chart->out, chart->timeline, place.top + place.height / 2};
+        Chart beside = {chart->out, chart->timeline, chart->overview, place.top + place.height / 2};
         write_key(&beside, PLOT_LEFT + PLOT_WIDTH + MARGIN, layers[key].style, total);
     }
 }
@@ -205,6 +253,8 @@ static void write_bar(const Chart *chart, const Strip *strip, Place place)
     int left = x_of(chart, strip->life.start);
     int width = MAX(1, x_of(chart, strip->life.end) - left);
     write_rect(chart, left, place.top, width, place.height, "sleep");
+    if (strip->causes)
+        write_causes(chart, strip->causes, true, place);
     write_cover(chart->out, strip->grid, (Layer){"unknown", 1U << STATE_UNKNOWN}, 0.5, place);
     write_cover(chart->out, strip->grid, (Layer){"unknown", 1U << KEY_GAP}, 0, place);
     write_stacked(chart->out, strip->grid, state_layers, G_N_ELEMENTS(state_layers), 1, place);
@@ -213,7 +263,10 @@ static void write_bar(const Chart *chart, const Strip *strip, Place place)
         write_names(chart, strip, place);
     if (strip->thread && left > PLOT_LEFT + 200 && width < 150)
         write_text(chart, left - 6, middle, "muted end", strip->thread->name);
-    const int64_t totals[] = {strip->running_ns, strip->scheduler_ns, strip->blocked_ns};
+    if (strip->has_lead)
+        write_lead(chart, middle + LINE_HEIGHT - 2);
+    const int64_t totals[TOTAL_COUNT] = {strip->running_ns, strip->scheduler_ns, strip->blocked_ns,
+                                         strip->sleep_ns};
     for (int i = 0; i < (int)G_N_ELEMENTS(totals); i++) {
         if (totals[i])
             write_text(chart, PLOT_LEFT + PLOT_WIDTH + (i + 1) * TOTAL_WIDTH, middle, "end",
@@ -221,20 +274,30 @@ static void write_bar(const Chart *chart, const Strip *strip, Place place)
     }
 }
 
+static const int strip_heights[] = {
+    [STRIP_CAUSES] = 26, [STRIP_CPU] = 26, [STRIP_DISK] = 44, [STRIP_BAR] = 19};
+
 static int strip_height(const Strip *strip)
 {
-    static const int heights[] = {
-        [STRIP_CAUSES] = 26, [STRIP_CPU] = 26, [STRIP_DISK] = 44, [STRIP_BAR] = 18};
-    return heights[strip->kind];
+    return strip_heights[strip->kind] + (strip->has_lead ? LINE_HEIGHT : 0);
+}
+
+static void write_title(const Chart *chart, const Strip *strip, int middle)
+{
+    int x = MARGIN + INDENT * (int)MIN(strip->depth, MAX_DEPTH);
+    g_autofree char *aside = g_strconcat(strip->aside ? " " : "", strip->aside, NULL);
+    int columns = (PLOT_LEFT - x - text_width(aside)) / LETTER_WIDTH;
+    g_autofree char *name = fit_name(printable(strip->name), MAX(columns, 4));
+    g_autofree char *title = g_strconcat(name, aside, NULL);
+    write_text(chart, x, middle, strip->in_focus ? "focus" : "", title);
 }
 
 static void write_strip(Chart *chart, const Strip *strip)
 {
-    Place place = {PLOT_LEFT, chart->y + 2, PLOT_WIDTH, strip_height(strip) - 4};
-    write_text(chart, MARGIN + INDENT * (int)MIN(strip->depth, MAX_DEPTH),
-               place.top + place.height / 2, strip->in_focus ? "focus" : "", strip->name);
+    Place place = {PLOT_LEFT, chart->y + 2, PLOT_WIDTH, strip_heights[strip->kind] - 4};
+    write_title(chart, strip, place.top + place.height / 2);
     if (strip->kind == STRIP_CAUSES) {
-        write_causes(chart, strip, place);
+        write_causes(chart, strip->grid, false, place);
     } else if (strip->kind == STRIP_CPU) {
         write_cover(chart->out, strip->grid, (Layer){"unknown", 1U << KEY_GAP}, 0, place);
         write_stacked(chart->out, strip->grid, state_layers, 1, strip->full, place);
@@ -248,8 +311,9 @@ static void write_strip(Chart *chart, const Strip *strip)
         write_rect(chart, MARGIN, chart->y - 1, WIDTH - 2 * MARGIN, 1, "rule");
 }
 
-static void write_footer(Chart *chart, const Overview *overview)
+static void write_footer(Chart *chart)
 {
+    const Overview *overview = chart->overview;
     static const char *const keys[][2] = {
         {"running", "on CPU"},     {"scheduler", "waiting for a CPU"},
         {"io", "waiting for I/O"}, {"blocked", "blocked, not known to be I/O"},
@@ -259,15 +323,17 @@ static void write_footer(Chart *chart, const Overview *overview)
     int x = MARGIN;
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         x = write_key(chart, x, keys[i][0], keys[i][1]);
+    chart->y += LINE_HEIGHT;
     g_autoptr(GString) notes = g_string_new(NULL);
-    g_string_printf(notes, "Idle processes left out: %u.", overview->idle);
+    if (chart->timeline->report)
+        g_string_append(notes, "A sleep on the path of causes is tinted with its cause's colour. ");
+    g_string_append_printf(notes, "Idle processes left out: %u.", overview->idle);
     if (overview->least_busy)
         g_string_append_printf(notes, " So are the %u least busy.", overview->least_busy);
     if (!chart->timeline->traces_disks)
         g_string_append(notes, " No block events: record them with 'whywait record' or "
                                "'trace-cmd record -e sched -e block'.");
-    write_text(chart, MARGIN, chart->y + LINE_HEIGHT, "muted", notes->str);
-    chart->y += LINE_HEIGHT + MARGIN;
+    write_paragraph(chart, "muted", TEXT_COLUMNS, notes->str);
 }
 
 void chart_write(FILE *out, const Timeline *timeline, const char *title)
@@ -276,7 +342,7 @@ void chart_write(FILE *out, const Timeline *timeline, const char *title)
     /* The height comes first in the file, and is known last. */
     char *body = NULL;
     size_t size = 0;
-    Chart chart = {open_memstream(&body, &size), timeline, MARGIN + 4};
+    Chart chart = {open_memstream(&body, &size), timeline, overview, MARGIN + 6};
     if (!chart.out)
         g_error("out of memory");
     write_heading(&chart, title);
@@ -286,12 +352,13 @@ void chart_write(FILE *out, const Timeline *timeline, const char *title)
     write_axis(&chart, bottom);
     for (guint i = 0; i < overview->strips->len; i++)
         write_strip(&chart, &g_array_index(overview->strips, Strip, i));
-    write_footer(&chart, overview);
+    write_footer(&chart);
     fclose(chart.out);
     fprintf(out,
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-            "viewBox=\"0 0 %d %d\">\n%s<rect width=\"100%%\" height=\"100%%\" "
-            "fill=\"#fff\"/>\n%s</svg>\n",
-            WIDTH, chart.y, WIDTH, chart.y, definitions, body);
+            "viewBox=\"0 0 %d %d\">\n",
+            WIDTH, chart.y, WIDTH, chart.y);
+    write_definitions(out);
+    fprintf(out, "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n%s</svg>\n", body);
     free(body);
 }

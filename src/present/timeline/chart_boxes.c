@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_LAYERS = 8, SLIVER = 2 };
+enum { MAX_LAYERS = 32, SLIVER = 2 };
 
 typedef struct {
     int top, height;

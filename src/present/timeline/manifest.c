@@ -5,42 +5,14 @@
 #include "present/caveats.h"
 #include "present/json.h"
 #include "present/short_name.h"
+#include "present/timeline/manifest_values.h"
+#include "present/timeline/report_manifest.h"
 #include "present/timeline/span_lanes.h"
-#include "present/verdict.h"
 #include "query/profile/frame_name.h"
 
 #include <inttypes.h>
 
 enum { MAX_TRACER_FRAMES = 8 };
-
-static json_t *text_or_null(const char *text)
-{
-    return text ? json_string(printable(text)) : json_null();
-}
-
-static json_t *texts_json(const GPtrArray *texts)
-{
-    json_t *array = json_array();
-    for (guint i = 0; texts && i < texts->len; i++)
-        json_array_append_new(array, text_or_null(texts->pdata[i]));
-    return array;
-}
-
-static json_t *track_json(const Track *track)
-{
-    return track ? json_integer(track->id) : json_null();
-}
-
-static json_t *time_json(const Timeline *timeline, int64_t time)
-{
-    return json_integer(time - model_trace_span(timeline->model).start);
-}
-
-static json_t *span_json(const Timeline *timeline, int64_t start, int64_t end)
-{
-    return json_pack("{so so}", "start", time_json(timeline, start), "end",
-                     time_json(timeline, end));
-}
 
 static json_t *names_json(const Timeline *timeline, const Thread *thread)
 {
@@ -100,41 +72,6 @@ static json_t *process_json(void *data, uint32_t id)
                      span_json(timeline, process->span.start, process->span.end), "depth",
                      (int)process->depth, "idle", process->idle, "open", process->open, "sum",
                      track_json(process->sum));
-}
-
-static json_t *causes_json(const Blame *blame)
-{
-    json_t *causes = json_array();
-    for (guint i = 0; i < blame->causes->len; i++) {
-        const BlamedCause *cause = blame->causes->pdata[i];
-        json_array_append_new(
-            causes, json_pack("{si ss so sI so so}", "id", (int)cause->id, "kind",
-                              cause_kind_name(cause->kind), "name", text_or_null(cause->name), "ns",
-                              (json_int_t)cause->ns, "chain", texts_json(cause->chain), "function",
-                              text_or_null(cause->function)));
-    }
-    return causes;
-}
-
-static json_t *report_json(const Timeline *timeline)
-{
-    if (!timeline->report)
-        return json_null();
-    json_t *keys = json_array();
-    for (uint32_t i = 0; i < timeline->path_track->key_count; i++) {
-        PathKey key = cause_path_key(timeline->path, i);
-        json_array_append_new(
-            keys, json_pack("{si si}", "cause", (int)key.cause, "thread", (int)key.thread));
-    }
-    const Focus *focus = timeline->focus;
-    const Blame *blame = timeline->report->blame;
-    g_autofree char *verdict = verdict_sentence(timeline->report);
-    g_autoptr(GPtrArray) notes = trust_sentences(timeline->report);
-    return json_pack("{so so so sI so so so so}", "verdict", text_or_null(verdict), "focus",
-                     text_or_null(focus->name), "span",
-                     span_json(timeline, focus->start, focus->end), "elapsed",
-                     (json_int_t)blame->elapsed, "causes", causes_json(blame), "notes",
-                     texts_json(notes), "path", track_json(timeline->path_track), "pathKeys", keys);
 }
 
 static json_t *cpus_json(const Timeline *timeline)
@@ -204,7 +141,9 @@ void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *tit
                                      MAX_SPAN_LANES, timeline->spans_left_out));
     json_chunk_add(manifest, "caveats", texts_json(caveats));
     json_chunk_add(manifest, "warnings", texts_json(trace->warnings));
-    json_chunk_add(manifest, "report", report_json(timeline));
+    json_chunk_add(manifest, "kinds", kinds_json());
+    json_chunk_add(manifest, "report", report_manifest_json(timeline));
+    json_chunk_add(manifest, "requests", json_null());
     json_chunk_add_list(manifest, "threads", model_thread_count(timeline->model), thread_json,
                         (void *)timeline);
     json_chunk_add_list(manifest, "processes", timeline->processes->len, process_json,

@@ -6,41 +6,68 @@ typedef struct {
     const Timeline *timeline;
     uint32_t box_count;
     Overview *overview;
+    GHashTable *process_causes, *thread_causes; /* by ThreadId: the Strip.causes that it adds to */
 } Builder;
 
 /* The result is good until the next strip is added. */
 static Strip *add_strip(const Builder *builder, StripKind kind, char *name)
 {
     uint32_t keys = MAX((int)STATE_KEY_COUNT, (int)CAUSE_KIND_COUNT);
-    Strip strip = {kind, name, grid_new(builder->timeline->span, builder->box_count, keys), 1};
+    Strip strip = {kind, name, NULL, grid_new(builder->timeline->span, builder->box_count, keys),
+                   1};
     GArray *strips = builder->overview->strips;
     g_array_append_val(strips, strip);
     return &g_array_index(strips, Strip, strips->len - 1);
 }
 
-typedef struct {
-    const CausePath *path;
-    const GPtrArray *causes; /* by id */
-    Grid *grid;
-} KindSum;
-
 static void add_by_kind(void *data, Span span, Share share)
 {
-    const KindSum *sum = data;
-    uint32_t id = cause_path_key(sum->path, share.key).cause;
-    const BlamedCause *cause = sum->causes->pdata[id];
-    grid_add(sum->grid, span, (Share){share.amount, cause->kind});
+    const Builder *builder = data;
+    const Timeline *timeline = builder->timeline;
+    PathKey key = cause_path_key(timeline->path, share.key);
+    const BlamedCause *cause = timeline->report->blame->causes_by_id->pdata[key.cause];
+    Grid *grids[] = {g_array_index(builder->overview->strips, Strip, 0).grid,
+                     g_hash_table_lookup(builder->process_causes, GUINT_TO_POINTER(key.thread)),
+                     g_hash_table_lookup(builder->thread_causes, GUINT_TO_POINTER(key.thread))};
+    for (size_t i = 0; i < G_N_ELEMENTS(grids); i++) {
+        if (grids[i])
+            grid_add(grids[i], span, (Share){share.amount, cause->kind});
+    }
 }
 
-static void add_causes(const Builder *builder)
+/* Into the first strip, and the bars that the path goes through. */
+static void add_path(Builder *builder)
 {
     const Timeline *timeline = builder->timeline;
-    const GPtrArray *causes = timeline->report->blame->causes_by_id;
-    Grid *grid = add_strip(builder, STRIP_CAUSES, g_strdup("Causes"))->grid;
     int64_t box_length = (timeline->span.end - timeline->span.start) / builder->box_count;
-    track_visit(timeline->path_track, box_length, add_by_kind,
-                &(KindSum){timeline->path, causes, grid});
-    grid_finish(grid);
+    track_visit(timeline->path_track, box_length, add_by_kind, builder);
+    const GArray *strips = builder->overview->strips;
+    grid_finish(g_array_index(strips, Strip, 0).grid);
+    for (guint i = 0; i < strips->len; i++) {
+        if (g_array_index(strips, Strip, i).causes)
+            grid_finish(g_array_index(strips, Strip, i).causes);
+    }
+}
+
+static void find_lead(Overview *overview, const Timeline *timeline)
+{
+    const BlamedCause *lead = timeline->report->lead.cause;
+    const GArray *steps = timeline->report->blame->steps;
+    g_autofree int64_t *sums = g_new0(int64_t, model_thread_count(timeline->model));
+    g_autofree Span *longest = g_new0(Span, model_thread_count(timeline->model));
+    for (guint i = 0; lead && i < steps->len; i++) {
+        const BlameStep *step = &g_array_index(steps, BlameStep, i);
+        ThreadId thread = step->thread;
+        if (step->cause != lead->id || thread == NO_THREAD)
+            continue;
+        sums[thread] += step->end - step->start;
+        if (step->end - step->start > longest[thread].end - longest[thread].start)
+            longest[thread] = (Span){step->start, step->end};
+        if (overview->lead_thread == NO_THREAD || sums[thread] >= sums[overview->lead_thread]) {
+            overview->lead_thread = thread;
+            overview->longest_lead = longest[thread];
+        }
+    }
 }
 
 static void add_cpus(const Builder *builder, char *name, guint first, guint count)
@@ -76,7 +103,8 @@ static int64_t add_capped(int64_t sum, int64_t ns)
     return sum + MIN(ns, MAX_TIME - sum);
 }
 
-static Strip *add_bar(const Builder *builder, char *name, ThreadRow *const *rows, guint count)
+static Strip *add_bar(const Builder *builder, char *name, ThreadRow *const *rows, guint count,
+                      GHashTable *causes)
 {
     Strip *strip = add_strip(builder, STRIP_BAR, name);
     strip->thread = rows[0]->thread;
@@ -91,28 +119,38 @@ static Strip *add_bar(const Builder *builder, char *name, ThreadRow *const *rows
         strip->scheduler_ns = add_capped(strip->scheduler_ns,
                                          thread->ns[STATE_RUNNABLE] + thread->ns[STATE_PREEMPTED]);
         strip->blocked_ns = add_capped(strip->blocked_ns, thread->ns[STATE_BLOCKED]);
+        strip->sleep_ns = add_capped(strip->sleep_ns, thread->ns[STATE_SLEEP]);
+        if (!rows[i]->path_ns)
+            continue;
+        if (!strip->causes)
+            strip->causes = grid_new(builder->timeline->span, builder->box_count, CAUSE_KIND_COUNT);
+        g_hash_table_insert(causes, GUINT_TO_POINTER(thread->id), strip->causes);
     }
+    strip->has_lead = count == 1 && rows[0]->thread->id == builder->overview->lead_thread;
     grid_finish(strip->grid);
     return strip;
-}
-
-static char *thread_title(const ThreadRow *row, int32_t number)
-{
-    return g_strdup_printf("%s %d", row->thread->name, number);
 }
 
 static void add_process(const Builder *builder, const Process *process)
 {
     ThreadRow *const *rows = (ThreadRow *const *)process->threads->pdata;
-    char *name = process->vm ? g_strdup(process->vm) : thread_title(rows[0], process->pid);
-    Strip *whole = add_bar(builder, name, rows, process->threads->len);
+    guint count = process->threads->len;
+    const char *hint = process->vm ? NULL : process->hint;
+    char *name = g_strconcat(process->name, hint ? " " : NULL, hint, NULL);
+    Strip *whole = add_bar(builder, name, rows, count, builder->process_causes);
     whole->depth = process->depth;
+    whole->aside = count > 1 ? g_strdup_printf("(%s%u threads)", process->vm ? "VM, " : "", count)
+                             : g_strdup_printf("%d", process->pid);
     if (process->vm)
         whole->thread = NULL;
-    for (guint i = 0; process->open && i < process->threads->len; i++) {
-        if (!rows[i]->idle)
-            add_bar(builder, thread_title(rows[i], rows[i]->thread->tid), &rows[i], 1)->depth =
-                process->depth + 1;
+    for (guint i = 0; count > 1 && i < count; i++) {
+        const Thread *thread = rows[i]->thread;
+        if (thread->id != builder->overview->lead_thread && (!process->open || rows[i]->idle))
+            continue;
+        Strip *strip =
+            add_bar(builder, g_strdup(thread->name), &rows[i], 1, builder->thread_causes);
+        strip->depth = process->depth + 1;
+        strip->aside = g_strdup_printf("%d", thread->tid);
     }
 }
 
@@ -158,6 +196,8 @@ static void strip_clear(void *data)
 {
     Strip *strip = data;
     g_free(strip->name);
+    g_free(strip->aside);
+    g_clear_pointer(&strip->causes, grid_free);
     grid_free(strip->grid);
 }
 
@@ -166,9 +206,14 @@ Overview *overview_new(const Timeline *timeline, uint32_t box_count, uint32_t ma
     Overview *overview = g_new0(Overview, 1);
     overview->strips = g_array_new(false, false, sizeof(Strip));
     g_array_set_clear_func(overview->strips, strip_clear);
-    Builder builder = {timeline, box_count, overview};
-    if (timeline->report)
-        add_causes(&builder);
+    overview->lead_thread = NO_THREAD;
+    g_autoptr(GHashTable) process_causes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) thread_causes = g_hash_table_new(NULL, NULL);
+    Builder builder = {timeline, box_count, overview, process_causes, thread_causes};
+    if (timeline->report) {
+        add_strip(&builder, STRIP_CAUSES, g_strdup("Causes"));
+        find_lead(overview, timeline);
+    }
     guint cpus = timeline->cpus->len;
     if (cpus > MAX_CPU_STRIPS)
         add_cpus(&builder, g_strdup_printf("All %u CPUs", cpus), 0, cpus);
@@ -177,6 +222,8 @@ Overview *overview_new(const Timeline *timeline, uint32_t box_count, uint32_t ma
     for (guint i = 0; i < timeline->disks->len; i++)
         add_disk(&builder, &g_array_index(timeline->disks, DiskLane, i));
     add_processes(&builder, max_processes);
+    if (timeline->report)
+        add_path(&builder);
     return overview;
 }
 

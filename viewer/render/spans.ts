@@ -1,22 +1,26 @@
-// A thread's markers, in a row under its bar: a line for each depth.
+// Lanes of named spans: a thread's markers under its bar, and a server's requests.
 
-import { lengthOf } from "../data/manifest";
+import type { Layering } from "../data/chunk";
+import { lengthOf, type TrackId } from "../data/manifest";
 import { formatDuration } from "../data/wording";
-import { MARKER_HEIGHT, type MarkerRow } from "../state/rows";
-import { ALL_KEYS, type Frame, type Overlay } from "./frame";
+import { LANE_HEIGHT } from "../state/rows";
+import type { Frame, Overlay } from "./frame";
 
+/** The key of a slow request is 1, and that of any other span 0. */
+const BY_KEY: Layering = { count: 2, layerOf: (key) => key };
 /** With this many pixels to a span on average, every span is drawn apart from its neighbours. */
 const PIXELS_PER_SPAN = 4;
 const MIN_CAPTION_WIDTH = 30;
 
-/** A lane of named spans. Zoomed out, it shows where there are any. */
-export function paintSpans(frame: Frame, id: number, top: number): Overlay {
+/** Zoomed out, a lane shows where there are any spans. */
+function paintLane(frame: Frame, id: TrackId, top: number): Overlay {
   const { timeline, surface, pixels, paints, context, palette } = frame;
   const track = timeline.track(id);
-  const band = { top, height: MARKER_HEIGHT - 1 };
-  const [covered] = surface.layers(1);
-  track.spread(pixels, ALL_KEYS, [covered]);
-  surface.cover(band, covered, paints.pixel("marker"));
+  const band = { top, height: LANE_HEIGHT - 1 };
+  const [plain, slow] = surface.layers(BY_KEY.count);
+  track.spread(pixels, BY_KEY, [plain, slow]);
+  surface.cover(band, plain, paints.pixel("marker"));
+  surface.cover(band, slow, paints.pixel("slow"));
   return () => {
     const all = track.itemsInView(pixels, pixels.count / PIXELS_PER_SPAN);
     for (const item of all ?? track.wideItems(pixels, MIN_CAPTION_WIDTH)) {
@@ -35,8 +39,8 @@ export function paintSpans(frame: Frame, id: number, top: number): Overlay {
   };
 }
 
-export function paintMarkers(frame: Frame, { lanes }: MarkerRow, top: number): Overlay {
-  const overlays = lanes.map((id, depth) => paintSpans(frame, id, top + depth * MARKER_HEIGHT));
+export function paintSpans(frame: Frame, lanes: TrackId[], top: number): Overlay {
+  const overlays = lanes.map((id, depth) => paintLane(frame, id, top + depth * LANE_HEIGHT));
   return () => {
     for (const overlay of overlays) overlay?.();
   };
