@@ -157,12 +157,19 @@ __noinline int walk_python_frames(__u32 slot)
     return 0;
 }
 
-/* For the event in `slot`. A Python that runs no Python in this thread gets an empty record. */
-__noinline int send_python_frames(__u32 slot)
+/* Gives a hash of the frames; 0 unless the current process is a known Python. */
+__noinline __u64 walk_python(__u32 slot)
 {
     if (!python_processes.count || !find_python_thread(slot))
         return 0;
     walk_python_frames(slot);
+    const PythonWalk *walk = bpf_map_lookup_elem(&python_walks, &slot);
+    return walk ? walk->hash | 1 : 0;
+}
+
+/* Sends what was walked, for the event in `slot`. A thread that runs no Python has no frames. */
+__noinline int send_python_walk(__u32 slot)
+{
     Cpu *cpu = this_cpu();
     Scratch *room = scratch_of(slot);
     PythonWalk *walk = bpf_map_lookup_elem(&python_walks, &slot);
@@ -176,4 +183,10 @@ __noinline int send_python_frames(__u32 slot)
     walk->stack.is_cut = walk->frame != 0;
     __u64 size = python_at_most(walk->stack.size, PYTHON_STACK_BYTES);
     return emit(cpu, record, sizeof *record + sizeof walk->stack + size);
+}
+
+static __always_inline void send_python_frames(__u32 slot)
+{
+    if (walk_python(slot))
+        send_python_walk(slot);
 }

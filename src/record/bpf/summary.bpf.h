@@ -41,8 +41,11 @@ static __noinline __u64 hash_stack(void *context, Cpu *cpu, const Thread *thread
     if (!stacked || !room)
         return 0;
     __u64 size = take_stack(context, stacked, slot, true);
+    __u64 python = walk_python(slot);
     if (stacked->stack.has_registers) { /* only the loader can tell it from others */
         stacked->event.hash = mix(event.time, thread->tid) | RAW_HASH_USED_ONCE;
+        if (python)
+            send_python_walk(slot);
         send_rest_of_stack(slot);
         emit(cpu, &stacked->event, size);
         return stacked->event.hash;
@@ -50,10 +53,14 @@ static __noinline __u64 hash_stack(void *context, Cpu *cpu, const Thread *thread
     struct task_struct *task = current_task();
     __u64 hash = stacked->stack.walked_count ? room->walk.hash
                                              : mix(thread->tgid, BPF_CORE_READ(task, self_exec_id));
-    hash = hash_addresses(stacked, hash) & ~(__u64)RAW_HASH_USED_ONCE;
+    hash = hash_addresses(stacked, hash + python) & ~(__u64)RAW_HASH_USED_ONCE;
     __u64 key = stacked->event.hash = hash;
     __u8 known = true;
-    if (!bpf_map_lookup_elem(&known_stacks, &key) && emit(cpu, &stacked->event, size))
+    if (bpf_map_lookup_elem(&known_stacks, &key))
+        return hash;
+    if (python)
+        send_python_walk(slot);
+    if (emit(cpu, &stacked->event, size))
         bpf_map_update_elem(&known_stacks, &key, &known, BPF_ANY);
     return hash;
 }

@@ -42,6 +42,7 @@ typedef struct {
     __u64 thread_pointer;
     __u64 interpreter, thread, frame, cframe; /* where the walk is */
     __u64 last_frame_at;                      /* in `frames` */
+    __u64 hash;                               /* of the frames so far */
     __u64 frame_words[PYTHON_OBJECT_WORDS], code_words[PYTHON_OBJECT_WORDS];
     __u64 header[8]; /* room for the includer to put something before the stack */
     PythonStack stack;
@@ -79,7 +80,7 @@ PYTHON_STEP __u64 python_field(const __u64 words[PYTHON_OBJECT_WORDS], __u8 offs
 PYTHON_STEP void python_begin(PythonWalk *walk)
 {
     walk->interpreter = python_word(walk, walk->layout.interpreters);
-    walk->thread = walk->frame = walk->cframe = walk->last_frame_at = 0;
+    walk->thread = walk->frame = walk->cframe = walk->last_frame_at = walk->hash = 0;
     walk->stack = (PythonStack){.minor_version = walk->layout.minor_version};
 }
 
@@ -253,6 +254,8 @@ PYTHON_STEP bool python_step(PythonWalk *walk)
         __u8 *text = &walk->frames[python_at_most(at, PYTHON_LAST_TEXT) + sizeof *frame];
         frame->text_size = python_copy_text(walk, (PythonCodeText *)text);
     }
+    walk->hash =
+        python_mix(walk->hash + frame->code, (__u64)frame->stamp << 32 | (__u32)frame->instruction);
     walk->last_frame_at = at;
     walk->stack.size = at + sizeof *frame + frame->text_size;
     walk->frame = python_field(words, layout->frame_previous);
