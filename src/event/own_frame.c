@@ -38,6 +38,23 @@ static const char *const python_packages[] = {"/site-packages/", "/dist-packages
 static const char *const python_library[] = {"/lib/python3", "/lib64/python3", "<frozen ", NULL};
 static const char *const java_library[] = {"java.",   "javax.", "jdk.", "sun.", "com.sun.",
                                            "kotlin.", "scala.", "[",    NULL};
+/* A class's name does not tell whose it is, so these are the libraries that waits are mostly in. */
+static const char *const java_packages[] = {"org.apache.",      "org.springframework.",
+                                            "org.hibernate.",   "org.eclipse.",
+                                            "org.jboss.",       "org.postgresql.",
+                                            "org.mariadb.",     "org.sqlite.",
+                                            "org.h2.",          "org.slf4j.",
+                                            "com.mysql.",       "com.mongodb.",
+                                            "com.zaxxer.",      "com.google.common.",
+                                            "com.fasterxml.",   "com.amazonaws.",
+                                            "software.amazon.", "oracle.jdbc.",
+                                            "redis.clients.",   "io.lettuce.",
+                                            "io.netty.",        "io.grpc.",
+                                            "io.vertx.",        "ch.qos.",
+                                            "okhttp3.",         "okio.",
+                                            "reactor.",         "akka.",
+                                            "kotlinx.",         "clojure.",
+                                            "jakarta.",         NULL};
 static const char *const go_packages[] = {"/pkg/mod/", "/vendor/", "@v", NULL};
 static const char *const go_library[] = {
     "archive",  "bufio",    "bytes",   "cmp",     "compress", "container", "context",  "crypto",
@@ -89,6 +106,14 @@ static Rank rank_python(const Frame *frame)
     return contains_any(frame->file, python_library) ? RANK_RUNTIME : RANK_PROGRAM;
 }
 
+/* A lambda's class only passes the call on. */
+static Rank rank_java(const Frame *frame)
+{
+    if (begins_with_any(frame->function, java_library) || strstr(frame->function, "$$Lambda"))
+        return RANK_RUNTIME;
+    return begins_with_any(frame->function, java_packages) ? RANK_PACKAGE : RANK_PROGRAM;
+}
+
 /* A name begins with its package's path: "net/http.(*Client).Do". Assembly may have none. */
 static Rank rank_go(const Frame *frame)
 {
@@ -115,7 +140,7 @@ static Rank rank_of(const Frame *frame)
     case LANGUAGE_PYTHON:
         return rank_python(frame);
     case LANGUAGE_JAVA:
-        return begins_with_any(frame->function, java_library) ? RANK_RUNTIME : RANK_PROGRAM;
+        return rank_java(frame);
     case LANGUAGE_GO:
         return rank_go(frame);
     case LANGUAGE_JIT:
@@ -123,6 +148,21 @@ static Rank rank_of(const Frame *frame)
     default:
         return rank_native(frame);
     }
+}
+
+/* To its author, a comprehension is a part of the function that it is written in. */
+static bool is_comprehension_in_caller(const StackTable *table, StackId stack)
+{
+    static const char *const names[] = {"<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>", NULL};
+    Frame frame = stack_frame(table, stack);
+    const char *dot = strrchr(frame.function, '.');
+    if (!g_strv_contains(names, dot ? dot + 1 : frame.function))
+        return false;
+    Frame caller = {0};
+    while (caller.language != LANGUAGE_PYTHON && (stack = stack_caller(table, stack)))
+        caller = stack_frame(table, stack);
+    return caller.function && g_strcmp0(caller.file, frame.file) == 0 &&
+           (!dot || g_str_has_prefix(frame.function, caller.function));
 }
 
 StackId stack_own_frame(const StackTable *table, StackId stack)
@@ -134,7 +174,8 @@ StackId stack_own_frame(const StackTable *table, StackId stack)
         if (frame.language == LANGUAGE_NATIVE && best_rank >= RANK_NATIVE)
             continue;
         Rank rank = rank_of(&frame);
-        if (rank > best_rank) {
+        if (rank > best_rank &&
+            !(frame.language == LANGUAGE_PYTHON && is_comprehension_in_caller(table, stack))) {
             best = stack;
             best_rank = rank;
         }

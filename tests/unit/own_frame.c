@@ -48,9 +48,18 @@ static void a_script_goes_before_its_packages_and_their_native_code(G_GNUC_UNUSE
     assert_string_equal(OWN({"take_gil", "/usr/bin/python3.11"}, library), "none");
 }
 
+static void a_comprehension_belongs_to_the_function_around_it(G_GNUC_UNUSED void **state)
+{
+    Frame generator = PYTHON("crunch.<locals>.<genexpr>", "app.py");
+    Frame sum = {"builtin_sum", "/usr/bin/python3.11"};
+    assert_string_equal(OWN(PYTHON("crunch", "app.py"), sum, generator), "crunch");
+    assert_string_equal(OWN(PYTHON("consume", "app.py"), sum, generator), generator.function);
+}
+
 static void standard_packages_are_known_by_name(G_GNUC_UNUSED void **state)
 {
     assert_string_equal(OWN({"App.run", .language = LANGUAGE_JAVA},
+                            {"org.postgresql.PGStream.read", .language = LANGUAGE_JAVA},
                             {"java.lang.Object.wait", .language = LANGUAGE_JAVA}),
                         "App.run");
     assert_string_equal(OWN({"netbox/store.Get", .language = LANGUAGE_GO},
@@ -64,6 +73,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(libraries_and_the_kernel_are_passed_over),
         cmocka_unit_test(a_script_goes_before_its_packages_and_their_native_code),
+        cmocka_unit_test(a_comprehension_belongs_to_the_function_around_it),
         cmocka_unit_test(standard_packages_are_known_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
