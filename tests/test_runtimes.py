@@ -54,9 +54,9 @@ def test_python_stacks_are_those_that_python_sees(interpreter, path):
 @pytest.mark.parametrize("interpreter", [python("debian"), python("3.9"), python("3.13")])
 def test_python_shares_agree_with_py_spy(interpreter, path, tmp_path):
     # With this priority py-spy keeps its pace on a busy machine. It counts time, not CPU time.
-    record(path, "nice", "-n", "-19", PY_SPY, "record", "--nonblocking", "--rate=250",
+    record(path, "nice", "-n", "-19", PY_SPY, "record", "--nonblocking", "--rate=1000",
            "--format=raw", "--function", "--output", tmp_path / "spy", "--", interpreter,
-           PROGRAMS / "shares.py", 1.2, status=None)
+           PROGRAMS / "shares.py", 1.5, options=["-F", 999], status=None)
     lines = [line.rpartition(" ") for line in (tmp_path / "spy").read_text().splitlines()]
     theirs = {tuple(frame.split()[0] for frame in stack.split(";") if frame): int(count)
               for stack, _, count in lines}
@@ -69,6 +69,17 @@ def test_python_shares_agree_with_py_spy(interpreter, path, tmp_path):
 def test_a_python_that_ends_at_once_is_named(path):
     record(path, "/usr/bin/python3", "-Sc", "import time\ndef brief(): time.sleep(0.005)\nbrief()")
     assert weight(folded(path, "--off"), "<module>", "brief") >= 5 * MS
+
+
+@pytest.mark.parametrize("option", ["--summary", "--unwind=fp", "--private", "--max-stacks=1"])
+def test_python_frames_with_other_options(option, path):
+    script = ("import time\n"
+              "def brief(): time.sleep(0.001)\n"
+              "def longer(): time.sleep(0.004)\n"
+              "for _ in range(100): brief(); longer()")
+    record(path, "/usr/bin/python3", "-Sc", script, options=[option])
+    stacks = folded(path, "--off", "--state=sleep")
+    assert weight(stacks, "brief") > 90 * MS and weight(stacks, "longer") > 360 * MS
 
 
 def test_a_python_that_sleeps_already_is_named(path):
@@ -131,6 +142,8 @@ def test_stripped_go_stacks_are_those_that_go_sees(go, path, tmp_path):
                    key=lambda item: item[1])
     assert [(name, line) for name, _, line in stack[:len(printed)]] == printed
     assert stack[len(printed)][0] == "main.nap" and f"{tmp_path}/app" not in result.err
+    assert {stack[1] for stack in folded(path, "--off") if "runtime.sysmon" in stack} == {
+        "runtime.mstart"}
     stacks = folded(path, "--on")
     assert weight(stacks, "main.(*Cache).Fill", "main.leaf") == weight(stacks, "main.leaf") > 0
 

@@ -2,11 +2,13 @@
 import sys
 import time
 
+ROUNDS = 47  # so that a profiler that stalls misses as much of each
+
 
 def spin(seconds: float) -> None:
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        sum(i * i for i in range(200))
+        sum(range(2000))
 
 
 def parse(seconds: float) -> None:
@@ -21,5 +23,6 @@ def paint(seconds: float) -> None:
     spin(seconds / 6)
 
 
-for step in parse, layout, paint:
-    step(float(sys.argv[1]))
+for _ in range(ROUNDS):
+    for step in parse, layout, paint:
+        step(float(sys.argv[1]) / ROUNDS)

@@ -8,6 +8,7 @@
 
 #include "symbols/binaries.h"
 #include "symbols/dwarf_step.h"
+#include "symbols/runtime/go_table.h"
 
 #include <stdlib.h>
 
@@ -230,6 +231,8 @@ static bool step_from_stub(Walk *walk)
 
 static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFrame *frame)
 {
+    if (elf_file_is_go(file) && go_is_outermost(elf_file_frames(file, offset)->frames[0].function))
+        return end_at(walk, frame);
     /* A Go function with no frame has its caller's frame pointer, so the caller would be missed. */
     if (walk->interrupted && elf_file_go_has_no_frame(file, offset) &&
         step_by_offsets(walk, &walk->arch->at_entry)) {

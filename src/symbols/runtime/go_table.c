@@ -323,3 +323,16 @@ int32_t go_table_frame_size(const GoTable *table, uint64_t address)
                ? value_at(table, function.frame_sizes, address - table->text - function.entry)
                : -1;
 }
+
+bool go_is_outermost(const char *function)
+{
+    static const char *const names[] = {"runtime.goexit", "runtime.rt0_go", "runtime.mstart",
+                                        "runtime.mcall", "runtime.morestack"};
+    for (size_t i = 0; function && i < G_N_ELEMENTS(names); i++) {
+        size_t length = strlen(names[i]);
+        if (strncmp(function, names[i], length) == 0 &&
+            (!function[length] || strcmp(function + length, ".abi0") == 0))
+            return true;
+    }
+    return false;
+}

@@ -25,5 +25,8 @@ void go_table_free(GoTable *table);
 /* The frames at an address of the file, innermost first and without their module. All but the last
  * are inlined. Gives their number: 0 for code that is not Go's. */
 size_t go_table_frames(const GoTable *table, uint64_t address, Frame frames[GO_MAX_INLINED]);
+/* Whether a function of this name begins a stack. The scheduler's has the frame pointer of the
+ * goroutine that it has just parked, which another thread may be running by now. */
+bool go_is_outermost(const char *function);
 /* How far the function has moved the stack pointer when it reaches `address`; -1 if unknown. */
 int32_t go_table_frame_size(const GoTable *table, uint64_t address);

@@ -54,16 +54,24 @@ static void detach(void *state)
     g_free(jvm);
 }
 
+static void read_layout(Jvm *jvm)
+{
+    jvm->has_layout = vm_read_layout(&jvm->target, &jvm->tables, &jvm->layout, &jvm->refusal);
+    if (jvm->has_layout || target_word(&jvm->target, jvm->tables.addresses[0]))
+        return;
+    g_clear_error(&jvm->refusal);
+    jvm->refusal = g_error_new(WHYWAIT_ERROR, ERROR_FAILED, "it ended before it could be read");
+}
+
 static bool is_ready(Jvm *jvm)
 {
-    if (!jvm->has_layout && !jvm->refusal) {
-        jvm->has_layout = vm_read_layout(&jvm->target, &jvm->tables, &jvm->layout, &jvm->refusal);
-        if (jvm->refusal && !target_word(&jvm->target, jvm->tables.addresses[0]))
-            g_set_error_literal((g_clear_error(&jvm->refusal), &jvm->refusal), WHYWAIT_ERROR,
-                                ERROR_FAILED, "it ended before it could be read");
-    }
-    if (jvm->has_layout && !jvm->code && (jvm->code = code_cache_new(&jvm->target, &jvm->layout)))
+    if (!jvm->has_layout && !jvm->refusal)
+        read_layout(jvm);
+    if (jvm->has_layout && !(jvm->code && code_cache_is_complete(jvm->code))) {
+        g_clear_pointer(&jvm->code, code_cache_free);
+        jvm->code = code_cache_new(&jvm->target, &jvm->layout);
         jvm->call_stub_return = vm_read(&jvm->target, 0, jvm->layout.call_stub_return);
+    }
     return jvm->code;
 }
 
@@ -148,9 +156,17 @@ static bool leave_stub(const Jvm *jvm, const StackMemory *memory, const UserFram
     if (interrupted && (leave_into_java(jvm, memory, frame, frame->sp + WORD, false, caller) ||
                         leave_into_java(jvm, memory, frame, frame->sp + 2 * WORD, true, caller)))
         return true;
-    return leave_into_java(jvm, memory, frame, frame->sp + blob->frame_size, true, caller) ||
-           (frame->fp - frame->sp < LARGEST_STUB_FRAME &&
-            leave_into_java(jvm, memory, frame, frame->fp + 2 * WORD, true, caller));
+    if (leave_into_java(jvm, memory, frame, frame->sp + blob->frame_size, true, caller))
+        return true;
+    if (frame->fp - frame->sp < LARGEST_STUB_FRAME) {
+        if (leave_into_java(jvm, memory, frame, frame->fp + 2 * WORD, true, caller))
+            return true;
+        /* The barrier at a method's entry has one more word below its return address. */
+        if (leave_into_java(jvm, memory, frame, frame->fp + 3 * WORD, false, caller))
+            return stack_memory_read(memory, frame->fp, &caller->fp);
+    }
+    /* The JVM's own code calls a few, such as the one that flushes the instruction cache. */
+    return interrupted && leave_frame(memory, frame, frame->sp + WORD, false, caller);
 }
 
 static bool leave(Jvm *jvm, const StackMemory *memory, UserFrame *frame, bool interrupted,

@@ -64,8 +64,6 @@ static Heap read_heap(const Target *target, const VmLayout *layout, uint64_t hea
 CodeCache *code_cache_new(const Target *target, const VmLayout *layout)
 {
     uint64_t queue = vm_read(target, 0, layout->interpreter_code);
-    if (!queue)
-        return NULL;
     CodeCache *cache = g_new(CodeCache, 1);
     *cache = (CodeCache){.target = target,
                          .layout = layout,
@@ -86,6 +84,11 @@ void code_cache_free(CodeCache *cache)
     g_tree_unref(cache->blobs);
     g_hash_table_unref(cache->places);
     g_free(cache);
+}
+
+bool code_cache_is_complete(const CodeCache *cache)
+{
+    return cache->interpreter_size;
 }
 
 static const Heap *heap_of(const CodeCache *cache, uint64_t address)
@@ -169,6 +172,7 @@ static bool read_blob(const CodeCache *cache, uint64_t start, CachedBlob *found)
         found->id = vm_field(header, layout->nmethod_id);
         find_debug_information(layout, header, found);
     } else {
+        g_strchomp(g_strdelimit(name, "(", '\0')); /* "StubRoutines (2)" */
         found->blob.name = intern_printf("[%s]", name);
     }
     return name[0] && size <= MAX_BLOB_SIZE && found->end > start;

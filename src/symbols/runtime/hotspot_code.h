@@ -24,10 +24,12 @@ typedef struct {
 
 typedef struct CodeCache CodeCache;
 
-/* Both must outlive it. NULL if the JVM has yet to make its code cache. */
+/* Both must outlive it. */
 CodeCache *code_cache_new(const Target *target, const VmLayout *layout);
 void code_cache_free(CodeCache *cache);
 
+/* False if it was read while the JVM was starting, and had yet to make its interpreter. */
+bool code_cache_is_complete(const CodeCache *cache);
 bool code_cache_contains(const CodeCache *cache, uint64_t address);
 /* `now` is on the monotonic clock. */
 bool code_cache_find(CodeCache *cache, uint64_t address, int64_t now, Blob *blob);

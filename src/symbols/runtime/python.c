@@ -242,7 +242,8 @@ static bool only_passes_call(const Python *python, const ThreadStack *stack, uin
 {
     Frame frame = native_function(stack, index);
     const char *name = frame.function;
-    return frame.module == python->module &&
+    /* A private recording has kept only the end of the path. */
+    return frame.module && g_str_has_suffix(python->module, frame.module) &&
            (!name || strstr(name, "Call") || strstr(name, "call") || strstr(name, "Eval") ||
             strstr(name, "eval") || strstr(name, "_Send") || strstr(name, "gen_send") ||
             strstr(name, "gen_iternext"));
