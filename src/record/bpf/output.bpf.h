@@ -25,13 +25,15 @@ typedef struct {
 
 typedef struct {
     __u64 switched_at;
-    __u64 current; /* the task that was last seen to come in */
+    __u64 stacks_paid_until; /* see sampling.bpf.h */
+    __u64 current;           /* the task that was last seen to come in */
     __u64 sender;  /* the task whose packets to this host the next NET_RX softirq delivers */
     __u64 address; /* storing a pointer here makes it a number */
     __u32 depth;
     __u32 sent;
     __u32 has_loss;
     __u32 connections; /* how many it has numbered */
+    __u32 serving;     /* the task on it is a target that serves requests */
     Bracket brackets[MAX_BRACKETS];
     /* On PREEMPT_RT a softirq can be preempted: its task, and the brackets that it was in. */
     __u64 suspended;

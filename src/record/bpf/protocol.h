@@ -279,5 +279,5 @@ typedef struct {
     __u32 scan; /* RawScan */
     __u32 generation;
     __u32 resume_hook; /* a program runs just after each switch */
-    __u8 has_served;   /* some target has read a request */
+    __u8 has_called;   /* some server has written to a connection that it opened */
 } RawControl;

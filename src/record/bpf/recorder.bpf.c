@@ -9,7 +9,7 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 /* Gives the flags of the switch. */
-static __always_inline __u8 begin_wait(Thread *thread, RawState state, __u64 now)
+static __always_inline __u8 begin_wait(const Cpu *cpu, Thread *thread, RawState state, __u64 now)
 {
     note_pace(thread, now);
     thread->left_at = now;
@@ -18,7 +18,7 @@ static __always_inline __u8 begin_wait(Thread *thread, RawState state, __u64 now
     thread->stack_hash = 0;
     move_to_queue(thread, state <= RAW_YIELDED ? bpf_get_smp_processor_id() : RAW_NO_CPU);
     bool wanted = wants_stacks(thread) && state != RAW_DEAD;
-    thread->owes_stack = wanted && switches_fast(thread);
+    thread->owes_stack = wanted && switches_fast(cpu, thread, now);
     if (!wanted)
         return 0;
     return thread->owes_stack ? RAW_STACK_SKIPPED : RAW_HAS_STACK;
@@ -42,8 +42,7 @@ static __always_inline __u8 end_wait(Cpu *cpu, Thread *thread, __u64 now)
         if (!thread->owes_stack && thread->distance == TARGET)
             add_to_total(thread, wait);
     }
-    wait->pending = thread->owes_stack &&
-                    draw(thread, pool_of(state), now - thread->left_at, &wait->stands_for);
+    wait->pending = thread->owes_stack && draw(cpu, thread, pool_of(state), now, &wait->stands_for);
     thread->owes_stack = false;
     return wait->pending ? RAW_STACK_FOLLOWS : 0;
 }
@@ -84,7 +83,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     event.flags = RAW_TASK;
     if (from) {
         event.tid = mention(cpu, prev, from, now);
-        event.flags |= begin_wait(from, state, now);
+        event.flags |= begin_wait(cpu, from, state, now);
         event.site.bits = leave_cpu(cpu, from, prev, now);
     } else if (prev->pid) {
         note_untraced_sleep(prev, state, now);
@@ -100,6 +99,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
         note_untraced_resumption(next, now);
     }
     cpu->switched_at = now;
+    cpu->serving = to && to->serves;
     event.change.state = state;
     event.change.prev_prio = prev->prio;
     event.change.next_prio = next->prio;
@@ -186,9 +186,9 @@ static __always_inline void emit_waking(void *context, Cpu *cpu, RawEvent *event
     StackRequest request = {0, SLOT_INTERRUPTS_OFF, user};
     /* A thread that wakes itself may have interrupts on, and a sample would take its slot. */
     bool wanted = wants_stacks(sleeper) && sleeper->distance < FARTHEST_WAKER && sleeper != waker;
-    if (wanted && switches_fast(sleeper)) {
+    if (wanted && switches_fast(cpu, sleeper, event->time)) {
         wanted = sleeper->state != RAW_RUNNING &&
-                 draw(sleeper, POOL_WAKERS, event->time - sleeper->left_at, &request.stands_for);
+                 draw(cpu, sleeper, POOL_WAKERS, event->time, &request.stands_for);
         event->flags |= wanted ? 0 : RAW_STACK_SKIPPED;
     }
     if (wanted)

@@ -17,6 +17,7 @@ enum {
     LONGEST_PAUSE = 1000000000,
     /* A client that pauses this long within a request is marked as waited for. */
     CLIENT_PAUSE = 500000,
+    EAGAIN = 11,
 };
 
 /* By the address of the socket. One that has been idle for longest gives way, and is taken for a
@@ -61,6 +62,10 @@ static __always_inline bool was_accepted(struct sock *sk)
 {
     if (sk->__sk_common.skc_family != AF_UNIX)
         return sk->sk_max_ack_backlog > 0;
+    if (HAS_HELPER(skc_to_unix_sock)) {
+        struct unix_sock *own = bpf_skc_to_unix_sock(sk);
+        return own && own->addr && own->addr->refcnt.refs.counter > 1;
+    }
     struct unix_address *address = BPF_CORE_READ((struct unix_sock *)sk, addr);
     return address && BPF_CORE_READ(address, refcnt.refs.counter) > 1;
 }
@@ -236,15 +241,17 @@ static __always_inline void write_reply(Cpu *cpu, RawConnection *connection, Raw
 static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
 {
     Cpu *cpu = this_cpu();
-    if (!cpu || !sk || !is_connection(sk))
+    if (!cpu || !sk || bytes == -EAGAIN || !is_connection(sk))
         return 0;
     bool accepted = was_accepted(sk);
-    if (!accepted && (!control.has_served || bytes <= 0))
+    if (!accepted && (!cpu->serving || bytes <= 0))
         return 0;
     struct task_struct *task = current_task();
     Thread *thread = thread_in_scope(task);
     if (!thread || thread->distance != TARGET || !(accepted || thread->serves))
         return 0;
+    if (!accepted && !control.has_called)
+        control.has_called = true;
     __u64 key = (__u64)sk;
     RawConnection *connection = bpf_map_lookup_elem(&connections, &key);
     if (!connection || connection->inode != unix_inode(sk))
@@ -252,8 +259,7 @@ static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
     /* A pair of Unix sockets has no endpoint, and carries neither requests nor calls. */
     if (!connection || !connection->exchange.endpoint || bytes <= 0)
         return 0;
-    if (!thread->serves)
-        control.has_served = thread->serves = true;
+    cpu->serving = thread->serves = true;
     __u64 now = bpf_ktime_get_ns();
     RawEvent event;
     begin_event(&event, is_write ? RAW_REPLY : RAW_CALL, mention(cpu, task, thread, now), now);
@@ -293,7 +299,7 @@ static __always_inline int data_arrived(struct sock *sk)
     if (!cpu || !is_connection(sk))
         return 0;
     bool accepted = was_accepted(sk);
-    if (!accepted && !control.has_served)
+    if (!accepted && !control.has_called)
         return 0;
     __u64 key = (__u64)sk;
     RawConnection *connection = bpf_map_lookup_elem(&connections, &key);

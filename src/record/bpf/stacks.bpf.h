@@ -1,65 +1,9 @@
-/* Which waits get a stack, and taking one. docs/recording.md gives the reasoning. */
+/* Taking a stack. */
 #pragma once
 
 #include "record/bpf/python.bpf.h"
-#include "record/bpf/threads.bpf.h"
+#include "record/bpf/sampling.bpf.h"
 #include "record/bpf/unwind.bpf.h"
-
-enum {
-    /* A thread that switches out less often than this gets a stack each time. */
-    SLOW_PACE = 500000,
-    LONGEST_PACE = 4000000,
-    /* The period grows with each stack taken, so that short runs are accurate and long ones cheap.
-     */
-    PERIOD_GROWTH = 1024,
-    LONG_WAIT = 500000,
-    WAKER_PERIODS = 4,
-};
-
-static __always_inline bool wants_stacks(const Thread *thread)
-{
-    return settings.stacks && thread->distance != BYSTANDER;
-}
-
-static __always_inline bool switches_fast(const Thread *thread)
-{
-    return control.resume_hook && thread->pace < SLOW_PACE;
-}
-
-static __always_inline void note_pace(Thread *thread, __u64 now)
-{
-    __u64 step = now - thread->left_at;
-    thread->pace += (step < LONGEST_PACE ? step : LONGEST_PACE) / 8 - thread->pace / 8;
-}
-
-static __always_inline Pool pool_of(RawState state)
-{
-    if (state == RAW_BLOCKED || state == RAW_IO_BLOCKED)
-        return POOL_BLOCKED;
-    return state <= RAW_YIELDED ? POOL_RUNNABLE : POOL_SLEEPING;
-}
-
-/* Whether a wait that has just ended gets a stack. A long one does. A short one does with a chance
- * in proportion to its length, and then `stands_for` one period of such waits. */
-static __always_inline bool draw(Thread *thread, Pool pool, __u64 ns, __u32 *stands_for)
-{
-    *stands_for = 0;
-    if (ns >= LONG_WAIT)
-        return true;
-    __u32 period = thread->period * (pool == POOL_WAKERS ? WAKER_PERIODS : 1);
-    if (ns < period / 2) {
-        __s32 *due = &thread->due[at_most(pool, POOL_COUNT - 1)];
-        *due -= (__s32)ns;
-        if (*due > 0)
-            return false;
-        /* The jitter keeps the samples from falling into step with a loop. */
-        *due += period / 2 + bpf_get_prandom_u32() % period;
-        *stands_for = period;
-    }
-    if (thread->period < 2 * LONG_WAIT && pool != POOL_WAKERS)
-        thread->period += period / PERIOD_GROWTH;
-    return true;
-}
 
 static __always_inline __u64 frame_count(long bytes)
 {
@@ -109,6 +53,8 @@ static __noinline int emit_with_stack(void *context, Cpu *cpu, const RawEvent *e
     if (!stacked)
         return false;
     stacked->stack.stands_for = request->stands_for;
+    if (event->kind != RAW_SAMPLE)
+        pay_for_stack(cpu, event->time);
     __u64 size = take_stack(context, stacked, request->slot, request->user);
     if (request->user)
         send_python_frames(request->slot);
