@@ -1,13 +1,14 @@
 """Servers with a planted tail. Each is recorded from outside, on connections that were opened
 before the recording, while its client measures the truth."""
 import math
+import re
 import signal
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator, Optional, Sequence, Union
+from typing import Any, Callable, Iterator, Optional, Sequence, Union
 
 import clients
 import servers
@@ -116,7 +117,7 @@ SCENARIOS = {
     "config-lock": Scenario(config_lock, "python3", r"lock.*reload_config", "lock=0"),
     "worker-pool": Scenario(worker_pool, "python3", r"sleep.*refresh_token", "timer=0"),
     "node-block": Scenario(node_block, "node", r"dedupe", "dedupe=0"),
-    "node-timer": Scenario(node_timer, "node", r"timer", "timer=0"),
+    "node-timer": Scenario(node_timer, "node", r"timer|timeout", "timer=0"),
     "postgres-lock": Scenario(postgres_lock, "pgbench", r"lock.*(sleep|slept)", "lock=0"),
     "nginx-back-end": Scenario(nginx_back_end, "nginx", r"127\.0\.0\.1:\d+.*billing", "billing=0"),
     "nginx-tls": Scenario(lambda stack, slow: nginx_back_end(stack, slow, tls=True), "nginx",
@@ -158,3 +159,17 @@ def measure(name: str, slow: bool, whywait: Path, path: Optional[Path]) -> dict[
 
     return {"endpoint": load.server.endpoint, "count": len(latencies), "p50_ns": percentile(0.5),
             "p99_ns": percentile(0.99), "max_ns": latencies[-1]}
+
+
+def measured_endpoint(result: dict[str, Any], truth: dict[str, Any]) -> dict[str, Any]:
+    """`result` is what `whywait requests --json` printed."""
+    return next(each for each in result["endpoints"] if each["name"] == truth["endpoint"])
+
+
+def faults(name: str, result: dict[str, Any], truth: dict[str, Any]) -> list[str]:
+    endpoint = measured_endpoint(result, truth)
+    found = [f"{key} is {endpoint[key]}, not {truth[key]}"
+             for key, tolerance in (("count", 0.02), ("max_ns", 0.1))
+             if abs(endpoint[key] - truth[key]) > tolerance * truth[key]]
+    return found + ([] if re.search(SCENARIOS[name].answer, result["verdict"])
+                    else [f"the planted cause is not in: {result['verdict']}"])

@@ -1,6 +1,8 @@
 #include "base/output.h"
 #include "base/privilege.h"
 #include "cli/command.h"
+
+extern const Command requests_command;
 #include "cli/out_of_memory.h"
 #include "present/escape.h"
 
@@ -11,9 +13,9 @@
 #include <string.h>
 
 static const Command *const commands[] = {
-    &run_command,  &record_command, &report_command,   &threads_command,
-    &vcpu_command, &flame_command,  &timeline_command, &view_command,
-    &tlb_command,  &diff_command,   &export_command,   &info_command,
+    &run_command,  &record_command, &report_command,   &requests_command, &threads_command,
+    &vcpu_command, &flame_command,  &timeline_command, &view_command,     &tlb_command,
+    &diff_command, &export_command, &info_command,
 };
 
 static void print_usage(FILE *out)

@@ -12,6 +12,7 @@ sources += files(
   'record.c',
   'record_options.c',
   'report.c',
+  'requests.c',
   'run.c',
   'threads.c',
   'timeline.c',

@@ -3,6 +3,7 @@
 #include "base/intern.h"
 #include "base/units.h"
 #include "cli/short_options.h"
+#include "cli/time_option.h"
 #include "present/escape.h"
 
 enum {
@@ -89,12 +90,6 @@ static bool take_number(const char *option, const char *text, uint32_t min, uint
                           text);
     *number = (uint32_t)value;
     return true;
-}
-
-static bool take_time(const char *option, const char *text, int64_t *ns, GError **error)
-{
-    return !text || (parse_duration(text, ns) && *ns > 0) ||
-           fail_usage(error, "%s takes a time such as 10s or 500ms, not '%s'", option, text);
 }
 
 static bool take_unwind(const char *text, Unwind *unwind, GError **error)

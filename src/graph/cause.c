@@ -18,6 +18,8 @@ const char *label_name(Label label)
         [LABEL_STILL_WAITING] = "<still waiting at the end>",
         [LABEL_NO_WAKER] = "<waker not recorded>",
         [LABEL_WAKER_NOT_TRACED] = "<waker not traced>",
+        [LABEL_SET_ASIDE] = "<set aside by its event loop>",
+        [LABEL_WAITING_FOR_WORK] = "<idle, waiting for work>",
     };
     static _Thread_local const char *interned[LABEL_COUNT];
     if (G_UNLIKELY(!interned[label]))

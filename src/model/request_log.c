@@ -23,13 +23,13 @@ static uint16_t endpoint_number(RequestLog *log, const char *name)
     return (uint16_t)(log->endpoints->len - 1);
 }
 
-static void count_unanswered(Endpoint *endpoint, const ReplyMark *mark, int64_t time)
+static void count_unanswered(Endpoint *endpoint, const Request *request)
 {
-    if (mark->flags & MARK_SILENT) {
+    if (request->flags & MARK_SILENT) {
         endpoint->silent++;
-    } else if (mark->flags & MARK_PENDING) {
-        endpoint->pending++;
-        endpoint->longest_pending = MAX(endpoint->longest_pending, time - mark->arrived);
+    } else if (request->flags & MARK_PENDING) {
+        if (!endpoint->pending++ || request->start < endpoint->oldest_pending.start)
+            endpoint->oldest_pending = *request;
     } else {
         endpoint->unanswered++;
     }
@@ -37,14 +37,17 @@ static void count_unanswered(Endpoint *endpoint, const ReplyMark *mark, int64_t 
 
 static void take_reply(RequestLog *log, const ReplyMark *mark, ThreadId writer, int64_t time)
 {
-    if (mark->arrived < 0 || mark->arrived > mark->read || mark->read > time)
+    bool is_answered = !(mark->flags & (MARK_UNANSWERED | MARK_SILENT));
+    if (mark->arrived < 0 || mark->arrived > mark->read || mark->read > time ||
+        (is_answered && writer == NO_THREAD))
         return;
     void *connection = GUINT_TO_POINTER(mark->connection);
     void *last = NULL;
     bool is_known = g_hash_table_lookup_extended(log->last_requests, connection, NULL, &last);
     Request *earlier =
         last ? &g_array_index(log->requests, Request, GPOINTER_TO_UINT(last) - 1) : NULL;
-    if (earlier && (mark->flags & MARK_CONTINUED) && earlier->start == mark->arrived) {
+    if (earlier && is_answered && (mark->flags & MARK_CONTINUED) &&
+        earlier->start == mark->arrived) {
         earlier->end = time;
         earlier->writer = writer;
         earlier->bytes_out += MIN(mark->bytes_out, UINT32_MAX - earlier->bytes_out);
@@ -53,11 +56,6 @@ static void take_reply(RequestLog *log, const ReplyMark *mark, ThreadId writer, 
     uint16_t number = endpoint_number(log, mark->endpoint);
     Endpoint *endpoint = &g_array_index(log->endpoints, Endpoint, number);
     endpoint->connections += !is_known;
-    if (mark->flags & (MARK_UNANSWERED | MARK_SILENT)) {
-        count_unanswered(endpoint, mark, time);
-        g_hash_table_insert(log->last_requests, connection, NULL);
-        return;
-    }
     Request request = {.start = mark->arrived,
                        .end = time,
                        .read = mark->read,
@@ -68,8 +66,20 @@ static void take_reply(RequestLog *log, const ReplyMark *mark, ThreadId writer, 
                        .connection = mark->connection,
                        .endpoint = number,
                        .flags = mark->flags};
+    if (!is_answered) {
+        count_unanswered(endpoint, &request);
+        g_hash_table_insert(log->last_requests, connection, NULL);
+        return;
+    }
     g_array_append_val(log->requests, request);
     g_hash_table_insert(log->last_requests, connection, GUINT_TO_POINTER(log->requests->len));
+}
+
+static WaitSiteId site_of_peer(const RequestLog *log, const char *peer)
+{
+    ResourceTable *table = model_trace(log->model)->resources;
+    Resource socket = {RESOURCE_SOCKET, .name = peer ? peer : intern_string("the client")};
+    return wait_site_add(table, &(WaitSite){WAIT_READ, .resource = resource_add(table, &socket)});
 }
 
 static void take_call(RequestLog *log, const CallMark *mark, ThreadId reader, int64_t time)
@@ -83,7 +93,7 @@ static void take_call(RequestLog *log, const CallMark *mark, ThreadId reader, in
     Call call = {mark->sent,
                  mark->arrived,
                  time,
-                 mark->peer,
+                 site_of_peer(log, mark->peer),
                  model_find_thread(log->model, mark->sender),
                  model_find_thread(log->model, mark->responder)};
     g_array_append_val(log->calls->pdata[reader], call);

@@ -22,13 +22,13 @@ typedef struct {
     uint64_t unanswered;
     /* Of the requests that were still unanswered when the recording ended. */
     uint64_t pending;
-    int64_t longest_pending;
+    Request oldest_pending; /* it ends with the recording, and has no writer */
 } Endpoint;
 
 /* A wait of a server's for a peer, which none of its threads need have slept through. */
 typedef struct {
     int64_t sent, arrived, read;
-    const char *peer; /* interned; NULL for a client that paused in mid-request */
+    WaitSiteId site; /* a read of the peer's socket, or of a client that paused in mid-request */
     ThreadId sender;
     ThreadId responder; /* NO_THREAD if it is on another host, or was not recorded */
 } Call;

@@ -3,6 +3,9 @@
 
 #include "graph/graph.h"
 
+/* Which part of the threads' time it is about. */
+typedef enum { EXTENT_ALL, EXTENT_SPAN, EXTENT_SLOW_REQUESTS } Extent;
+
 typedef struct {
     const char *name; /* interned */
     int64_t start, end;
@@ -11,6 +14,8 @@ typedef struct {
     bool is_vm;             /* `threads` are vCPUs, of one VM or of several */
     bool guessed;           /* neither the user nor the trace says that it is what was recorded */
     const char *instead_of; /* the recorded command, if it was passed over for this; or NULL */
+    Extent extent;
+    int64_t slower_than; /* for EXTENT_SLOW_REQUESTS; 0 to go by the distribution */
 } Focus;
 
 /* The command that the recorder ran, with its children; NULL if the trace does not show one. */

@@ -1,0 +1,298 @@
+#include "query/requests/request_path.h"
+
+#include "base/search.h"
+#include "base/units.h"
+
+/* The kernel wakes a reader straight after it has queued the data. */
+#define LONGEST_DELIVERY (100 * MICROSECOND)
+
+struct RequestWalker {
+    const RequestSet *set;
+    const WaitGraph *graph;
+    const History *history;
+    PathWalker *paths;
+    GPtrArray *served; /* by thread: the times of its reads and replies, or NULL */
+
+    /* Of the walk under way. */
+    const Request *request;
+    PathVisitor visitor;
+    uint64_t steps;
+    int64_t now;   /* only ever moves back */
+    int64_t since; /* where it ends */
+    int64_t woken; /* the step that begins here is stretched back to `since` */
+    const FollowedWait *call;
+    RuleId rule;
+};
+
+static int by_time(const void *a, const void *b)
+{
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+static void note_service(RequestWalker *walker, ThreadId thread, int64_t time)
+{
+    if (thread == NO_THREAD)
+        return;
+    void **times = &walker->served->pdata[thread];
+    *times = *times ? *times : g_array_new(false, false, sizeof(int64_t));
+    g_array_append_val(*times, time);
+}
+
+static void free_times(void *times)
+{
+    if (times)
+        g_array_unref(times);
+}
+
+RequestWalker *request_walker_new(const RequestSet *set)
+{
+    RequestWalker *walker = g_new(RequestWalker, 1);
+    *walker =
+        (RequestWalker){set, set->graph, graph_history(set->graph), path_walker_new(set->graph),
+                        g_ptr_array_new_with_free_func(free_times)};
+    g_ptr_array_set_size(walker->served, (int)model_thread_count(graph_model(set->graph)));
+    for (guint i = 0; set->log && i < set->requests->len; i++) {
+        const Request *request = request_at(set, i);
+        note_service(walker, request->reader, request->read);
+        note_service(walker, request->writer, request->end);
+    }
+    for (guint i = 0; i < walker->served->len; i++) {
+        if (walker->served->pdata[i])
+            g_array_sort(walker->served->pdata[i], by_time);
+    }
+    return walker;
+}
+
+void request_walker_free(RequestWalker *walker)
+{
+    path_walker_free(walker->paths);
+    g_ptr_array_unref(walker->served);
+    g_free(walker);
+}
+
+/* Whether the thread read a request or wrote a reply strictly within the span. */
+static bool served_within(const RequestWalker *walker, ThreadId thread, Span span)
+{
+    const GArray *all = walker->served->pdata[thread];
+    if (!all)
+        return false;
+    const int64_t *times = (const int64_t *)all->data;
+    uint32_t next = PARTITION_POINT(i, all->len, times[i] <= span.start);
+    return next < all->len && times[next] < span.end;
+}
+
+static Cause peer_cause(const RequestWalker *walker, const FollowedWait *call)
+{
+    const Thread *caller = model_thread(graph_model(walker->graph), call->waiter);
+    return (Cause){caller->name, CAUSE_NETWORK, .thread = call->waiter, .site = call->site};
+}
+
+static void pass_step(void *data, const PathStep *given)
+{
+    RequestWalker *walker = data;
+    PathStep step = *given;
+    const FollowedWait *call = walker->call;
+    if (step.span.start == walker->woken)
+        step.span.start = walker->since;
+    /* Whatever else is unknown, the answer had not come. */
+    if (call && step.cause.kind == CAUSE_UNKNOWN)
+        step.cause = peer_cause(walker, call);
+    else if (call && !step.via && step.thread != call->waiter)
+        step.via = call;
+    if (step.cause.rule == RULE_NONE)
+        step.cause.rule = walker->rule;
+    walker->steps++;
+    walker->visitor.step(walker->visitor.data, &step);
+}
+
+static void pass_wait(void *data, const FollowedWait *wait, int64_t ns)
+{
+    const RequestWalker *walker = data;
+    if (walker->visitor.wait)
+        walker->visitor.wait(walker->visitor.data, wait, ns);
+}
+
+/* Each of the next two takes the walk back to `since`. */
+static void charge(RequestWalker *walker, ThreadId thread, Cause cause, int64_t since)
+{
+    since = MAX(since, walker->woken);
+    if (since < walker->now)
+        pass_step(walker, &(PathStep){{since, walker->now}, thread, cause});
+    walker->now = MIN(walker->now, since);
+}
+
+static void follow_thread(RequestWalker *walker, ThreadId thread, int64_t since)
+{
+    int64_t observed = model_span(graph_model(walker->graph)).start;
+    Query query = {&thread, 1, thread, {MAX(MAX(since, walker->woken), observed), walker->now}};
+    if (query.span.start < query.span.end && thread != NO_THREAD) {
+        path_walk(walker->paths, &query, (PathVisitor){pass_step, pass_wait, walker});
+        walker->now = query.span.start;
+    }
+    charge(walker, thread, cause_unknown(thread == NO_THREAD ? LABEL_UNNAMED : LABEL_BEFORE_TRACE),
+           since);
+}
+
+/* The thread's last sleep that begins within the span. */
+static bool find_sleep(const RequestWalker *walker, ThreadId thread, Span span, Interval *sleep)
+{
+    uint32_t count = history_count_before(walker->history, thread, span.end, UINT32_MAX);
+    for (uint32_t i = count;
+         i-- > 0 && history_span(walker->history, thread, i).start >= span.start;) {
+        *sleep = graph_interval(walker->graph, thread, i);
+        if (sleep->state == STATE_SLEEP)
+            return true;
+    }
+    return false;
+}
+
+static bool are_of_one_process(const RequestWalker *walker, ThreadId a, ThreadId b)
+{
+    const Model *model = graph_model(walker->graph);
+    return model_thread(model, a)->pid == model_thread(model, b)->pid;
+}
+
+/* Whether other work ended this sleep, after which the thread was active until `until`. Of a peer
+ * nothing is marked, but its caller's further calls are other work. */
+static bool woke_for_other_work(const RequestWalker *walker, const Interval *sleep, int64_t until)
+{
+    if (sleep->wake == WAKE_TIMER && until == walker->now)
+        return false;
+    bool by_thread = sleep->wake == WAKE_THREAD;
+    if (walker->call)
+        return by_thread && are_of_one_process(walker, sleep->other, walker->call->waiter);
+    if (by_thread && until == walker->now &&
+        are_of_one_process(walker, sleep->other, sleep->thread))
+        return false;
+    return served_within(walker, sleep->thread, (Span){sleep->end, until});
+}
+
+/* When the request that `last` let go on was set aside: before the sleeps that other work ended. */
+static int64_t set_aside_at(const RequestWalker *walker, const Interval *last, int64_t since)
+{
+    int64_t start = last->start;
+    for (Interval sleep; find_sleep(walker, last->thread, (Span){since, start}, &sleep);
+         start = sleep.start) {
+        /* Timeouts between the others are the loop's own business too. */
+        bool is_alike =
+            start < last->start && graph_site(walker->graph, sleep.site).kind == WAIT_POLL;
+        if (!is_alike && !woke_for_other_work(walker, &sleep, start))
+            break;
+    }
+    return start;
+}
+
+/* The walk is at the end of `last`, the loop's last sleep before the request went on. */
+static void follow_wakeup(RequestWalker *walker, const Interval *last, bool is_ours, int64_t since)
+{
+    walker->rule = RULE_EVENT_LOOP;
+    if (!is_ours) {
+        charge(walker, last->thread, cause_unknown(LABEL_SET_ASIDE), since);
+    } else if (last->wake == WAKE_THREAD) {
+        FollowedWait wait = {last->thread, last->other, last->site, last->stack, last->waker_stack};
+        pass_wait(walker, &wait, walker->now - MAX(since, walker->woken));
+        follow_thread(walker, last->other, since);
+    } else {
+        charge(walker, last->thread, graph_wait_cause(walker->graph, last), since);
+    }
+    walker->rule = RULE_NONE;
+}
+
+/* Takes the walk back over the thread's last sleep, or to `since` if it has none. */
+static void follow_burst(RequestWalker *walker, ThreadId thread, int64_t since)
+{
+    Interval last;
+    if (!find_sleep(walker, thread, (Span){since, walker->now}, &last)) {
+        follow_thread(walker, thread, since);
+        return;
+    }
+    bool is_ours = !woke_for_other_work(walker, &last, walker->now);
+    int64_t set_aside = set_aside_at(walker, &last, since);
+    if (is_ours && set_aside == last.start) {
+        follow_thread(walker, thread, last.start);
+        return;
+    }
+    follow_thread(walker, thread, last.end);
+    follow_wakeup(walker, &last, is_ours, set_aside);
+}
+
+static bool goes_on(const RequestWalker *walker, int64_t since)
+{
+    return walker->now > MAX(since, walker->woken);
+}
+
+static void follow_call(RequestWalker *walker, ThreadId reader, const Call *call)
+{
+    follow_thread(walker, reader, call->arrived);
+    FollowedWait wait = {reader, call->responder, call->site};
+    if (call->responder == NO_THREAD) {
+        charge(walker, reader, peer_cause(walker, &wait), call->sent);
+    } else if (goes_on(walker, call->sent)) {
+        pass_wait(walker, &wait, walker->now - MAX(call->sent, walker->woken));
+        walker->call = &wait;
+        while (goes_on(walker, call->sent))
+            follow_burst(walker, call->responder, call->sent);
+        walker->call = NULL;
+    }
+}
+
+/* The call whose answer let the request go on at this point of the walk, or NULL. */
+static const Call *find_call(const RequestWalker *walker, ThreadId thread)
+{
+    const Call *call = request_log_last_call(walker->set->log, thread, walker->now);
+    Interval sleep;
+    if (!call || call->sent < walker->request->read || call->sent >= walker->now ||
+        find_sleep(walker, thread, (Span){call->read, walker->now}, &sleep))
+        return NULL;
+    return call;
+}
+
+static void follow_service(RequestWalker *walker)
+{
+    const Request *request = walker->request;
+    for (ThreadId thread = request->writer; goes_on(walker, request->read);) {
+        const Call *call = find_call(walker, thread);
+        if (call) {
+            follow_call(walker, thread, call);
+            thread = call->sender == NO_THREAD ? thread : call->sender;
+        } else if (served_within(walker, thread, (Span){request->read, walker->now}) &&
+                   thread == request->reader) {
+            follow_burst(walker, thread, request->read);
+        } else {
+            follow_thread(walker, thread, request->read);
+        }
+    }
+}
+
+bool request_woke_reader(const WaitGraph *graph, const Request *request, Interval *wait)
+{
+    const History *history = graph_history(graph);
+    if (request->reader == NO_THREAD || !history_count(history, request->reader))
+        return false;
+    *wait = graph_interval(graph, request->reader,
+                           history_find(history, request->reader, request->start));
+    return wait->state == STATE_SLEEP && wait->start <= request->start &&
+           wait->end >= request->start &&
+           wait->end <= MIN(request->read, request->start + LONGEST_DELIVERY) &&
+           wait->end < request->end;
+}
+
+uint64_t request_walk(RequestWalker *walker, const Request *request, int64_t since,
+                      PathVisitor visitor)
+{
+    walker->request = request;
+    walker->visitor = visitor;
+    walker->steps = 0;
+    walker->now = request->end;
+    walker->woken = walker->since = MAX(since, request->start);
+    /* Waiting for work is no cause, not even the last moment of it. */
+    Interval idle;
+    if (walker->set->log && request_woke_reader(walker->graph, request, &idle))
+        walker->woken = MAX(walker->woken, idle.end);
+    if (walker->set->log && request->writer != NO_THREAD)
+        follow_service(walker);
+    follow_thread(walker, request->reader == NO_THREAD ? request->writer : request->reader,
+                  walker->since);
+    return walker->steps;
+}
