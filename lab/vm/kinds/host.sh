@@ -97,3 +97,4 @@ in_guest 'ifconfig eth0 192.168.70.2; ifconfig eth1 192.168.71.2; echo 1 >/sys/b
 echo "booted at ${SECONDS}s"
 read -ra wanted <wanted
 for name in "${wanted[@]}"; do "scenario_${name//-/_}" "$name"; done
+kill "$vm"

@@ -39,7 +39,10 @@ scenario_net_vhost() { delayed "$1" tap1 80ms 'ask 40 192.168.71.1 7000'; }
 scenario_net_peer() { compare "$1" 'ask 40 192.168.70.1 7000' 'ask 40 192.168.70.1 7001'; }
 scenario_nbd() { delayed "$1" lo 40ms 'read 40 /dev/vde'; }
 scenario_iops_limit() { compare "$1" 'read 40 /dev/vda' 'read 40 /dev/vdf'; }
-scenario_disk_700us() { compare "$1" 'read 400 /dev/vda' 'read 400 /dev/vdc'; }
+# The emulator's drift between two runs outweighs such a disk, so the two disks take turns in one.
+scenario_disk_700us() {
+  baseline 'read 300 /dev/vda /dev/vda' && prepare 'read 300 /dev/vdc /dev/vda' && planted "$1" && truth "$1" "$waited"
+}
 
 scenario_file_memory() { # the second run finds the pages in the host's cache
   local work='touch 30 /sys/bus/pci/devices/0000:00:1e.0/resource2' slow_elapsed slow_waited

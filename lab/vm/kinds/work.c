@@ -1,11 +1,10 @@
 /* The guest's workloads, and the peer that answers it on the host.
  *
- *   work read N DISK           N direct reads
- *   work ask N ADDRESS PORT    N round trips over UDP
- *   work touch N FILE          reads a byte of N far-apart pages of a mapping
- *   work count MILLIONS        computes
- *   work sleep MS [DISK]       sleeps, while another thread dirties DISK and starts its write-back
- *   work echo MS PORT          the peer: answers each datagram after MS
+ *   work read N DISK [FAST]    N direct reads, each followed by one of FAST, whose time is
+ * subtracted work ask N ADDRESS PORT    N round trips over UDP work touch N FILE          reads a
+ * byte of N far-apart pages of a mapping work count MILLIONS        computes work sleep MS [DISK]
+ * sleeps, while another thread dirties DISK and starts its write-back work echo MS PORT the peer:
+ * answers each datagram after MS
  *
  * A workload prints "ready", runs after a line of input, and prints "result" with the microseconds
  * that it spent in its calls.
@@ -26,7 +25,8 @@
 enum { BLOCK = 4096, MAPPING = 512 << 20, PAGE_STRIDE = 8 << 20, WRITE_EVERY_US = 100000 };
 
 static _Alignas(BLOCK) char buffer[BLOCK];
-static int fd = -1;
+static int fd = -1, control_fd = -1;
+static long control_us;
 static const volatile char *mapping;
 
 static long now_us(void)
@@ -60,6 +60,11 @@ static off_t offset_of(long step)
 static void read_block(long step)
 {
     checked(pread(fd, buffer, BLOCK, offset_of(step)), "read");
+    if (control_fd < 0)
+        return;
+    long start = now_us();
+    checked(pread(control_fd, buffer, BLOCK, offset_of(step)), "read");
+    control_us += step ? now_us() - start : 0;
 }
 
 static void ask(long step)
@@ -130,7 +135,7 @@ static void measure(void (*step)(long), long first, long last)
     long start = now_us();
     for (long i = first; i <= last; i++)
         step(i);
-    printf("result %ld\n", now_us() - start);
+    printf("result %ld\n", now_us() - start - 2 * control_us);
     fflush(stdout);
 }
 
@@ -138,8 +143,9 @@ int main(int argc, char **argv)
 {
     const char *mode = argc > 2 ? argv[1] : "";
     long amount = argc > 2 ? atol(argv[2]) : 0;
-    if (strcmp(mode, "read") == 0 && argc == 4) {
+    if (strcmp(mode, "read") == 0 && argc >= 4) {
         fd = checked(open(argv[3], O_RDONLY | O_DIRECT), argv[3]);
+        control_fd = argc > 4 ? checked(open(argv[4], O_RDONLY | O_DIRECT), argv[4]) : -1;
         measure(read_block, 1, amount);
     } else if (strcmp(mode, "ask") == 0 && argc == 5) {
         open_socket(argv[3], argv[4]);
