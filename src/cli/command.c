@@ -29,6 +29,13 @@ static gboolean take_trace_option(const char *name, const char *value, void *dat
     } else if (strcmp(name, "--kallsyms") == 0) {
         options->read.kallsyms = intern_string(value);
         output_protect_input(value);
+    } else if (strcmp(name, "--vcpu-name") == 0) {
+        options->vcpu_name = intern_string(value);
+    } else if (strcmp(name, "--guest") == 0) {
+        if (options->guest_count == MAX_GUESTS)
+            return fail_usage(error, "--guest may be given at most %d times", MAX_GUESTS);
+        options->guests[options->guest_count++] = intern_string(value);
+        output_protect_input(value);
     } else if (strcmp(name, "--symfs") == 0) {
         options->read.symfs = intern_string(value);
     } else if (strcmp(name, "--from") == 0 || strcmp(name, "--to") == 0) {
@@ -58,6 +65,11 @@ static const GOptionEntry trace_entries[] = {
                  "FILE"),
     TRACE_OPTION("symfs", 0, G_OPTION_FLAG_FILENAME, "Look for the traced programs under DIR",
                  "DIR"),
+    TRACE_OPTION("guest", 0, G_OPTION_FLAG_FILENAME,
+                 "Join a guest's own trace of the same time; may be repeated", "TRACE"),
+    TRACE_OPTION("vcpu-name", 0, G_OPTION_FLAG_FILENAME,
+                 "Threads so named are vCPUs too: a shell pattern or a regular expression",
+                 "PATTERN"),
     TRACE_OPTION("strict", 0, G_OPTION_FLAG_NO_ARG, "Fail if events are lost or damaged", NULL),
     TRACE_OPTION("private", 0, G_OPTION_FLAG_NO_ARG, "Leave out paths, addresses and arguments",
                  NULL),

@@ -24,6 +24,9 @@ extern const Command run_command, record_command, report_command, threads_comman
 typedef struct {
     ReadOptions read; /* `stacks` starts false */
     Window window;
+    const char *vcpu_name;          /* a pattern for vm_finder_new(), or NULL */
+    const char *guests[MAX_GUESTS]; /* the paths of their traces */
+    guint guest_count;
     bool strict;
     bool private; /* see event/privacy.h */
     bool quiet;   /* no warnings */

@@ -91,7 +91,7 @@ static bool examine_sums(Job *job, Side side, const Session *session, Profiler *
 static bool examine(Job *job, Side side, const char *path, GError **error)
 {
     g_autoptr(Model) model = model_new(job->options.window);
-    g_autoptr(Session) session = session_new(model, NULL);
+    g_autoptr(Session) session = session_new(model, job->options.vcpu_name);
     ProfileOptions wanted = {.mode = PROFILE_WALL, .critical = session, .no_offsets = true};
     g_autoptr(Profiler) profiler = job->output ? profiler_new(model, wanted) : NULL;
     g_autoptr(Profiler) sums = profiler_new(model, (ProfileOptions){.sums_only = true});

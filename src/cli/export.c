@@ -44,7 +44,7 @@ static bool load(Model *model, const Request *request, GError **error)
 
 static bool export_csv(Model *model, const Request *request, FILE *out, GError **error)
 {
-    g_autoptr(Session) session = session_new(model, NULL);
+    g_autoptr(Session) session = session_new(model, request->options.vcpu_name);
     if (!load(model, request, error) || !require_switches(model, request->path, error))
         return false;
     const Trace *trace = model_trace(model);
@@ -59,7 +59,7 @@ static bool export_csv(Model *model, const Request *request, FILE *out, GError *
 
 static bool export_perfetto(Model *model, const Request *request, FILE *out, GError **error)
 {
-    g_autoptr(Session) session = session_new(model, NULL);
+    g_autoptr(Session) session = session_new(model, request->options.vcpu_name);
     g_autoptr(TaskFacts) facts = task_facts_new(model);
     if (!load(model, request, error) || !require_switches(model, request->path, error))
         return false;

@@ -4,6 +4,7 @@
 #include "base/output.h"
 #include "base/privilege.h"
 #include "base/units.h"
+#include "cli/guests.h"
 #include "cli/out_of_memory.h"
 #include "cli/progress.h"
 #include "event/privacy.h"
@@ -16,7 +17,8 @@ static const char *display_name(const char *path)
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
-static bool read_path(Model *model, const char *path, const TraceOptions *options, GError **error)
+static bool read_path(const char *path, const TraceOptions *options, Trace *trace, EventSink sink,
+                      GError **error)
 {
     privilege_narrow(PRIVILEGE_READ);
     output_protect_input(path);
@@ -25,14 +27,22 @@ static bool read_path(Model *model, const char *path, const TraceOptions *option
     if (!input)
         return false;
     G_GNUC_UNUSED g_autoptr(Progress) progress = progress_start(input);
-    Trace *trace = model_trace(model);
-    EventSink sink = model_sink(model);
     if (!options->private)
         return read_trace(input, &options->read, trace, sink, error);
     trace_make_private(trace);
     bool ok = read_trace(input, &options->read, trace, private_sink(&sink), error);
     trace_make_private(trace);
     return ok;
+}
+
+static bool read_model(Model *model, const char *path, const TraceOptions *options, GError **error)
+{
+    if (options->guest_count)
+        return read_with_guests(model, path, options, read_path, error);
+    if (!read_path(path, options, model_trace(model), model_sink(model), error))
+        return false;
+    model_finish(model);
+    return true;
 }
 
 static bool check_window(const Model *model, Window window, GError **error)
@@ -56,9 +66,7 @@ static bool check_strictly(const Quality *quality, GError **error)
 bool load_trace(Model *model, const char *path, const TraceOptions *options, GError **error)
 {
     const Trace *trace = model_trace(model);
-    bool ok = read_path(model, path, options, error);
-    if (ok)
-        model_finish(model);
+    bool ok = read_model(model, path, options, error);
     for (guint i = 0; !options->quiet && i < trace->warnings->len; i++)
         print_warning("%s: %s", display_name(path), (const char *)trace->warnings->pdata[i]);
     ok = ok && check_window(model, options->window, error) &&

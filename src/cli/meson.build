@@ -3,6 +3,7 @@ sources += files(
   'diff.c',
   'export.c',
   'flame.c',
+  'guests.c',
   'info.c',
   'load.c',
   'out_of_memory.c',

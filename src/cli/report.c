@@ -12,7 +12,7 @@ bool print_report(FILE *out, const char *path, TraceOptions options, const Repor
             return false;
     }
     g_autoptr(Model) model = model_new(options.window);
-    g_autoptr(Session) session = session_new(model, NULL);
+    g_autoptr(Session) session = session_new(model, options.vcpu_name);
     options.read.stacks = true;
     if (!load_trace(model, path, &options, error) || !require_switches(model, path, error))
         return false;

@@ -13,7 +13,7 @@ LoadedTimeline *timeline_load(const char *path, const char *who, const TraceOpti
     g_autoptr(LoadedTimeline) loaded = g_new0(LoadedTimeline, 1);
     loaded->title = g_path_get_basename(strcmp(path, "-") == 0 ? "standard input" : path);
     loaded->model = model_new(options->window);
-    loaded->session = session_new(loaded->model, NULL);
+    loaded->session = session_new(loaded->model, options->vcpu_name);
     loaded->events = side_events_new(loaded->model);
     TraceOptions with_stacks = *options;
     with_stacks.read.stacks = true;

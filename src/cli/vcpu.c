@@ -4,9 +4,10 @@
 #include "base/units.h"
 #include "present/escape.h"
 #include "present/vcpu_metrics.h"
+#include "present/vm_words.h"
 #include "query/vm/exits.h"
+#include "query/vm/root_cause.h"
 #include "query/vm/vcpu_times.h"
-#include "query/vm/vm_study.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ typedef enum { LOG_OFF, LOG_ERROR, LOG_WARN, LOG_INFO, LOG_DEBUG, LOG_TRACE } Lo
 typedef struct {
     char **inputs;
     const char *input;
-    char *level_name, *vm, *vcpu_name;
+    char *level_name, *vm;
     gboolean tast_json, root_cause, exits;
     double minimum_seconds;
     LogLevel level;
@@ -28,7 +29,6 @@ static void vcpu_options_clear(VcpuOptions *options)
     g_strfreev(options->inputs);
     g_free(options->level_name);
     g_free(options->vm);
-    g_free(options->vcpu_name);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VcpuOptions, vcpu_options_clear)
 
@@ -60,8 +60,6 @@ static bool parse_options(VcpuOptions *options, int argc, char **argv, GError **
          "Add the count, total, p50 and p99 of VM exits, by reason and vCPU"},
         {"vm", 0, 0, G_OPTION_ARG_FILENAME, &options->vm,
          "Print only this VM, without a prefix: its name or pid, or a thread's tid or name", "WHO"},
-        {"vcpu-name", 0, 0, G_OPTION_ARG_FILENAME, &options->vcpu_name,
-         "Threads so named are vCPUs too: a shell pattern or a regular expression", "PATTERN"},
         {0},
     };
     if (!command_parse(&vcpu_command, entries, &options->trace, &argc, &argv, error) ||
@@ -129,17 +127,18 @@ static void log_trace(const Model *model, VmFinder *finder, guint chosen, LogLev
     }
 }
 
-static void add_root_causes(VmStudy *study, const Vm *vm, Metrics *metrics, const Total *total)
+static void add_root_causes(const WaitGraph *graph, const Vm *vm, Metrics *metrics,
+                            const Total *total)
 {
-    g_autoptr(GHashTable) causes = vm_root_causes(study, vm);
+    g_autoptr(GHashTable) causes = tally_root_causes(graph, vm);
     metrics_add_ranked(metrics, "rootcause", causes, total);
 }
 
-static void log_notes(VmStudy *study, const GPtrArray *vms)
+static void log_notes(const WaitGraph *graph, const GPtrArray *vms)
 {
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < vms->len; i++)
-        vm_add_notes(study, vms->pdata[i], notes);
+        add_polling_caveats(notes, graph, vms->pdata[i]);
     for (guint i = 0; i < notes->len; i++)
         print_warning("%s", (const char *)notes->pdata[i]);
 }
@@ -162,10 +161,12 @@ static int run_vcpu(int argc, char **argv, GError **error)
     if (!parse_options(&options, argc, argv, error))
         return EXIT_USAGE;
     g_autoptr(Model) model = model_new(options.trace.window);
-    g_autoptr(VmFinder) finder = vm_finder_new(model, options.vcpu_name);
+    /* Without the graph, memory does not grow with the trace. */
+    g_autoptr(WaitGraph) graph =
+        options.root_cause ? graph_new(model, options.trace.vcpu_name) : NULL;
+    g_autoptr(VmFinder) own_finder = graph ? NULL : vm_finder_new(model, options.trace.vcpu_name);
+    VmFinder *finder = graph ? graph_vm_finder(graph) : own_finder;
     g_autoptr(VcpuTimes) times = vcpu_times_new(model, finder);
-    g_autoptr(WaitGraph) graph = options.root_cause ? graph_new(model) : NULL;
-    g_autoptr(VmStudy) study = graph ? vm_study_new(model, graph, finder) : NULL;
     g_autoptr(KvmLog) log = options.exits ? kvm_log_new(model) : NULL;
     if (!load_trace(model, options.input, &options.trace, error) ||
         !require_events(model, &options, error))
@@ -184,14 +185,14 @@ static int run_vcpu(int argc, char **argv, GError **error)
         if (vms->len > 1)
             metrics.prefix = intern_printf("%s_", vm->id);
         Total total = has_switches ? vcpu_times_add_metrics(times, vm, &metrics) : (Total){0};
-        if (study)
-            add_root_causes(study, vm, &metrics, &total);
+        if (graph)
+            add_root_causes(graph, vm, &metrics, &total);
         g_autoptr(GArray) exits = log && options.tast_json ? list_exits(log, vm) : NULL;
         if (exits)
             add_exit_metrics(&metrics, exits);
     }
-    if (study && options.level >= LOG_WARN)
-        log_notes(study, vms);
+    if (graph && options.level >= LOG_WARN)
+        log_notes(graph, vms);
     (options.tast_json ? write_metrics_tast : write_metrics_text)(stdout, list);
     for (guint i = 0; log && !options.tast_json && i < vms->len; i++) {
         const Vm *vm = vms->pdata[i];

@@ -3,9 +3,6 @@
 
 #include <inttypes.h>
 
-/* Of the VM that the process with this pid runs. */
-#define FACT_VM_NAME "vm_name.%d"
-
 /* trace-cmd gives each file of a host and its guests an id. A guest's file also has its host's,
  * and is on the host's clock. The host's lists, by a guest's id, the tids of its vCPUs. */
 #define FACT_TRACE_ID "trace_id"

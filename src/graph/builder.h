@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/histogram.h"
+#include "base/keyed_array.h"
 #include "graph/graph.h"
+#include "graph/vm/vcpu_waits.h"
 #include "model/interrupt_log.h"
 
 /* Besides the public tags: who really ended a wait whose waker was a guess. */
@@ -54,6 +56,10 @@ struct WaitGraph {
     GHashTable *lock_numbers; /* name -> index into `locks`, plus one */
     Histogram wakeups;        /* the lengths of the first waits for a CPU */
     int64_t wakeup_latency;
+    VmFinder *vm_finder;
+    KvmLog *kvm_log;
+    VmWaits *vms;
+    KeyedArray guest_waits; /* a host's and a guest's thread -> GuestWait */
 };
 
 static inline GraphThread *graph_thread(const WaitGraph *graph, ThreadId thread)
@@ -62,6 +68,8 @@ static inline GraphThread *graph_thread(const WaitGraph *graph, ThreadId thread)
 }
 
 void graph_add_tags(WaitGraph *graph, ThreadId thread, uint32_t index, unsigned tags);
+/* After the thread's earlier ones. */
+void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span);
 
 /* The rules that do not depend on the question, in the order in which they run. */
 void infer_guessed_wakers(WaitGraph *graph);
@@ -69,4 +77,6 @@ void infer_timed_waits(WaitGraph *graph);
 void infer_exits(WaitGraph *graph);
 void infer_chance_waits(WaitGraph *graph);
 void infer_cpu_quotas(WaitGraph *graph);
+void infer_vcpu_waits(WaitGraph *graph);
+void infer_guest_waits(WaitGraph *graph);
 void find_contended_locks(WaitGraph *graph);

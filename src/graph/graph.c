@@ -1,6 +1,7 @@
 #include "graph/builder.h"
 
 #include "graph/infer/thresholds.h"
+#include "graph/vm/vm_causes.h"
 
 static bool is_preempted_by_idle(const Model *model, const Interval *interval)
 {
@@ -36,6 +37,8 @@ static void build(void *data)
     infer_exits(graph);
     infer_chance_waits(graph);
     infer_cpu_quotas(graph);
+    infer_vcpu_waits(graph);
+    infer_guest_waits(graph);
     find_contended_locks(graph);
 }
 
@@ -47,7 +50,7 @@ static void clear_thread(void *data)
     g_clear_pointer(&thread->inferred, g_array_unref);
 }
 
-WaitGraph *graph_new(Model *model)
+WaitGraph *graph_new(Model *model, const char *vcpu_pattern)
 {
     WaitGraph *graph = g_new(WaitGraph, 1);
     *graph = (WaitGraph){.model = model,
@@ -57,6 +60,9 @@ WaitGraph *graph_new(Model *model)
                          .threads = g_array_new(false, true, sizeof(GraphThread)),
                          .locks = g_array_new(false, true, sizeof(LockContention)),
                          .lock_numbers = g_hash_table_new(NULL, NULL)};
+    graph->vm_finder = vm_finder_new(model, vcpu_pattern);
+    graph->kvm_log = kvm_log_new(model);
+    keyed_array_init(&graph->guest_waits, sizeof(ThreadId[2]), sizeof(GuestWait));
     g_array_set_clear_func(graph->threads, clear_thread);
     model_observe(model, (Observer){.intervals = take_intervals, .finish = build, .data = graph});
     return graph;
@@ -64,6 +70,10 @@ WaitGraph *graph_new(Model *model)
 
 void graph_free(WaitGraph *graph)
 {
+    g_clear_pointer(&graph->vms, vm_waits_free);
+    vm_finder_free(graph->vm_finder);
+    kvm_log_free(graph->kvm_log);
+    keyed_array_clear(&graph->guest_waits);
     history_free(graph->history);
     sample_log_free(graph->samples);
     interrupt_log_free(graph->interrupts);
@@ -121,6 +131,14 @@ void graph_add_tags(WaitGraph *graph, ThreadId thread, uint32_t index, unsigned 
     if (!tagged->tags)
         tagged->tags = g_new0(uint8_t, history_count(graph->history, thread));
     tagged->tags[index] |= tags;
+}
+
+void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span)
+{
+    GraphThread *explained = graph_thread(graph, thread);
+    if (!explained->inferred)
+        explained->inferred = g_array_new(false, false, sizeof(InferredSpan));
+    g_array_append_val(explained->inferred, span);
 }
 
 Interval graph_interval(const WaitGraph *graph, ThreadId thread, uint32_t index)

@@ -21,8 +21,9 @@ typedef struct {
     Span span;
 } Query;
 
-/* Observes `model`. It can be queried once the model is finished. */
-WaitGraph *graph_new(Model *model);
+/* Observes `model`. It can be queried once the model is finished. `vcpu_pattern`, which may be
+ * NULL, is as for vm_finder_new(). */
+WaitGraph *graph_new(Model *model, const char *vcpu_pattern);
 void graph_free(WaitGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(WaitGraph, graph_free)
 

@@ -36,4 +36,27 @@ const Rule rules[RULE_COUNT] = {
                          "the connections of an event loop do not wait for each other"},
     [RULE_VM_REQUESTS] = {"vm_requests", CONFIDENCE_LIKELY,
                           "a guest that halts with a request in flight waits for it"},
+    [RULE_VM_REPLIES] = {"vm_replies", CONFIDENCE_LIKELY,
+                         "a guest that halts after sending, and resumes when a packet follows, "
+                         "waits for that reply"},
+    [RULE_VM_PAGE_FAULTS] = {"vm_page_faults", CONFIDENCE_LIKELY,
+                             "a kernel worker that a vCPU wakes, and that then blocks, brings in a "
+                             "page of the guest's"},
+    [RULE_VM_BLOCKED_VCPU] =
+        {"vm_blocked_vcpu", CONFIDENCE_GUESS,
+         "a vCPU's thread that blocks on a disk is in a page fault, and not in its VMM's own I/O"},
+    [RULE_VM_BACKGROUND] =
+        {"vm_background", CONFIDENCE_GUESS,
+         "requests that the guest's own timer starts are waited for, unless they are writes"},
+    [RULE_VM_PAUSES] = {"vm_pauses", CONFIDENCE_LIKELY,
+                        "a VM is paused while all its vCPUs sleep outside the guest"},
+    [RULE_VM_UNFINISHED] =
+        {"vm_unfinished", CONFIDENCE_LIKELY,
+         "a thread of a VMM that stays blocked is serving a request of its guest"},
+    [RULE_VM_IDLE] =
+        {"vm_idle", CONFIDENCE_LIKELY,
+         "a guest that halts with nothing in flight, until its timer or unasked input, is idle"},
+    [RULE_GUEST_WAITS] = {"guest_waits", CONFIDENCE_LIKELY,
+                          "a guest's thread waits for its held-up vCPU, or for the request that "
+                          "ends just before its wait"},
 };

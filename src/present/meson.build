@@ -44,6 +44,9 @@ sources += files(
   'timeline/wakeups.c',
   'trust.c',
   'vcpu_metrics.c',
+  'vm_caveats.c',
+  'vm_tables.c',
+  'vm_verdict.c',
   'verdict.c',
   'wrap.c',
 )

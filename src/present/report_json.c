@@ -3,6 +3,7 @@
 #include "present/blame_json.h"
 #include "present/json.h"
 #include "present/verdict.h"
+#include "present/vm_tables.h"
 
 static json_t *focus_json(const Report *report)
 {
@@ -55,20 +56,6 @@ static json_t *rules_json(const Report *report)
     return list;
 }
 
-static json_t *running_json(const RunningSplit *split)
-{
-    json_t *exits = json_array();
-    for (guint i = 0; i < split->exits->len; i++) {
-        const ExitCost *exit = &g_array_index(split->exits, ExitCost, i);
-        json_array_append_new(exits,
-                              json_pack("{so sI sI}", "reason", json_text(exit->reason), "ns",
-                                        (json_int_t)exit->ns, "count", (json_int_t)exit->count));
-    }
-    return json_pack("{sI sI sI sI so}", "running_ns", (json_int_t)split->running_ns, "guest_ns",
-                     (json_int_t)split->guest_ns, "polling_ns", (json_int_t)split->polling_ns,
-                     "unknown_ns", (json_int_t)split->unknown_ns, "exits", exits);
-}
-
 static json_t *advice_json(const GArray *all)
 {
     json_t *list = json_array();
@@ -96,8 +83,7 @@ void write_report_json(FILE *out, const Report *report)
         json_object_set_new(document, "what_if",
                             prediction_json(report, (const Change *)report->changes->data,
                                             report->changes->len, report->with_changes));
-    json_object_set_new(document, "vcpu_running",
-                        report->running ? running_json(report->running) : json_null());
+    add_vm_json(document, report);
     json_object_set_new(document, "rules", rules_json(report));
     json_object_set_new(document, "notes", json_texts(notes));
     json_object_set_new(document, "advice", advice_json(report->advice));

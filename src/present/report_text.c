@@ -5,41 +5,9 @@
 #include "present/escape.h"
 #include "present/finding_words.h"
 #include "present/report_layout.h"
+#include "present/vm_tables.h"
 
-#include <inttypes.h>
-
-enum { MAX_EXITS = 4, WORTH_LISTING_PERCENT = 2 };
-
-static void add_running_part(Table *table, const RunningSplit *split, int64_t ns, const char *what)
-{
-    if (ns == 0)
-        return;
-    add_share(table, STYLE_BLUE, ns, split->running_ns);
-    table_cell(table, STYLE_PLAIN, "%s", what);
-}
-
-static void write_running_split(FILE *out, const RunningSplit *split)
-{
-    g_autoptr(Table) table = table_new("rrll");
-    int64_t other_exits = 0;
-    add_running_part(table, split, split->guest_ns, "in the guest");
-    add_running_part(table, split, split->polling_ns, "halt polling");
-    for (guint i = 0; i < split->exits->len; i++) {
-        const ExitCost *exit = &g_array_index(split->exits, ExitCost, i);
-        g_autofree char *what =
-            g_strdup_printf("handling %" PRIu64 " %s exits", exit->count, exit->reason);
-        if (i < MAX_EXITS && percent_of(exit->ns, split->running_ns) >= SMALLEST_SHOWN_PERCENT)
-            add_running_part(table, split, exit->ns, what);
-        else
-            other_exits += exit->ns;
-    }
-    add_running_part(table, split, other_exits, "handling other exits");
-    add_running_part(table, split, split->unknown_ns, "unknown");
-    g_autofree char *heading =
-        g_strdup_printf("The vCPUs ran for %s in all", format_duration(split->running_ns).text);
-    write_heading(out, heading);
-    table_print(table, out, 2);
-}
+enum { WORTH_LISTING_PERCENT = 2 };
 
 static void write_prediction(FILE *out, const Report *report)
 {
@@ -141,8 +109,7 @@ void write_report_text(FILE *out, const Report *report, bool explain)
         write_prediction(out, report);
     else
         write_remedies(out, report);
-    if (report->running)
-        write_running_split(out, report->running);
+    write_vm_text(out, report);
     if (explain)
         write_rules(out, report);
     write_trust(out, report);

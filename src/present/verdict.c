@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "present/finding_words.h"
 #include "present/legend.h"
+#include "present/vm_words.h"
 
 #include <math.h>
 
@@ -42,8 +43,9 @@ void describe_saving(GString *out, const Report *report, const Remedy *remedy)
     double doubt = percent_of(prediction.high - prediction.low, elapsed);
     double own_saving = (double)remedy->finding.ns * (1 - remedy->change->factor);
     bool is_nothing = percent_of(saved, elapsed) < 0.5;
+    bool several_vms = report->vm && report->vm->vms->len > 1;
     g_string_append(out, " would save ");
-    if (doubt >= WIDE_RANGE_PERCENT && report->vm_count > 1)
+    if (doubt >= WIDE_RANGE_PERCENT && several_vms)
         g_string_append_printf(out, "the VM that waited up to %s", most.text);
     else if (doubt >= WIDE_RANGE_PERCENT)
         g_string_append_printf(out, "%s %s (%s to %s)",
@@ -53,7 +55,7 @@ void describe_saving(GString *out, const Report *report, const Remedy *remedy)
         g_string_append(out, "next to nothing");
     else
         g_string_append_printf(out, "about %s", format_duration(saved).text);
-    if ((double)(elapsed - prediction.low) < own_saving / 2 || (is_nothing && report->vm_count < 2))
+    if ((double)(elapsed - prediction.low) < own_saving / 2 || (is_nothing && !several_vms))
         g_string_append_printf(out, ", as %s would then set the pace", next_limit(report, remedy));
 }
 
@@ -93,6 +95,8 @@ static bool describe_idle_cpus(GString *out, const Report *report)
 
 static char *compose(const Report *report, Verbosity verbosity)
 {
+    if (report->vm)
+        return vm_verdict(report, verbosity);
     const Finding *lead = &report->lead;
     const WaitGraph *graph = report->session->graph;
     const Thread *root = model_thread(report->session->model, report->focus->root);
@@ -103,10 +107,7 @@ static char *compose(const Report *report, Verbosity verbosity)
                     root->tid == 1 && root->born ? "The boot" : report->focus->name,
                     format_duration(elapsed).text, format_duration(lead->ns).text,
                     percent_of(lead->ns, elapsed));
-    if (report->focus->is_vm && lead->cause->kind == CAUSE_TIMER)
-        g_string_append(out, "the guest's own idleness, which is nobody's fault");
-    else
-        describe_finding(out, graph, lead, change, root, verbosity);
+    describe_finding(out, graph, lead, change, root, verbosity);
     if (verbosity == WORDS_FULL && describe_idle_cpus(out, report))
         return g_string_free(out, false);
     g_string_append_c(out, '.');

@@ -25,11 +25,16 @@ GArray *gather_advice(const Blame *blame, bool is_vm)
     advise(advice, !can.wakers, "-e sched:sched_waking", "who ended each wait");
     if (is_vm) {
         advise(advice, !can.kvm, "-e kvm:kvm_msi_set_irq -e kvm:kvm_vcpu_wakeup",
-               "exact completions and halt polling");
+               "exact completions and halt polling; on arm64 the first is vgic_update_irq_pending");
         advise(advice, !can.timer_events, "-e 'timer:hrtimer_expire_*'",
                "the guest's timers told from its devices");
         advise(advice, !can.kvm_exits, "-e kvm:kvm_entry -e kvm:kvm_exit",
-               "running time split into guest and exits");
+               "running time split into guest and exits; whywait record has --exits");
+        bool has_devices = blame_kind_ns(blame, CAUSE_DEVICE) + blame_kind_ns(blame, CAUSE_DISK) >
+                           blame->elapsed / NOTABLE_PART;
+        advise(advice, has_devices && !can.block_io && !can.irq_events,
+               "-e 'block:block_rq_*' -e 'irq:softirq_*'",
+               "the host's disk or network behind a device");
         return advice;
     }
     bool unnamed_interrupts = has_notable_unnamed(blame, CAUSE_INTERRUPT);

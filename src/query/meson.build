@@ -46,6 +46,7 @@ sources += files(
   'vm/root_cause.c',
   'vm/sweep.c',
   'vm/vcpu_times.c',
-  'vm/vm_study.c',
+  'vm/vm_blame.c',
+  'vm/vm_report.c',
   'what_if.c',
 )

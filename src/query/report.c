@@ -87,10 +87,11 @@ static void choose_lead(Report *report)
     const Blame *blame = report->blame;
     const Remedy *all = (const Remedy *)report->remedies->data;
     const Remedy *remedy = report->remedies->len ? all : NULL;
-    /* If nothing helps much, where the time went is the news. */
-    for (guint i = 1;
-         i < report->remedies->len && saving_of(report, all) < blame->elapsed / NEGLIGIBLE_PART;
-         i++)
+    /* If nothing helps much, where the time went is the news. So it is for several VMs, where a fix
+     * for one does not shorten the others. */
+    bool by_time = remedy && (saving_of(report, all) < blame->elapsed / NEGLIGIBLE_PART ||
+                              (report->vm && report->vm->vms->len > 1));
+    for (guint i = 1; by_time && i < report->remedies->len; i++)
         remedy = all[i].finding.ns > remedy->finding.ns ? &all[i] : remedy;
     const BlamedCause *largest = blame->causes->len ? blame->causes->pdata[0] : NULL;
     if (largest &&
@@ -138,17 +139,6 @@ static CpuUse find_cpu_use(const Report *report)
     return use;
 }
 
-static uint32_t count_vms(const Session *session, const Focus *focus)
-{
-    const GPtrArray *vms = focus->is_vm ? vm_study_vms(session->vms) : NULL;
-    uint32_t count = 0;
-    for (guint i = 0; vms && i < vms->len; i++) {
-        const Vm *vm = vms->pdata[i];
-        count += focus_contains(focus, g_array_index(vm->vcpus, Vcpu, 0).thread);
-    }
-    return count;
-}
-
 Report *report_new(const Session *session, const Focus *focus, BlameDetail detail)
 {
     Report *report = g_new(Report, 1);
@@ -159,8 +149,7 @@ Report *report_new(const Session *session, const Focus *focus, BlameDetail detai
                        .blame = blame,
                        .remedies = g_array_new(false, false, sizeof(Remedy)),
                        .changes = changes_new(),
-                       .vm_count = count_vms(session, focus),
-                       .running = focus->is_vm ? vm_running_split(session->vms, focus) : NULL,
+                       .vm = vm_report_new(focus, blame),
                        .advice = gather_advice(blame, focus->is_vm),
                        .candidates = find_candidates(blame),
                        .predictor = predictor_new(session->graph, &query)};
@@ -191,6 +180,6 @@ void report_free(Report *report)
     g_array_unref(report->advice);
     g_array_unref(report->candidates);
     predictor_free(report->predictor);
-    g_clear_pointer(&report->running, running_split_free);
+    g_clear_pointer(&report->vm, vm_report_free);
     g_free(report);
 }

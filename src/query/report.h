@@ -4,6 +4,7 @@
 #include "query/advice.h"
 #include "query/finding.h"
 #include "query/session.h"
+#include "query/vm/vm_report.h"
 #include "query/what_if.h"
 
 typedef struct {
@@ -33,9 +34,8 @@ typedef struct {
     GArray *changes; /* Change: what the user asked about; may be empty */
     Prediction with_changes;
 
-    uint32_t vm_count;     /* in the focus */
-    RunningSplit *running; /* for VMs with kvm_entry and kvm_exit; else NULL */
-    GArray *advice;        /* Advice */
+    VmReport *vm;   /* NULL unless the focus is VMs */
+    GArray *advice; /* Advice */
 
     GArray *candidates; /* Change */
     Predictor *predictor;

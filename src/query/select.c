@@ -4,7 +4,7 @@
 #include "base/near.h"
 #include "query/blame.h"
 
-enum { MAX_CANDIDATES = 8, PLACEHOLDER_PART = 20 };
+enum { MAX_CANDIDATES = 8, PLACEHOLDER_PART = 8 };
 
 static int most_active_first(const void *a, const void *b)
 {
@@ -70,7 +70,7 @@ static void fail_with_near_names(const Model *model, const char *who, GError **e
 static Focus *select_threads(const Model *model, const char *who)
 {
     gint64 number = 0;
-    g_ascii_string_to_signed(who, 10, 1, MAX_TID, &number, NULL);
+    g_ascii_string_to_signed(who, 10, 1, INT32_MAX, &number, NULL);
     g_autoptr(GArray) roots = thread_list_new();
     for (Match match = 0; match < MATCH_COUNT; match++) {
         for (ThreadId id = 0; id < model_thread_count(model); id++) {
@@ -130,12 +130,25 @@ static int64_t active_ns(const Model *model, const Focus *focus)
     return ns;
 }
 
-static bool waits_for_io(const WaitGraph *graph, const Focus *command)
+/* How a command that did next to nothing spent most of its time. */
+typedef enum { AWAITS_IO, AWAITS_OTHERS, AWAITS_TIME_OR_VMS } Awaited;
+
+static Awaited what_it_awaits(const WaitGraph *graph, const Focus *command, const Focus *vms)
 {
     Query query = focus_query(command);
     g_autoptr(Blame) blame = blame_query(graph, &query, WITHOUT_STEPS);
-    return blame_kind_ns(blame, CAUSE_NETWORK) + blame_kind_ns(blame, CAUSE_DISK) >
-           blame->elapsed / 2;
+    int64_t io = 0, time_or_vms = 0;
+    for (guint i = 0; i < blame->entries->len; i++) {
+        const BlameEntry *entry = &g_array_index(blame->entries, BlameEntry, i);
+        CauseKind kind = entry->cause.kind;
+        if (kind == CAUSE_TIMER || focus_contains(vms, entry->thread))
+            time_or_vms += entry->ns;
+        else if (kind == CAUSE_NETWORK || kind == CAUSE_DISK)
+            io += entry->ns;
+    }
+    if (io > blame->elapsed / 2)
+        return AWAITS_IO;
+    return time_or_vms > blame->elapsed / 2 ? AWAITS_TIME_OR_VMS : AWAITS_OTHERS;
 }
 
 /* The command may be the VM itself, or a `sleep 10` that only sets the recording's length. */
@@ -148,9 +161,11 @@ static bool is_about_vms(const WaitGraph *graph, const Focus *command, const Foc
     }
     const Trace *trace = model_trace(model);
     int64_t active = active_ns(model, command);
-    return !trace->scoped && active < active_ns(model, vms) &&
-           active < (command->end - command->start) / PLACEHOLDER_PART &&
-           !waits_for_io(graph, command);
+    if (trace->scoped || active >= (command->end - command->start) / PLACEHOLDER_PART)
+        return false;
+    Awaited awaited = what_it_awaits(graph, command, vms);
+    return awaited == AWAITS_TIME_OR_VMS ||
+           (awaited == AWAITS_OTHERS && active < active_ns(model, vms));
 }
 
 Focus *select_default_focus(const WaitGraph *graph, VmFinder *vms, GError **error)

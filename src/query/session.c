@@ -1,20 +1,19 @@
 #include "query/session.h"
 
+#include "query/vm/vm_blame.h"
+
 Session *session_new(Model *model, const char *vcpu_pattern)
 {
     Session *session = g_new(Session, 1);
     session->model = model;
-    session->graph = graph_new(model);
+    session->graph = graph_new(model, vcpu_pattern);
     session->history = graph_history(session->graph);
-    session->vm_finder = vm_finder_new(model, vcpu_pattern);
-    session->vms = vm_study_new(model, session->graph, session->vm_finder);
+    session->vm_finder = graph_vm_finder(session->graph);
     return session;
 }
 
 void session_close(Session *session)
 {
-    vm_study_free(session->vms);
-    vm_finder_free(session->vm_finder);
     graph_free(session->graph);
     g_free(session);
 }
@@ -28,13 +27,13 @@ Focus *session_focus(const Session *session, const char *who, GError **error)
 Blame *session_blame(const Session *session, const Focus *focus, BlameDetail detail)
 {
     Query query = focus_query(focus);
-    return focus->is_vm ? vm_blame(session->vms, focus, detail)
+    return focus->is_vm ? vm_blame(session->graph, focus, detail)
                         : blame_query(session->graph, &query, detail);
 }
 
 Prediction session_predict(const Session *session, const Focus *focus, Predictor *predictor,
                            const Change *changes, size_t count)
 {
-    return focus->is_vm ? vm_predict(session->vms, focus, changes, count)
+    return focus->is_vm ? vm_predict(session->graph, focus, changes, count)
                         : predict(predictor, changes, count);
 }

@@ -5,14 +5,12 @@
 #include "query/blame.h"
 #include "query/predict/predict.h"
 #include "query/select.h"
-#include "query/vm/vm_study.h"
 
 typedef struct {
     Model *model;
     WaitGraph *graph;
     const History *history;
     VmFinder *vm_finder;
-    VmStudy *vms;
 } Session;
 
 /* Observes `model`. It can be queried once the model is finished. `vcpu_pattern`, which may be

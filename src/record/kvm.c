@@ -1,7 +1,5 @@
 #include "record/kvm.h"
 
-#include "base/intern.h"
-#include "event/vm_facts.h"
 #include "formats/tracepoint/exit_reasons.h"
 
 #include <stdlib.h>
@@ -46,57 +44,4 @@ const char *raw_exit_reason(const RawEvent *exit)
 #else
     return arm_exit_reason(exit->exit.family, exit->exit.reason);
 #endif
-}
-
-/* QEMU's "-name [guest=]NAME[,OPTION=VALUE...]", in which ",," stands for a comma. */
-static const char *qemu_guest_name(const char *option)
-{
-    g_autoptr(GRegex) regex =
-        g_regex_new("^((?:[^,=]|,,)+)(?:,|$)|(?:^|,)guest=((?:[^,]|,,)+)", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    if (!g_regex_match(regex, option, 0, &match))
-        return NULL;
-    g_autofree char *escaped = g_match_info_expand_references(match, "\\1\\2", NULL);
-    g_autoptr(GString) name = g_string_new(escaped);
-    g_string_replace(name, ",,", ",", 0);
-    return intern_string(name->str);
-}
-
-static const struct {
-    const char *program, *option;
-    const char *(*name_in)(const char *value);
-} VMMS[] = {
-    {"qemu", "-name", qemu_guest_name}, {"qemu", "--name", qemu_guest_name},
-    {"kvm", "-name", qemu_guest_name},  {"firecracker", "--id", intern_string},
-    {"lkvm", "--name", intern_string},
-};
-
-/* The word after `option` on the process's command line. */
-static char *option_value(int32_t pid, const char *option)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid);
-    g_autofree char *words = NULL;
-    gsize size = 0;
-    g_file_get_contents(path, &words, &size, NULL);
-    for (gsize at = 0; at < size;) {
-        const char *word = words + at;
-        at += strlen(word) + 1;
-        if (at < size && strcmp(word, option) == 0)
-            return g_strdup(words + at);
-    }
-    return NULL;
-}
-
-void note_vm_name(Trace *trace, int32_t pid, const char *program)
-{
-    const char *slash = strrchr(program, '/');
-    for (size_t i = 0; i < G_N_ELEMENTS(VMMS); i++) {
-        g_autofree char *value = g_str_has_prefix(slash ? slash + 1 : program, VMMS[i].program)
-                                     ? option_value(pid, VMMS[i].option)
-                                     : NULL;
-        const char *name = value && *value ? VMMS[i].name_in(value) : NULL;
-        if (name)
-            g_hash_table_insert(trace->facts, (char *)intern_printf(FACT_VM_NAME, pid),
-                                (char *)name);
-    }
 }

@@ -123,8 +123,6 @@ static void translate_thread(Translator *translator, const RawThread *raw)
     if (found)
         task = add_task(translator, raw->tid, raw->tgid);
     task->comm = comm_from(raw->comm, sizeof raw->comm);
-    if (raw->tid == raw->tgid)
-        note_vm_name(translator->trace, raw->tgid, task->comm.text);
     if (raw->running_since && !translator->trace->summary)
         holdback_insert(translator->out, &(Event){.time = (int64_t)raw->running_since,
                                                   .tid = raw->tid,
@@ -228,7 +226,6 @@ static void translate_exec(Translator *translator, const RawExec *raw)
     resolver_note_mappings(translator->resolver, &raw->event);
     Event event = event_from(translator, &raw->event, EVENT_EXEC);
     event.exec.filename = intern(raw->filename, sizeof raw->filename);
-    note_vm_name(translator->trace, tid, event.exec.filename);
     event.exec.tid = tid;
     event.exec.old_tid = old_tid;
     add_unless_summary(translator, &event);

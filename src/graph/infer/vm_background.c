@@ -7,7 +7,7 @@
 /* A timer is behind a device's requests if it starts this fraction of them. */
 enum { TIMED_RATIO = 4 };
 
-static bool is_started_by_timer(const VcpuWaits *vcpu, const Request *request, int64_t last_done)
+static bool is_started_by_timer(const VcpuWaits *vcpu, const VmRequest *request, int64_t last_done)
 {
     guint next = first_halt_until(vcpu->halts, request->start + 1);
     const Halt *before = halt_at(vcpu->halts, next - 1);
@@ -25,7 +25,7 @@ static Need need_of(guint requests, guint by_timer, BlockCounts issued)
 /* A vCPU's requests are still together by device. */
 static void judge_vcpu(const VmWaits *waits, VcpuWaits *vcpu)
 {
-    Request *requests = (Request *)vcpu->requests->data;
+    VmRequest *requests = (VmRequest *)vcpu->requests->data;
     for (guint first = 0, end; first < vcpu->requests->len; first = end) {
         ThreadId device = requests[first].device;
         guint by_timer = 0;

@@ -9,9 +9,11 @@
 enum { TICKING_RATIO = 20 };
 
 /* Whether something ended the halt that the guest may have been waiting for. */
-static bool ends_unexplained(const VmWaits *waits, const Vm *vm, const Halt *halt, Request *request)
+static bool ends_unexplained(const VmWaits *waits, const Vm *vm, const Halt *halt,
+                             VmRequest *request)
 {
-    *request = (Request){halt->start, halt->woken, halt->woken, halt->waker, REQUEST_MAYBE_DEVICE};
+    *request =
+        (VmRequest){halt->start, halt->woken, halt->woken, halt->waker, REQUEST_MAYBE_DEVICE};
     if (halt->in_host || halt->guessed_waker)
         return false;
     if (halt->waker == NO_THREAD)
@@ -33,7 +35,7 @@ static void mark_unexplained_ends(const VmWaits *waits, VcpuWaits *vcpu)
     int64_t ticking_since = MAX_TIME, brief = vcpu->vm->brief_ns;
     const Halt *halt;
     for (guint i = 0; (halt = halt_at(vcpu->halts, i)); i++) {
-        Request request;
+        VmRequest request;
         ticking_since = MIN(ticking_since, halt->start);
         if (ends_unexplained(waits, vcpu->vm, halt, &request)) {
             request.start = halt->work_after > brief ? ticking_since : halt->start;
@@ -72,7 +74,7 @@ static bool has_request_at(const VmWaits *waits, const Vm *vm, int64_t end)
     for (guint i = 0; i < vm->vcpus->len; i++) {
         const GArray *requests = vcpu_waits(waits, vm_vcpu(vm, i))->requests;
         for (guint j = 0; j < requests->len; j++) {
-            if (g_array_index(requests, Request, j).done >= end)
+            if (g_array_index(requests, VmRequest, j).done >= end)
                 return true;
         }
     }
@@ -88,8 +90,8 @@ void infer_unexplained_halts(const VmWaits *waits)
         int64_t since =
             model_trace(waits->model)->self_explaining ? MAX_TIME : silent_since(waits, vm, life);
         if (since < life.end && !has_request_at(waits, vm, life.end))
-            add_request(vcpu_waits(waits, vm_vcpu(vm, 0)),
-                        (Request){since, life.end, life.end, NO_THREAD, REQUEST_MAYBE_UNSEEN});
+            add_vm_request(vcpu_waits(waits, vm_vcpu(vm, 0)),
+                           (VmRequest){since, life.end, life.end, NO_THREAD, REQUEST_MAYBE_UNSEEN});
         for (guint j = 0; j < vm->vcpus->len; j++)
             mark_unexplained_ends(waits, vcpu_waits(waits, vm_vcpu(vm, j)));
     }

@@ -15,9 +15,10 @@ void infer_async_page_faults(const VmWaits *waits, const ThreadBursts *thread)
         if (fault.vcpu == NO_THREAD && delivery && !delivery->guessed)
             fault.vcpu = delivery->vcpu;
         if (blocked && ends && fault.vcpu != NO_THREAD && (delivery || !burst->guessed))
-            add_request(vcpu_waits(waits, fault.vcpu),
-                        (Request){fault.time, burst->start, delivery ? delivery->time : burst->end,
-                                  thread->thread->id, REQUEST_PAGE_FAULT, true, true});
+            add_vm_request(vcpu_waits(waits, fault.vcpu),
+                           (VmRequest){fault.time, burst->start,
+                                       delivery ? delivery->time : burst->end, thread->thread->id,
+                                       REQUEST_PAGE_FAULT, true, true});
         if (!blocked || ends)
             fault = burst->trigger == TRIGGER_KICK ? burst->kick : (Kick){NO_THREAD, burst->end};
         blocked = burst->ends_blocked;

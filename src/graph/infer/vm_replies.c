@@ -84,13 +84,13 @@ void infer_network_replies(const VmWaits *waits, ThreadBursts *thread)
     if ((2 * completed <= sent && !is_network_name(thread->thread->name)) ||
         (!by_network && exchanges->len < MANY_EVENTS))
         return;
-    RequestKind kind = follow_from_sends(exchanges) ? REQUEST_NETWORK : REQUEST_MAYBE_NETWORK;
+    VmRequestKind kind = follow_from_sends(exchanges) ? REQUEST_NETWORK : REQUEST_MAYBE_NETWORK;
     for (guint i = 0; i < exchanges->len; i++) {
         const Exchange *exchange = &g_array_index(exchanges, Exchange, i);
         Burst *arrival = exchange->arrival;
-        add_request(vcpu_waits(waits, exchange->sent.vcpu),
-                    (Request){exchange->sent.time, arrival->start, arrival->deliveries->time,
-                              thread->thread->id, kind, true, true});
+        add_vm_request(vcpu_waits(waits, exchange->sent.vcpu),
+                       (VmRequest){exchange->sent.time, arrival->start, arrival->deliveries->time,
+                                   thread->thread->id, kind, true, true});
         arrival->trigger = TRIGGER_PACKET;
         if (exchange->sending)
             exchange->sending->trigger = TRIGGER_PACKET;

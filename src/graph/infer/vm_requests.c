@@ -139,9 +139,9 @@ static void close_request(Device *device, const Pending *pending, const Completi
             learn(device, pending, completion);
     } else if (slept ? is_credible(device, pending, completion)
                      : device->stats.established || pending->reaction >= REACTION_RELAYED) {
-        add_request(vcpu_waits(device->waits, pending->vcpu),
-                    (Request){pending->since, completion->burst->start, completion->when.end,
-                              device->thread, REQUEST_DEVICE, pending->kicked, slept});
+        add_vm_request(vcpu_waits(device->waits, pending->vcpu),
+                       (VmRequest){pending->since, completion->burst->start, completion->when.end,
+                                   device->thread, REQUEST_DEVICE, pending->kicked, slept});
     }
     device->previous = (Pending){pending->vcpu, completion->when.end};
 }
@@ -301,9 +301,9 @@ static void add_unanswered(const Device *device)
         const Pending *pending = pending_at(device, i);
         bool overdue = end - pending->since > device->stats.longest;
         if (!pending->doubtful)
-            add_request(vcpu_waits(device->waits, pending->vcpu),
-                        (Request){pending->since, end, end, device->thread,
-                                  overdue ? REQUEST_UNANSWERED : REQUEST_DEVICE, true});
+            add_vm_request(vcpu_waits(device->waits, pending->vcpu),
+                           (VmRequest){pending->since, end, end, device->thread,
+                                       overdue ? REQUEST_UNANSWERED : REQUEST_DEVICE, true});
     }
 }
 

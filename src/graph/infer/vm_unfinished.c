@@ -26,7 +26,7 @@ static bool is_overdue(const VmWaits *waits, const VcpuWaits *vcpu, int64_t ns)
     if (ns < (life.end - life.start) / LASTING_RATIO)
         return false;
     for (guint i = 0; i < vcpu->requests->len; i++) {
-        const Request *request = &g_array_index(vcpu->requests, Request, i);
+        const VmRequest *request = &g_array_index(vcpu->requests, VmRequest, i);
         if (request->answering < request->done && request->done - request->start > ns / 2)
             return false;
     }
@@ -42,10 +42,12 @@ static void look_at_edges(const VmWaits *waits, GHashTable *owners, ThreadId thr
     VcpuWaits *vcpu;
     if (first.start == window.start && first.end < window.end && is_io(&first) &&
         (vcpu = vcpu_served(waits, owners, &first)))
-        add_request(vcpu, (Request){first.start, first.end, first.end, thread, REQUEST_DEVICE});
+        add_vm_request(vcpu,
+                       (VmRequest){first.start, first.end, first.end, thread, REQUEST_DEVICE});
     if (last.end == window.end && is_io(&last) && (vcpu = vcpu_served(waits, owners, &last)) &&
         is_overdue(waits, vcpu, last.end - last.start))
-        add_request(vcpu, (Request){last.start, last.end, last.end, thread, REQUEST_UNANSWERED});
+        add_vm_request(vcpu,
+                       (VmRequest){last.start, last.end, last.end, thread, REQUEST_UNANSWERED});
 }
 
 void infer_unfinished_requests(const VmWaits *waits)

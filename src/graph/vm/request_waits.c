@@ -9,17 +9,17 @@ typedef struct {
     GArray *tick_costs; /* int64_t: work between two halts of one wait */
 } Finder;
 
-static const Request *request_at(const VcpuWaits *vcpu, guint index)
+static const VmRequest *request_at(const VcpuWaits *vcpu, guint index)
 {
-    return &g_array_index(vcpu->requests, Request, index);
+    return &g_array_index(vcpu->requests, VmRequest, index);
 }
 
-static int64_t flight_of(const Request *request)
+static int64_t flight_of(const VmRequest *request)
 {
     return request->done - request->start;
 }
 
-static void add_wait(Finder *finder, const Request *request, Span span, int64_t head_start)
+static void add_wait(Finder *finder, const VmRequest *request, Span span, int64_t head_start)
 {
     RequestWait wait = {span.start, span.end, request, NO_THREAD, (float)head_start};
     if (span.end > span.start)
@@ -28,7 +28,7 @@ static void add_wait(Finder *finder, const Request *request, Span span, int64_t 
 
 /* The wait goes on while the interrupt is passed on and the vCPU gets back on its CPU, but not
  * through a long wait for that CPU. */
-static int64_t end_of_last_halt(const Vm *vm, const Request *request, const Halt *halt)
+static int64_t end_of_last_halt(const Vm *vm, const VmRequest *request, const Halt *halt)
 {
     int64_t soon = reaction_time(vm, flight_of(request));
     if (halt->woken > request->done + soon)
@@ -37,7 +37,7 @@ static int64_t end_of_last_halt(const Vm *vm, const Request *request, const Halt
 }
 
 /* From the vCPU's first halt on, through whatever only interrupts that briefly. */
-static void add_halted_waits(Finder *finder, const Request *request)
+static void add_halted_waits(Finder *finder, const VmRequest *request)
 {
     const Vm *vm = finder->vcpu->vm;
     const GArray *halts = finder->vcpu->halts;
@@ -71,7 +71,7 @@ static void add_halted_waits(Finder *finder, const Request *request)
 
 /* From the vCPU's first halt to the request's completion; -1 if it made none. One that makes way
  * for the answering device does not count: a vCPU stops polling when its CPU is wanted. */
-static int64_t halted_for(const VcpuWaits *vcpu, const Request *request)
+static int64_t halted_for(const VcpuWaits *vcpu, const VmRequest *request)
 {
     const Halt *halt = halt_until(vcpu->halts, request->start + 1);
     return halt && halt->start < request->answering ? request->done - halt->start : -1;
@@ -85,7 +85,7 @@ static int64_t pause_after(const VcpuWaits *vcpu, guint index)
     return request_at(vcpu, index + 1)->start - request_at(vcpu, index)->done;
 }
 
-static bool may_hide_polling(const Request *request)
+static bool may_hide_polling(const VmRequest *request)
 {
     return request->kicked && request->backend;
 }
@@ -97,7 +97,7 @@ static int64_t pause_when_waiting(const VcpuWaits *vcpu)
     g_autoptr(GArray) pauses = g_array_new(false, false, sizeof(int64_t));
     guint late = 0;
     for (guint i = 0; i + 1 < vcpu->requests->len; i++) {
-        const Request *request = request_at(vcpu, i);
+        const VmRequest *request = request_at(vcpu, i);
         int64_t halted = may_hide_polling(request) ? halted_for(vcpu, request) : -1;
         int64_t pause = CLAMP(pause_after(vcpu, i), 0, MAX_TIME / 2);
         if (halted > flight_of(request) / 2)
@@ -122,7 +122,7 @@ static bool seems_to_poll(VcpuWaits *vcpu, int64_t waiting_pause)
     guint ran_through = 0, in_lockstep = 0;
     int64_t ns = 0;
     for (guint i = 0; i < vcpu->requests->len; i++) {
-        const Request *request = request_at(vcpu, i);
+        const VmRequest *request = request_at(vcpu, i);
         if (may_hide_polling(request) && halted_for(vcpu, request) < 0) {
             ran_through++;
             in_lockstep += is_in_lockstep(vcpu, i, waiting_pause);
@@ -228,7 +228,7 @@ static void add_cost_of_halting(const History *history, VcpuWaits *vcpu, int64_t
 
 static int by_start(const void *left, const void *right)
 {
-    const Request *a = left, *b = right;
+    const VmRequest *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
@@ -241,7 +241,7 @@ void find_request_waits(const History *history, VcpuWaits *vcpu)
     int64_t waiting_pause = vcpu->halts_are_known ? -1 : pause_when_waiting(vcpu);
     bool polls = !vcpu->halts_are_known && seems_to_poll(vcpu, waiting_pause);
     for (guint i = 0; i < vcpu->requests->len; i++) {
-        const Request *request = request_at(vcpu, i);
+        const VmRequest *request = request_at(vcpu, i);
         if (polls && may_hide_polling(request) && is_in_lockstep(vcpu, i, waiting_pause))
             add_wait(&finder, request, (Span){request->start, request->done}, 0);
         else

@@ -48,7 +48,7 @@ static void add_vm(VmWaits *waits, Vm *vm)
         ThreadId id = vm_vcpu(vm, i);
         VcpuWaits vcpu = {id, vm, find_halts(waits->history, waits->log, id),
                           .halts_are_known = kvm_log_halts(waits->log, id) != NULL,
-                          .requests = g_array_new(false, false, sizeof(Request))};
+                          .requests = g_array_new(false, false, sizeof(VmRequest))};
         vcpu.started = end_of_start_up(model_thread(waits->model, id), &vcpu);
         waits->vcpus->pdata[id] = g_memdup2(&vcpu, sizeof vcpu);
     }
@@ -68,8 +68,12 @@ static void infer_requests(const VmWaits *waits, ThreadBursts *thread)
 VmWaits *vm_waits_new(const History *history, KvmLog *log, VmFinder *finder)
 {
     VmWaits *waits = g_new(VmWaits, 1);
-    *waits = (VmWaits){history_model(history), history, log, vm_finder_vms(finder),
-                       g_ptr_array_new_with_free_func(vcpu_waits_free)};
+    *waits = (VmWaits){history_model(history),
+                       history,
+                       log,
+                       vm_finder_vms(finder),
+                       g_ptr_array_new_with_free_func(vcpu_waits_free),
+                       model_capabilities(history_model(history)).wakers};
     if (!waits->vms->len)
         return waits;
     g_ptr_array_set_size(waits->vcpus, (int)model_thread_count(waits->model));
@@ -103,7 +107,7 @@ Span vm_life(const Model *model, const Vm *vm)
     return life;
 }
 
-void add_request(VcpuWaits *vcpu, Request request)
+void add_vm_request(VcpuWaits *vcpu, VmRequest request)
 {
     GArray *devices = vcpu->vm->devices;
     g_array_append_val(vcpu->requests, request);

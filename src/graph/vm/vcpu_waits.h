@@ -18,7 +18,7 @@ typedef enum {
     REQUEST_MAYBE_NETWORK,
     REQUEST_MAYBE_DEVICE,
     REQUEST_MAYBE_UNSEEN, /* a request from before the trace, or a pause */
-} RequestKind;
+} VmRequestKind;
 
 /* In flight from `start` to `done`. */
 typedef struct {
@@ -26,11 +26,11 @@ typedef struct {
     int64_t answering; /* the thread that serves it was last woken */
     int64_t done;
     ThreadId device; /* that thread; NO_THREAD if none is known */
-    uint8_t kind;    /* RequestKind */
+    uint8_t kind;    /* VmRequestKind */
     bool kicked;     /* `start` is its kick; else the device's previous completion */
     bool backend;    /* the device slept meanwhile, on a disk, a timer or a helper */
     uint8_t need;    /* Need */
-} Request;
+} VmRequest;
 
 /* Whether the guest needs an answer to go on. */
 typedef enum {
@@ -42,7 +42,7 @@ typedef enum {
 /* A stretch that a vCPU spent waiting for a request. */
 typedef struct {
     int64_t start, end;
-    const Request *request;
+    const VmRequest *request;
     ThreadId rival; /* another device that it waited for too, which was done first; or NO_THREAD */
     float head_start;  /* how long the request had been in flight, relative to the wait's length */
     float rival_share; /* of the wait's length */
@@ -54,7 +54,7 @@ typedef struct {
     GArray *halts;        /* Halt */
     bool halts_are_known; /* from KVM's events; else polling looks like running */
     int64_t started;      /* until then its VMM was setting it up */
-    GArray *requests;     /* Request, by start once the waits are found */
+    GArray *requests;     /* VmRequest, by start once the waits are found */
     GArray *waits;        /* RequestWait, in order and apart */
     int64_t inferred_ns;  /* of the waits: running time that was taken for polling */
     int64_t unclear_ns;   /* running time with a request in flight that may have been polling */
@@ -66,6 +66,7 @@ typedef struct {
     KvmLog *log;
     const GPtrArray *vms; /* Vm */
     GPtrArray *vcpus;     /* VcpuWaits, or NULL for a thread that is no vCPU; by ThreadId */
+    bool kicks_are_known;
 } VmWaits;
 
 VmWaits *vm_waits_new(const History *history, KvmLog *log, VmFinder *finder);
@@ -80,7 +81,7 @@ static inline VcpuWaits *vcpu_waits(const VmWaits *waits, ThreadId thread)
 Span vm_life(const Model *model, const Vm *vm);
 
 /* For the rules. Those that add a thread's requests to a VM do so before any other thread's. */
-void add_request(VcpuWaits *vcpu, Request request);
+void add_vm_request(VcpuWaits *vcpu, VmRequest request);
 bool vm_has_device(const Vm *vm, ThreadId thread);
 /* Whether so much work after `halt` may be no more than the handling of what ended it. */
 bool is_brief(const Vm *vm, const Halt *halt, int64_t work);

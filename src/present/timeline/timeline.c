@@ -3,7 +3,6 @@
 #include "present/timeline/grid.h"
 #include "present/timeline/process_labels.h"
 #include "present/timeline/span_lanes.h"
-#include "query/vm/vm_study.h"
 
 enum {
     FEW_TRACKS = 8, /* the viewer adds up this many as it draws */
@@ -199,8 +198,8 @@ static const Track *add_sum_if_many(Timeline *timeline, const GPtrArray *tracks,
 
 static void add_processes(Timeline *timeline)
 {
-    timeline->processes =
-        process_tree(timeline->model, timeline->threads, vm_study_vms(timeline->session->vms));
+    timeline->processes = process_tree(timeline->model, timeline->threads,
+                                       vm_finder_vms(timeline->session->vm_finder));
     label_processes(timeline->processes);
     g_autoptr(GPtrArray) everything = g_ptr_array_new();
     for (guint i = 0; i < timeline->processes->len; i++) {

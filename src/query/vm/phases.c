@@ -1,181 +1,119 @@
 #include "query/vm/phases.h"
 
-#include "base/intern.h"
-
-PhaseNames phase_names(void)
+Phase phase_before_start(const WaitGraph *graph, ThreadId vcpu)
 {
-    return (PhaseNames){
-        .idle = intern_string("<guest idle>"),
-        .idle_or_waiting = intern_string("<guest idle or waiting>"),
-        .overdue = intern_string("<unanswered request>"),
-        .stalled = intern_string("<held up in the host>"),
-        .latency = intern_string("<wake-up latency>"),
-        .unseen_holder = intern_string("<untraced tasks>"),
-        .starting = intern_string("<VM start-up>"),
-        .paused = intern_string("<paused>"),
-        .unnamed = intern_string("<unnamed>"),
-        .absent = intern_string("<no vCPU>"),
-    };
+    return (Phase){graph, vcpu_waits(graph_vms(graph), vcpu)};
 }
 
-PhaseCursor phase_cursor(const WaitGraph *graph, const VmWaits *vm_waits, ThreadId vcpu,
-                         const PhaseNames *names)
+/* Shortens the phase to where being in the span changes. */
+static bool is_within(Phase *phase, Span span, int64_t time)
 {
-    return (PhaseCursor){graph, vm_waits, vcpu_waits(vm_waits, vcpu), names,
-                         model_capabilities(vm_waits->model).wakers};
-}
-
-static Cause labelled(CauseKind kind, const char *label)
-{
-    return (Cause){label, kind, .thread = NO_THREAD};
-}
-
-/* The first turn that ends after `time` on the CPU that the vCPU wants. */
-static Turn turn_from(PhaseCursor *cursor, int64_t time)
-{
-    const History *history = cursor->vm_waits->history;
-    uint16_t cpu = cursor->interval.cpu;
-    if (cursor->turn_for != cursor->next_interval)
-        cursor->turn = history_find_turn(history, cpu, time);
-    cursor->turn_for = cursor->next_interval;
-    for (; cursor->turn < history_turn_count(history, cpu); cursor->turn++) {
-        Turn turn = history_turn(history, cpu, cursor->turn);
-        if (turn.end > time)
-            return turn;
-    }
-    return (Turn){INT64_MAX};
-}
-
-Phase holder_at(PhaseCursor *cursor, int64_t time, ThreadId *holder)
-{
-    const VmWaits *vm_waits = cursor->vm_waits;
-    const Interval *wait = &cursor->interval;
-    Phase phase = {wait->end, .cause = labelled(CAUSE_RUNQUEUE, cursor->names->unseen_holder)};
-    *holder = NO_THREAD;
-    if (wait->cpu == NO_CPU)
-        return phase;
-    Turn turn = turn_from(cursor, time);
-    phase.end = MIN(phase.end, turn.start > time ? turn.start : turn.end);
-    if (turn.start <= time && turn.thread != wait->thread) {
-        *holder = phase.cause.thread = turn.thread;
-        phase.cause.name = model_thread(vm_waits->model, turn.thread)->name;
-    } else if (!model_trace(vm_waits->model)->scoped) {
-        phase.cause.name = cursor->names->latency;
-    }
-    return phase;
-}
-
-/* Shortens `*end` to where being in the span changes. */
-static bool is_within(Span span, int64_t time, int64_t *end)
-{
-    *end = MIN(*end, span.start > time ? span.start : span.end);
+    phase->end = MIN(phase->end, span.start > time ? span.start : span.end);
     return span.start <= time;
 }
 
-static const RequestWait *wait_at(PhaseCursor *cursor, int64_t time, int64_t *end)
+static const RequestWait *find_wait(Phase *phase, int64_t time)
 {
-    for (const GArray *waits = cursor->cpu->waits; cursor->wait < waits->len; cursor->wait++) {
-        const RequestWait *wait = &g_array_index(waits, RequestWait, cursor->wait);
+    for (const GArray *waits = phase->vcpu->waits; phase->next_wait < waits->len;
+         phase->next_wait++) {
+        const RequestWait *wait = &g_array_index(waits, RequestWait, phase->next_wait);
         if (wait->end > time)
-            return is_within((Span){wait->start, wait->end}, time, end) ? wait : NULL;
+            return is_within(phase, (Span){wait->start, wait->end}, time) ? wait : NULL;
     }
     return NULL;
 }
 
-static const Halt *halt_around(PhaseCursor *cursor, int64_t time, int64_t *end)
+static const Halt *find_halt(Phase *phase, int64_t time)
 {
-    for (const GArray *halts = cursor->cpu->halts; cursor->halt < halts->len; cursor->halt++) {
-        const Halt *halt = &g_array_index(halts, Halt, cursor->halt);
+    for (const Halt *halt; (halt = halt_at(phase->vcpu->halts, phase->next_halt));
+         phase->next_halt++) {
         if (halt->resumed > time)
-            return is_within((Span){halt->start, halt->resumed}, time, end) ? halt : NULL;
+            return is_within(phase, (Span){halt->start, halt->resumed}, time) ? halt : NULL;
     }
     return NULL;
 }
 
-/* By the work that the vCPU is in, or that follows its halt. */
-static Rank rank_of_work(const PhaseCursor *cursor, bool halted)
+static bool find_interval(Phase *phase, int64_t time)
 {
-    guint after = cursor->halt + halted;
-    return after && g_array_index(cursor->cpu->halts, Halt, after - 1).work_after <=
-                        cursor->cpu->vm->brief_ns
-               ? RANK_BRIEF
-               : RANK_WORKING;
-}
-
-static bool find_interval(PhaseCursor *cursor, int64_t time)
-{
-    const History *history = cursor->vm_waits->history;
-    while (cursor->interval.end <= time) {
-        if (cursor->next_interval == history_count(history, cursor->cpu->thread))
+    const History *history = graph_history(phase->graph);
+    phase->end = INT64_MAX;
+    while (phase->interval.end <= time) {
+        if (phase->next_interval == history_count(history, phase->vcpu->thread))
             return false;
-        cursor->interval = history_interval(history, cursor->cpu->thread, cursor->next_interval++);
+        phase->interval = history_interval(history, phase->vcpu->thread, phase->next_interval++);
     }
-    return true;
+    return is_within(phase, (Span){phase->interval.start, phase->interval.end}, time);
 }
 
-static Phase halted_phase(const PhaseCursor *cursor, const Halt *halt, int64_t end)
+static bool is_unseen(const Interval *interval)
 {
-    if (halt->woken <= cursor->cpu->started)
-        return (Phase){end, RANK_STARTING, labelled(CAUSE_UNKNOWN, cursor->names->starting)};
-    if (halt->paused)
-        return (Phase){end, RANK_WORKING, labelled(CAUSE_UNKNOWN, cursor->names->paused)};
-    if (halt->in_host)
-        return (Phase){end, RANK_WORKING, labelled(CAUSE_UNKNOWN, cursor->names->stalled)};
-    if (!cursor->kicks_are_known)
-        return (Phase){end, RANK_IDLE, labelled(CAUSE_UNKNOWN, cursor->names->idle_or_waiting)};
-    return (Phase){end, RANK_IDLE, labelled(CAUSE_TIMER, cursor->names->idle)};
+    return interval->state == STATE_UNKNOWN && !is_first_wait(interval);
 }
 
-static Phase waiting_phase(const PhaseCursor *cursor, const RequestWait *wait, int64_t end)
+static bool is_halted(const Phase *phase)
 {
-    const Request *request = wait->request;
-    const VmWaits *waits = cursor->vm_waits;
-    if (request->kind == REQUEST_UNANSWERED)
-        return (Phase){end, RANK_UNKNOWN, labelled(CAUSE_UNKNOWN, cursor->names->overdue)};
-    if (request->kind > REQUEST_UNANSWERED)
-        return (Phase){end, RANK_DOUBTFUL, labelled(CAUSE_UNKNOWN, cursor->names->idle_or_waiting)};
-    if (request->kind == REQUEST_PAGE_FAULT)
-        return (Phase){end, RANK_WAITING, labelled(CAUSE_DISK, cursor->names->unnamed), wait};
-    CauseKind kind = request->kind == REQUEST_NETWORK ? CAUSE_NETWORK : CAUSE_DEVICE;
-    return (Phase){end,
-                   RANK_WAITING,
-                   {model_thread(waits->model, request->device)->name, kind, RULE_VM_REQUESTS,
-                    request->device},
-                   wait};
+    return phase->halt && !state_wants_cpu(phase->interval.state) &&
+           phase->interval.state != STATE_BLOCKED;
 }
 
-Phase phase_at(PhaseCursor *cursor, int64_t time)
+static Rank rank_of(const Phase *phase)
 {
-    const Model *model = cursor->vm_waits->model;
-    const PhaseNames *names = cursor->names;
-    const Interval *interval = &cursor->interval;
-    if (!find_interval(cursor, time))
-        return (Phase){INT64_MAX, RANK_ABSENT, labelled(CAUSE_UNKNOWN, names->absent)};
-    if (interval->start > time)
-        return (Phase){interval->start, RANK_ABSENT, labelled(CAUSE_UNKNOWN, names->absent)};
-    int64_t end = interval->end;
-    if (interval->state == STATE_UNKNOWN && !is_first_wait(interval))
-        return (Phase){end, RANK_UNKNOWN, graph_wait_cause(cursor->graph, interval)};
+    const VcpuWaits *vcpu = phase->vcpu;
+    if (is_unseen(&phase->interval))
+        return phase->interval.flags & INTERVAL_GAP ? RANK_LOST : RANK_UNANSWERED;
+    if (phase->wait && phase->wait->request->kind != REQUEST_UNANSWERED)
+        return phase->wait->request->kind < REQUEST_UNANSWERED ? RANK_WAITING : RANK_DOUBTFUL;
+    if (phase->wait)
+        return RANK_UNANSWERED;
+    if (is_halted(phase) && phase->halt->woken <= vcpu->started)
+        return RANK_STARTING;
+    if (is_halted(phase))
+        return phase->halt->in_host ? RANK_WORKING : RANK_IDLE;
+    /* By the work that the vCPU is in, or that follows its halt. */
+    const Halt *before = phase->halt ? phase->halt : halt_at(vcpu->halts, phase->next_halt - 1);
+    return before && is_brief(vcpu->vm, before, before->work_after) ? RANK_BRIEF : RANK_WORKING;
+}
 
-    const RequestWait *wait = wait_at(cursor, time, &end);
-    if (wait)
-        return waiting_phase(cursor, wait, end);
+void phase_advance(Phase *phase, int64_t time)
+{
+    bool exists = find_interval(phase, time);
+    phase->wait = exists && !is_unseen(&phase->interval) ? find_wait(phase, time) : NULL;
+    phase->halt = exists && !phase->wait ? find_halt(phase, time) : NULL;
+    phase->rank = exists ? rank_of(phase) : RANK_ABSENT;
+}
 
-    const Halt *halt = halt_around(cursor, time, &end);
-    Phase phase = {end, rank_of_work(cursor, halt != NULL)};
-    if (state_wants_cpu(interval->state)) {
-        ThreadId holder;
-        Phase held = holder_at(cursor, time, &holder);
-        phase.end = MIN(end, held.end);
-        phase.cause = held.cause;
-    } else if (interval->state == STATE_BLOCKED) {
-        phase.cause = interval->wake == WAKE_THREAD ? labelled(CAUSE_UNKNOWN, names->stalled)
-                                                    : graph_wait_cause(cursor->graph, interval);
-    } else if (halt) {
-        phase = halted_phase(cursor, halt, end);
-    } else {
-        phase.cause = (Cause){model_thread(model, cursor->cpu->thread)->name, CAUSE_CPU,
-                              .thread = cursor->cpu->thread};
-    }
-    return phase;
+static bool is_throttled(const Phase *phase)
+{
+    return graph_site(phase->graph, phase->interval.site).kind == WAIT_LIMIT ||
+           graph_tags(phase->graph, phase->vcpu->thread, phase->next_interval - 1) & TAG_THROTTLED;
+}
+
+Cause phase_cause(const Phase *phase, int64_t time, HolderDetail detail, int64_t *end)
+{
+    const WaitGraph *graph = phase->graph;
+    const Interval *interval = &phase->interval;
+    if (phase->rank == RANK_ABSENT)
+        return vm_label_cause(VM_ABSENT);
+    if (phase->wait)
+        return request_cause(graph, phase->wait->request);
+    if (is_unseen(interval))
+        return graph_wait_cause(graph, interval);
+    if (is_halted(phase))
+        return halt_cause(graph, phase->vcpu, phase->halt, interval);
+    if (interval->state == STATE_BLOCKED)
+        return blocked_vcpu_cause(graph, interval);
+    if (state_wants_cpu(interval->state) && detail == WITHOUT_HOLDERS && !is_throttled(phase))
+        return vm_label_cause(VM_UNTRACED_HOLDER);
+    Stretch stretch = graph_stretch(graph, interval->thread, phase->next_interval - 1, time, NULL);
+    *end = MIN(*end, stretch.span.end);
+    Cause cause = stretch.cause;
+    if (cause.kind == CAUSE_RUNQUEUE &&
+        (cause.thread == NO_THREAD || cause.thread == interval->thread))
+        return vm_label_cause(cause.name == label_name(LABEL_IDLE) ? VM_WAKEUP_LATENCY
+                                                                   : VM_UNTRACED_HOLDER);
+    /* A vCPU has its VMM's name until it takes its own. */
+    if (cause.kind == CAUSE_CPU || cause.kind == CAUSE_RUNQUEUE)
+        cause = (Cause){model_thread(graph_model(graph), cause.thread)->name, cause.kind,
+                        .thread = cause.thread};
+    return cause;
 }

@@ -12,20 +12,22 @@ typedef struct {
 /* A name that is no thread's, such as a disk's, is put in angle brackets. */
 static const char *label_of(Cause cause)
 {
-    if (cause.kind == CAUSE_RUNQUEUE || cause.name[0] == '<')
+    if (cause.kind == CAUSE_RUNQUEUE || cause.kind == CAUSE_DEVICE ||
+        cause.rule == RULE_VM_REPLIES || (is_label(cause.name) && cause.kind != CAUSE_DISK))
         return cause.name;
     return intern_printf("<host %s %s>", cause_kind_name(cause.kind), cause.name);
 }
 
 /* A neighbour holds the CPU all the same when the vCPU only wants it for a tick during a wait. */
-static int64_t tally_holder_in_wait(GHashTable *tally, PhaseCursor *cursor, int64_t time,
-                                    const Phase *waiting)
+static int64_t tally_holder_in_wait(GHashTable *tally, const Phase *phase, int64_t time,
+                                    const Cause *waited_for)
 {
-    ThreadId holder;
-    Phase held = holder_at(cursor, time, &holder);
-    int64_t end = MIN(held.end, waiting->end);
-    if (holder != NO_THREAD && held.cause.name != waiting->cause.name)
-        tally_add(tally, held.cause.name, end - time);
+    Span held;
+    ThreadId id = graph_cpu_holder(phase->graph, phase->interval.cpu, time, &held, NULL).thread;
+    int64_t end = MIN(held.end, phase->end);
+    const char *holder = id == NO_THREAD ? NULL : model_thread(graph_model(phase->graph), id)->name;
+    if (holder && id != phase->vcpu->thread && holder != waited_for->name)
+        tally_add(tally, holder, end - time);
     return end;
 }
 
@@ -40,22 +42,22 @@ static void note_wait(GArray *waits, const char *name, Span span)
     }
 }
 
-static void tally_vcpu(const WaitGraph *graph, const VmWaits *vm_waits, ThreadId vcpu,
-                       GHashTable *tally, GArray *waits)
+static void tally_vcpu(const WaitGraph *graph, ThreadId vcpu, GHashTable *tally, GArray *waits)
 {
-    PhaseNames names = phase_names();
-    PhaseCursor cursor = phase_cursor(graph, vm_waits, vcpu, &names);
-    const Thread *thread = model_thread(vm_waits->model, vcpu);
-    for (int64_t time = thread->start; time < thread->end;) {
-        Phase phase = phase_at(&cursor, time);
-        if (phase.rank == RANK_WAITING) {
-            if (state_wants_cpu(cursor.interval.state))
-                phase.end = tally_holder_in_wait(tally, &cursor, time, &phase);
-            note_wait(waits, phase.cause.name, (Span){time, phase.end});
-        } else if (phase.cause.kind != CAUSE_CPU && phase.rank != RANK_ABSENT) {
-            tally_add(tally, label_of(phase.cause), phase.end - time);
-        }
-        time = phase.end;
+    Phase phase = phase_before_start(graph, vcpu);
+    const Thread *thread = model_thread(graph_model(graph), vcpu);
+    for (int64_t time = thread->start, end; time < thread->end; time = end) {
+        phase_advance(&phase, time);
+        end = MIN(phase.end, thread->end);
+        if (phase.interval.state == STATE_RUNNING && !phase.wait && !phase.halt)
+            continue;
+        Cause cause = phase_cause(&phase, time, WITH_HOLDERS, &end);
+        if (phase.rank == RANK_WAITING && state_wants_cpu(phase.interval.state))
+            end = tally_holder_in_wait(tally, &phase, time, &cause);
+        if (phase.rank == RANK_WAITING)
+            note_wait(waits, label_of(cause), (Span){time, end});
+        else if (phase.rank != RANK_ABSENT)
+            tally_add(tally, label_of(cause), end - time);
     }
 }
 
@@ -80,12 +82,12 @@ static void tally_once(GHashTable *tally, GArray *waits)
     }
 }
 
-GHashTable *tally_root_causes(const WaitGraph *graph, const VmWaits *vm_waits, const Vm *vm)
+GHashTable *tally_root_causes(const WaitGraph *graph, const Vm *vm)
 {
     GHashTable *tally = tally_new();
     g_autoptr(GArray) waits = g_array_new(false, false, sizeof(NamedSpan));
     for (guint i = 0; i < vm->vcpus->len; i++)
-        tally_vcpu(graph, vm_waits, g_array_index(vm->vcpus, Vcpu, i).thread, tally, waits);
+        tally_vcpu(graph, vm_vcpu(vm, i), tally, waits);
     tally_once(tally, waits);
     return tally;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "graph/vm/vcpu_waits.h"
+#include "graph/vm/vm.h"
 
 /* A tally (see metrics.h) of the vCPUs' time that was not spent on the guest's work. A device
  * counts once however many vCPUs wait for it. */
-GHashTable *tally_root_causes(const WaitGraph *graph, const VmWaits *vm_waits, const Vm *vm);
+GHashTable *tally_root_causes(const WaitGraph *graph, const Vm *vm);

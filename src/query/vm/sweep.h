@@ -3,15 +3,23 @@
 
 #include "query/vm/phases.h"
 
+/* vCPUs of equal rank take turns, so that each gets its share. So many turns are fine enough for a
+ * report, and being prime they stay out of step with the scheduler's slices. */
+enum { SWEEP_TURNS = 10007 };
+
 typedef struct {
     Span span;
-    ThreadId vcpu;
     const Phase *phase;
-    bool others_work; /* it waits for a device while another vCPU has work */
+    Cause cause;
+    bool others_work; /* it waits for a request while another vCPU has work */
 } Moment;
 
-typedef void (*MomentVisitor)(void *data, const Moment *moment);
+typedef struct {
+    HolderDetail detail;
+    uint32_t turns;
+    void (*visit)(void *data, const Moment *moment);
+    void *data;
+} MomentVisitor;
 
-/* `vcpus` holds ThreadId and is not empty. The moments tile `span`, in order. */
-void sweep_vcpus(const WaitGraph *graph, const VmWaits *vm_waits, const GArray *vcpus, Span span,
-                 MomentVisitor visit, void *data);
+/* The query's threads are vCPUs. The moments tile its span, in order. */
+void sweep_vcpus(const WaitGraph *graph, const Query *query, MomentVisitor visitor);

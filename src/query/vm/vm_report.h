@@ -1,0 +1,33 @@
+/* What a report on VMs tells besides its causes. */
+#pragma once
+
+#include "query/vm/vm_blame.h"
+
+/* The requests of one kind that one thread served for one VM; for page faults, any thread. */
+typedef struct {
+    const Vm *vm;
+    ThreadId thread; /* NO_THREAD for page faults */
+    VmRequestKind kind;
+    Need need;
+    uint64_t count;
+    int64_t p50_ns, p99_ns;
+    int64_t waited_ns; /* summed over the vCPUs */
+    /* Where the thread's own time went meanwhile; NULL for all but the first few. */
+    Blame *behind;
+} DeviceReport;
+
+typedef struct {
+    GPtrArray *vms;        /* Vm */
+    GArray *devices;       /* DeviceReport, the longest waited for first */
+    RunningSplit *running; /* NULL without kvm_entry and kvm_exit */
+    int64_t contested_ns;  /* of the waits for requests: another vCPU had work */
+    int64_t by_sibling_ns; /* of the waits for a CPU: a vCPU of the same VM held it */
+} VmReport;
+
+/* `blame` is the focus's. NULL unless that is VMs. */
+VmReport *vm_report_new(const Focus *focus, const Blame *blame);
+void vm_report_free(VmReport *report);
+
+/* The guest's thread that lost most time to `host`, a device thread or any vCPU of a VM; or NULL.
+ */
+const GuestWait *longest_guest_wait(const WaitGraph *graph, ThreadId host);
