@@ -145,6 +145,11 @@ const char *privilege_user_name(void)
     return user.name ? user.name : intern_printf("user %u", user.uid);
 }
 
+const char *privilege_user_home(void)
+{
+    return user.uid ? user.home : NULL;
+}
+
 Unprivileged unprivileged(void)
 {
     if (!user.uid)

@@ -25,6 +25,8 @@ bool privilege_become_user(GError **error);
 void privilege_narrow(Privilege kept);
 /* The name or number of the invoking user; NULL if whywait acts for nobody else. */
 const char *privilege_user_name(void);
+/* Likewise that user's home folder, which $HOME is not under sudo. */
+const char *privilege_user_home(void);
 bool has_capability(unsigned capability);
 
 /* `g_auto(Unprivileged) scope = unprivileged();` leaves this thread exactly the user's rights until

@@ -1,5 +1,7 @@
 #include "symbols/debuginfod.h"
 
+#include "base/privilege.h"
+
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <glib.h>
@@ -8,12 +10,23 @@
 
 /* libdebuginfod 0.188 does not look in its cache unless it has a server, so this repeats its choice
  * of folder, as debuginfod-client-config(7) gives it. */
-char *debuginfod_cache_path(const BuildId *id)
+static char *cache_folder(void)
 {
     const char *chosen = g_getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR);
-    g_autofree char *older = g_build_filename(g_get_home_dir(), ".debuginfod_client_cache", NULL);
-    g_autofree char *usual = g_build_filename(g_get_user_cache_dir(), "debuginfod_client", NULL);
-    const char *folder = chosen ? chosen : g_file_test(older, G_FILE_TEST_IS_DIR) ? older : usual;
+    if (chosen)
+        return g_strdup(chosen);
+    const char *home = privilege_user_home();
+    g_autofree char *older =
+        g_build_filename(home ? home : g_get_home_dir(), ".debuginfod_client_cache", NULL);
+    if (g_file_test(older, G_FILE_TEST_IS_DIR))
+        return g_steal_pointer(&older);
+    return home ? g_build_filename(home, ".cache", "debuginfod_client", NULL)
+                : g_build_filename(g_get_user_cache_dir(), "debuginfod_client", NULL);
+}
+
+char *debuginfod_cache_path(const BuildId *id)
+{
+    g_autofree char *folder = cache_folder();
     return g_build_filename(folder, build_id_text(id), "debuginfo", NULL);
 }
 
@@ -52,6 +65,9 @@ char *debuginfod_download(const BuildId *id, DownloadBudget *budget)
         budget->failure = DEBUGINFOD_SONAME " is not installed";
         return NULL;
     }
+    g_autofree char *folder = cache_folder();
+    g_mkdir_with_parents(folder, 0700);
+    g_setenv(DEBUGINFOD_CACHE_PATH_ENV_VAR, folder, false);
     deadline = g_get_monotonic_time() + budget->microseconds_left;
     char *path = ask_servers(library, id);
     budget->microseconds_left = deadline - g_get_monotonic_time();

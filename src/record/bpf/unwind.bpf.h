@@ -15,6 +15,7 @@ enum {
     REGISTER_BYTES = RAW_REGISTER_WORDS * WORD,
     /* Where a stack ends is not known for a coroutine's, or a signal's. */
     PAGES_OF_UNKNOWN_STACK = 8,
+    WINDOW_WORDS = 128,
     MAX_STACK_WORDS = RAW_MAX_FRAMES + 2 * RAW_MAX_WALKED + RAW_REGISTER_WORDS + 2 * RAW_MAX_LINKS,
 };
 
@@ -53,6 +54,9 @@ typedef struct {
     __u64 hash; /* of the frames walked */
     __u64 at;   /* the next of the stack's words to fill, or the next page to send */
     __u64 pages_left;
+    /* The part of the stack that was read last: a read costs about the same for many frames. */
+    __u64 window_start, window_size;
+    __u64 window[WINDOW_WORDS];
 } Walk;
 
 typedef struct {
@@ -116,15 +120,21 @@ static __always_inline RawStep find_step(__u64 key)
     return (RawStep){.bits = 0};
 }
 
-/* Reads the caller's frame pointer and pc over those in `pair`. They mostly lie side by side. */
-static __always_inline bool read_saved(__u64 pair[2], __u64 cfa, RawStep step)
+static __always_inline bool read_stack_word(Walk *walk, __u64 address, __u64 *word)
 {
-    if (step.fp_offset && step.fp_offset + WORD == step.pc_offset)
-        return bpf_probe_read_user(pair, 2 * WORD, (void *)(cfa + step.fp_offset)) == 0;
-    if (step.fp_offset && bpf_probe_read_user(&pair[0], WORD, (void *)(cfa + step.fp_offset)))
-        return false;
-    return !step.pc_offset ||
-           bpf_probe_read_user(&pair[1], WORD, (void *)(cfa + step.pc_offset)) == 0;
+    __u64 offset = address - walk->window_start;
+    if (offset >= walk->window_size) {
+        /* The next page may be absent. */
+        __u64 size = at_most(PAGE_SIZE - address % PAGE_SIZE, sizeof walk->window);
+        if (address % WORD || bpf_probe_read_user(walk->window, size, (void *)address) != 0)
+            return false;
+        walk->window_start = address;
+        walk->window_size = size;
+        offset = 0;
+    }
+    OPAQUE(offset);
+    *word = walk->window[offset / WORD % WINDOW_WORDS];
+    return true;
 }
 
 typedef enum { WALK_ON, WALK_DONE, WALK_STUCK } WalkOutcome;
@@ -142,12 +152,13 @@ __noinline int step_to_caller(__u32 slot)
     if (step.kind == RAW_STEP_NONE)
         return WALK_STUCK;
     if (step.kind != RAW_STEP_OUTERMOST) {
-        __u64 pair[2] = {registers[RAW_FP], registers[RAW_RETURN_ADDRESS]};
-        __u64 cfa = (step.kind == RAW_STEP_FROM_SP ? sp : pair[0]) + step.cfa_offset;
-        if (!read_saved(pair, cfa, step))
+        __u64 fp = registers[RAW_FP], caller = registers[RAW_RETURN_ADDRESS];
+        __u64 cfa = (step.kind == RAW_STEP_FROM_SP ? sp : fp) + step.cfa_offset;
+        if ((step.fp_offset && !read_stack_word(&room->walk, cfa + step.fp_offset, &fp)) ||
+            (step.pc_offset && !read_stack_word(&room->walk, cfa + step.pc_offset, &caller)))
             return WALK_STUCK;
-        registers[RAW_FP] = pair[0];
-        registers[RAW_PC] = pair[1] & room->walk.address_mask;
+        registers[RAW_FP] = fp;
+        registers[RAW_PC] = caller & room->walk.address_mask;
         registers[RAW_SP] = cfa;
     }
     __u64 *frame = next_words(room);
@@ -178,8 +189,8 @@ __noinline int add_link(__u32 slot)
     __u64 *link = next_words(room);
     __u64 address = room->walk.registers[RAW_FP];
     /* A read that fails is slow, and most of what is no pointer looks it. */
-    if (address < 16 * PAGE_SIZE || address % WORD ||
-        bpf_probe_read_user(link, 2 * WORD, (void *)address) != 0)
+    if (address < 16 * PAGE_SIZE || !read_stack_word(&room->walk, address, &link[0]) ||
+        !read_stack_word(&room->walk, address + WORD, &link[1]))
         return false;
     room->walk.registers[RAW_FP] = link[0];
     room->walk.at += 2;
@@ -224,6 +235,7 @@ __noinline int unwind_user_stack(__u32 slot)
     walk->main_stack_end = BPF_CORE_READ(mm, start_stack);
     walk->address_mask = address_mask(walk->main_stack_end);
     walk->at = stack->kernel_count;
+    walk->window_size = 0;
     /* It must differ after a fork, after an exec, and when a pid comes round again. */
     stack->address_space =
         mix(mix((__u64)mm, walk->main_stack_end),
