@@ -112,7 +112,8 @@ void clocks_take_snapshot(Clocks *clocks, uint32_t sequence, Cursor snapshot)
 
 int64_t clocks_convert(Clocks *clocks, uint32_t sequence, uint32_t id, uint64_t time)
 {
-    Clock *clock = g_hash_table_lookup(clocks->by_key, key_of(sequence, id));
+    Clock *clock =
+        id == BOOT_CLOCK ? NULL : g_hash_table_lookup(clocks->by_key, key_of(sequence, id));
     if (!clock)
         return is_sequences_own(id) ? NO_TIME : time_if_in_range(time);
     uint64_t ns = time * clock->unit;

@@ -3,64 +3,58 @@
 
 enum { EVENTS_IN_BATCH = 2048 };
 
-/* The fields that any packet may have, and the one that says what it is. */
-typedef struct {
-    uint64_t timestamp, flags;
-    uint32_t sequence, clock, machine;
-    bool timed, after_drop;
-    WireField content, interned, defaults;
-} Envelope;
-
-static Envelope open_envelope(Cursor bytes)
+void open_envelope(Cursor bytes, Envelope *envelope)
 {
-    Envelope envelope = {0};
+    *envelope = (Envelope){0};
     for (WireField field; wire_next(&bytes, &field);) {
         switch (field.number) {
         case PACKET_TIMESTAMP:
-            envelope.timestamp = field.value;
-            envelope.timed = true;
+            envelope->timestamp = field.value;
+            envelope->timed = true;
             break;
         case PACKET_CLOCK_ID:
-            envelope.clock = field.value;
+            envelope->clock = field.value;
             break;
         case PACKET_SEQUENCE_ID:
-            envelope.sequence = field.value;
+            envelope->sequence = field.value;
             break;
         case PACKET_SEQUENCE_FLAGS:
-            envelope.flags |= field.value;
+            envelope->flags |= field.value;
             break;
         case PACKET_STATE_CLEARED:
-            envelope.flags |= field.value ? SEQUENCE_STATE_CLEARED : 0;
+            envelope->flags |= field.value ? SEQUENCE_STATE_CLEARED : 0;
             break;
         case PACKET_PREVIOUS_DROPPED:
-            envelope.after_drop = field.value;
+            envelope->after_drop = field.value;
             break;
         case PACKET_MACHINE_ID:
-            envelope.machine = field.value;
+            envelope->machine = field.value;
             break;
         case PACKET_INTERNED_DATA:
-            envelope.interned = field;
+            envelope->interned = field.bytes;
             break;
         case PACKET_DEFAULTS:
-            envelope.defaults = field;
+            envelope->defaults = field.bytes;
             break;
         default:
             if (field.is_bytes)
-                envelope.content = field;
+                envelope->content = field;
         }
     }
-    return envelope;
+    envelope->damaged = bytes.overrun;
 }
 
 static Sequence *sequence_of(Reader *reader, uint32_t id)
 {
+    if (reader->last_sequence && reader->last_sequence->id == id)
+        return reader->last_sequence;
     Sequence *sequence = g_hash_table_lookup(reader->sequences, GUINT_TO_POINTER(id));
     if (!sequence) {
         sequence = g_new0(Sequence, 1);
         sequence->id = id;
         g_hash_table_insert(reader->sequences, GUINT_TO_POINTER(id), sequence);
     }
-    return sequence;
+    return reader->last_sequence = sequence;
 }
 
 static void take_system_info(Reader *reader, Cursor info)
@@ -134,37 +128,34 @@ static void follow_sequence(Reader *reader, Sequence *sequence, const Envelope *
     sequence->started = true;
     if (envelope->flags & SEQUENCE_STATE_CLEARED)
         sequence_clear_state(sequence);
-    if (envelope->defaults.number)
-        take_defaults(sequence, envelope->defaults.bytes);
-    if (envelope->interned.number)
-        take_interned_data(reader, sequence, envelope->interned.bytes);
+    if (envelope->defaults.at)
+        take_defaults(sequence, envelope->defaults);
+    if (envelope->interned.at)
+        take_interned_data(reader, sequence, envelope->interned);
 }
 
-bool take_packet(Reader *reader, Cursor bytes, uint64_t offset, GError **error)
+bool take_packet(Reader *reader, const Envelope *envelope, uint64_t offset, GError **error)
 {
-    Envelope envelope = open_envelope(bytes);
-    if (envelope.machine) {
+    if (envelope->machine) {
         trace_warn(reader->trace, "it also holds the packets of machine %u, which are left out",
-                   envelope.machine);
+                   envelope->machine);
         return true;
     }
-    Sequence *sequence = sequence_of(reader, envelope.sequence);
-    follow_sequence(reader, sequence, &envelope);
-    if ((envelope.flags & SEQUENCE_NEEDS_STATE) && !sequence->valid) {
+    Sequence *sequence = sequence_of(reader, envelope->sequence);
+    follow_sequence(reader, sequence, envelope);
+    if ((envelope->flags & SEQUENCE_NEEDS_STATE) && !sequence->valid) {
         reader->trace->quality.unreadable_packets++;
         return true;
     }
-    Packet packet = {sequence, NO_TIME, envelope.content.bytes, offset};
-    if (offset != NOT_IN_FILE && envelope.content.number)
-        packet.offset += (uint64_t)(packet.content.at - bytes.at);
-    uint32_t clock = envelope.clock ? envelope.clock : sequence->clock;
-    if (envelope.content.number == PACKET_CLOCK_SNAPSHOT)
+    Packet packet = {sequence, NO_TIME, envelope->content.bytes, offset};
+    uint32_t clock = envelope->clock ? envelope->clock : sequence->clock;
+    if (envelope->content.number == PACKET_CLOCK_SNAPSHOT)
         clocks_take_snapshot(reader->clocks, sequence->id, packet.content);
-    else if (envelope.timed)
+    else if (envelope->timed)
         packet.time = clocks_convert(reader->clocks, sequence->id, clock ? clock : BOOT_CLOCK,
-                                     envelope.timestamp);
+                                     envelope->timestamp);
     sequence->latest = MAX(sequence->latest, packet.time);
-    return take_content(reader, envelope.content.number, &packet, error);
+    return take_content(reader, envelope->content.number, &packet, error);
 }
 
 bool store_events(Reader *reader, GError **error)

@@ -40,6 +40,16 @@ typedef struct {
     uint64_t period;
 } Sequence;
 
+/* The fields that any packet may have, and the one that says what it is. */
+typedef struct {
+    uint64_t timestamp, flags;
+    uint32_t sequence, clock, machine;
+    bool timed, after_drop;
+    bool damaged;
+    WireField content;
+    Cursor interned, defaults;
+} Envelope;
+
 typedef struct {
     Sequence *sequence;
     int64_t time;    /* NO_TIME if it has none that can be converted */
@@ -71,7 +81,8 @@ typedef struct {
     GArray *events; /* the batch that is not yet stored */
     Clocks *clocks;
     GHashTable *sequences; /* by id */
-    GHashTable *tracks;    /* by uuid */
+    Sequence *last_sequence;
+    GHashTable *tracks; /* by uuid */
     FtraceLayouts *layouts;
     GArray *bundles; /* BundleNote */
     GArray *cpus;    /* CpuNote */
@@ -123,7 +134,9 @@ static inline void note_damage(Reader *reader)
 bool looks_like_packets(const uint8_t *head, size_t size);
 bool scan_packets(Reader *reader, Input *input, GError **error);
 /* packet.c */
-bool take_packet(Reader *reader, Cursor bytes, uint64_t offset, GError **error);
+void open_envelope(Cursor bytes, Envelope *envelope);
+/* `offset` is that of its content, or NOT_IN_FILE. */
+bool take_packet(Reader *reader, const Envelope *envelope, uint64_t offset, GError **error);
 bool store_events(Reader *reader, GError **error);
 /* sequence.c */
 void sequence_free(void *sequence);

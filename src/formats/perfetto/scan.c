@@ -72,22 +72,28 @@ typedef struct {
     Input *input;
     GByteArray *window, *inflated;
     uint64_t start; /* of the window, in the file */
+    bool at_end;    /* the window reaches the file's end */
+    bool ended;
 } Scanner;
 
-/* The file from `offset` on: at least `size` bytes of it, if it has them. */
-static bool view(Scanner *scanner, uint64_t offset, size_t size, Cursor *data, GError **error)
+static bool move_window(Scanner *scanner, uint64_t offset, size_t size, GError **error)
 {
-    GByteArray *window = scanner->window;
-    uint64_t left = input_size(scanner->input) - offset;
-    if (offset + MIN(size, left) > scanner->start + window->len) {
-        g_byte_array_set_size(window, MIN(MAX(size, READ_SIZE), left));
-        ssize_t got = input_read_at(scanner->input, window->data, window->len, offset, error);
-        if (got < 0)
-            return false;
-        if (got < (ssize_t)window->len)
-            return fail(error, "byte %" PRIu64 ": the file shrank while it was read", offset);
-        scanner->start = offset;
-    }
+    GByteArray *window = g_byte_array_set_size(scanner->window, MAX(size, READ_SIZE));
+    ssize_t got = input_read_at(scanner->input, window->data, window->len, offset, error);
+    scanner->start = offset;
+    scanner->at_end = got < (ssize_t)window->len;
+    g_byte_array_set_size(window, MAX(got, 0));
+    return got >= 0;
+}
+
+/* The file from `offset` on: at least `size` bytes of it, if it has them. */
+static inline bool view(Scanner *scanner, uint64_t offset, size_t size, Cursor *data,
+                        GError **error)
+{
+    const GByteArray *window = scanner->window;
+    if (offset + size > scanner->start + window->len && !scanner->at_end &&
+        !move_window(scanner, offset, size, error))
+        return false;
     size_t skipped = offset - scanner->start;
     *data = cursor_over(window->data + skipped, window->len - skipped, false);
     return true;
@@ -148,7 +154,11 @@ static bool take_compressed(Scanner *scanner, const WireField *field, GError **e
         return true;
     }
     for (WireField packet; wire_find(&packets, TRACE_PACKET, &packet);) {
-        if (!take_packet(scanner->reader, packet.bytes, NOT_IN_FILE, error))
+        Envelope envelope;
+        open_envelope(packet.bytes, &envelope);
+        if (envelope.damaged)
+            note_damage(scanner->reader);
+        else if (!take_packet(scanner->reader, &envelope, NOT_IN_FILE, error))
             return false;
     }
     if (packets.overrun)
@@ -156,85 +166,53 @@ static bool take_compressed(Scanner *scanner, const WireField *field, GError **e
     return true;
 }
 
-/* Moves on to where packets seem to start again, or to the end. */
-static bool skip_damage(Scanner *scanner, uint64_t *offset, GError **error)
+/* Moves on to where packets seem to start again. If none does within the limit of a packet's size,
+ * the trace has ended. */
+static bool skip_damage(Scanner *scanner, uint64_t *offset, bool cut, GError **error)
 {
-    for (++*offset; *offset < input_size(scanner->input); ++*offset) {
-        Cursor data;
-        if (!view(scanner, *offset, READ_SIZE / 2, &data, error))
+    Reader *reader = scanner->reader;
+    Cursor data;
+    /* Lists inside a packet look much like packets, but their items have no sequence. */
+    do {
+        if (!view(scanner, ++*offset, READ_SIZE / 2, &data, error))
             return false;
-        /* Lists inside a packet look much like packets, but their items have no sequence. */
-        if (count_packets(data) && wire_number(wire_bytes(data, TRACE_PACKET), PACKET_SEQUENCE_ID))
-            break;
-    }
+        scanner->ended = !cursor_left(&data) || *offset - reader->position > MAX_PACKET;
+    } while (!scanner->ended && !(count_packets(data) &&
+                                  wire_number(wire_bytes(data, TRACE_PACKET), PACKET_SEQUENCE_ID)));
+    reader->trace->quality.truncated |= scanner->ended;
+    if (scanner->ended && cut)
+        trace_warn(reader->trace,
+                   "byte %" PRIu64
+                   ": it is cut off in the middle of a packet; using what came before",
+                   reader->position);
+    else
+        note_damage(reader);
     return true;
 }
 
-typedef enum { FOUND_PACKET, FOUND_DAMAGE, FOUND_CUT, FOUND_ERROR } Found;
-
-static Found find_packet(Scanner *scanner, uint64_t offset, Cursor *packet, uint64_t *start,
-                         GError **error)
+/* Moves `offset` past the packet that starts `data`, or past damage. */
+static bool take_next(Scanner *scanner, Cursor data, uint64_t *offset, GError **error)
 {
-    Cursor data;
-    if (!view(scanner, offset, MAX_HEADER, &data, error))
-        return FOUND_ERROR;
-    const uint8_t *header = data.at;
+    const uint8_t *start = data.at;
     bool tagged = cursor_u8(&data) == PACKET_TAG;
     uint64_t size = wire_varint(&data);
-    *start = offset + (uint64_t)(data.at - header);
-    if (!tagged || size > MAX_PACKET)
-        return FOUND_DAMAGE;
-    if (data.overrun || size > input_size(scanner->input) - *start)
-        return FOUND_CUT;
-    if (!view(scanner, offset, *start - offset + size, &data, error))
-        return FOUND_ERROR;
-    cursor_take(&data, *start - offset);
-    *packet = cursor_slice(&data, size);
-    return FOUND_PACKET;
-}
-
-/* The field that holds compressed packets, or zeros. Sets the cursor's `overrun` at damage. */
-static WireField check_fields(Cursor *packet)
-{
-    WireField compressed = {0};
-    for (WireField field; wire_next(packet, &field);) {
-        if (field.number == PACKET_DEFLATED || field.number == PACKET_ZSTD)
-            compressed = field;
-    }
-    return compressed;
-}
-
-static bool scan(Scanner *scanner, GError **error)
-{
-    Trace *trace = scanner->reader->trace;
-    for (uint64_t offset = 0, start; offset < input_size(scanner->input);) {
-        Cursor packet = {0};
-        scanner->reader->position = offset;
-        Found found = find_packet(scanner, offset, &packet, &start, error);
-        if (found == FOUND_ERROR)
-            return false;
-        Cursor fields = packet;
-        WireField compressed = check_fields(&fields);
-        if (found == FOUND_PACKET && !fields.overrun) {
-            if (!(compressed.number ? take_compressed(scanner, &compressed, error)
-                                    : take_packet(scanner->reader, packet, start, error)))
-                return false;
-            offset = start + cursor_left(&packet);
-            continue;
-        }
-        if (!skip_damage(scanner, &offset, error))
-            return false;
-        bool last = offset == input_size(scanner->input);
-        trace->quality.truncated |= last;
-        if (last && found == FOUND_CUT)
-            trace_warn(trace,
-                       "byte %" PRIu64
-                       ": it is cut off in the middle of a packet; using what came before",
-                       scanner->reader->position);
-        else
-            note_damage(scanner->reader);
-    }
-    return true;
+    size_t header = (size_t)(data.at - start);
+    if (!tagged || data.overrun || size > MAX_PACKET)
+        return skip_damage(scanner, offset, tagged && data.overrun, error);
+    if (!view(scanner, *offset, header + size, &data, error))
+        return false;
+    if (cursor_left(&data) < header + size)
+        return skip_damage(scanner, offset, true, error);
+    Envelope envelope;
+    open_envelope(cursor_over(data.at + header, size, false), &envelope);
+    if (envelope.damaged)
+        return skip_damage(scanner, offset, false, error);
+    const WireField *content = &envelope.content;
+    uint64_t place = content->number ? *offset + (uint64_t)(content->bytes.at - data.at) : 0;
+    *offset += header + size;
+    if (content->number == PACKET_DEFLATED || content->number == PACKET_ZSTD)
+        return take_compressed(scanner, content, error);
+    return take_packet(scanner->reader, &envelope, place, error);
 }
 
 bool scan_packets(Reader *reader, Input *input, GError **error)
@@ -242,5 +220,15 @@ bool scan_packets(Reader *reader, Input *input, GError **error)
     g_autoptr(GByteArray) window = g_byte_array_new();
     g_autoptr(GByteArray) inflated = g_byte_array_new();
     Scanner scanner = {reader, input, window, inflated};
-    return scan(&scanner, error) && store_events(reader, error);
+    for (uint64_t offset = 0; !scanner.ended;) {
+        Cursor data;
+        reader->position = offset;
+        if (!view(&scanner, offset, MAX_HEADER, &data, error))
+            return false;
+        if (!cursor_left(&data))
+            break;
+        if (!take_next(&scanner, data, &offset, error))
+            return false;
+    }
+    return store_events(reader, error);
 }

@@ -17,6 +17,8 @@ static inline uint64_t wire_varint(Cursor *cursor)
 {
     uint64_t value = 0;
     const uint8_t *at = cursor->at;
+    if (G_LIKELY(at < cursor->end && *at < 0x80))
+        return *cursor->at++;
     for (unsigned shift = 0; at < cursor->end && shift < 64; shift += 7) {
         uint8_t byte = *at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
@@ -31,7 +33,7 @@ static inline uint64_t wire_varint(Cursor *cursor)
 }
 
 /* False at the message's end, or at damage, which sets its `overrun`. */
-static inline bool wire_next(Cursor *message, WireField *field)
+__attribute__((always_inline)) static inline bool wire_next(Cursor *message, WireField *field)
 {
     enum { VARINT = 0, FIXED64 = 1, BYTES = 2, FIXED32 = 5, MAX_NUMBER = 1 << 29 };
     if (message->at == message->end)

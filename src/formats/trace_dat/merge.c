@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "formats/event_batch.h"
+#include "formats/sink_thread.h"
 #include "formats/sorter.h"
 #include "formats/trace_dat/ring.h"
 
@@ -36,8 +37,16 @@ typedef struct {
     uint64_t undescribed;
     Recent (*recent)[RECENT_PER_CPU]; /* by CPU, latest first; NULL with one instance */
     StackRecord kernel, user;
+    EventSink sink;
+    SinkThread *thread; /* runs `sink`, until this thread needs the trace's stacks */
     EventBatch batch;
 } Merge;
+
+static void stop_thread(Merge *merge)
+{
+    g_clear_pointer(&merge->thread, sink_thread_free);
+    merge->batch.sink = merge->sink;
+}
 
 static Tracepoint *count_record(Merge *merge, const RingRecord *record)
 {
@@ -93,8 +102,10 @@ static void attach_stack(Merge *merge, Stream *stream, Event *event)
         chain.user_count = merge->user.depth;
         event->tgid = merge->user.tgid;
     }
-    if (merge->stacks && (chain.kernel_count || chain.user_count))
-        event->stack = symbols_stack(merge->tracepoints->symbols, event->tgid, &chain);
+    if (!merge->stacks || !(chain.kernel_count || chain.user_count))
+        return;
+    stop_thread(merge);
+    event->stack = symbols_stack(merge->tracepoints->symbols, event->tgid, &chain);
 }
 
 static bool says_the_same(const Event *a, const Event *b)
@@ -218,10 +229,12 @@ void merge_buffers(const Container *container, const ReadOptions *options, Event
     g_autofree Stream *streams = g_new(Stream, count);
     bool instances = open_streams(container, pool, streams);
     g_autofree Recent *recent = instances ? g_new0(Recent, RECENT_PER_CPU * trace->cpus) : NULL;
-    Merge merge = {container, tracepoints, options->stacks, .recent = (void *)recent,
-                   .batch.sink = sink};
+    Merge merge = {container,    tracepoints,       options->stacks, .recent = (void *)recent,
+                   .sink = sink, .batch.sink = sink};
 
+    merge.thread = sink_thread_new(&merge.batch.sink, options->jobs);
     take_in_order(&merge, streams, count);
+    stop_thread(&merge);
     bool any_event = merge.batch.count > 0;
     for (guint i = 0; i < count; i++)
         close_stream(&merge, &streams[i], any_event);

@@ -66,8 +66,8 @@ void layout_free(Layout *layout)
     g_free(layout);
 }
 
-static bool open_record(Tracepoints *set, Tracepoint *tracepoint, const uint8_t *bytes, size_t size,
-                        Record *record)
+static inline bool open_record(Tracepoints *set, Tracepoint *tracepoint, const uint8_t *bytes,
+                               size_t size, Record *record)
 {
     if (G_UNLIKELY(!tracepoint->layout))
         tracepoint->layout = layout_new(set, tracepoint);
@@ -79,7 +79,8 @@ static bool open_record(Tracepoints *set, Tracepoint *tracepoint, const uint8_t 
 }
 
 /* 0 if the field is absent. */
-static inline int64_t number_at(const Record *record, const FieldPlace *place)
+__attribute__((always_inline)) static inline int64_t number_at(const Record *record,
+                                                               const FieldPlace *place)
 {
     Cursor at = cursor_over(record->bytes + place->offset, sizeof(uint64_t), record->set->swapped);
     if (place->size == 4)
@@ -149,7 +150,7 @@ static bool decode_by_table(const Record *record, const TracepointType *type, Ev
     return type->decode(&fields, event);
 }
 
-static inline int64_t record_number(const Record *record, int field)
+__attribute__((always_inline)) static inline int64_t record_number(const Record *record, int field)
 {
     return number_at(record, &record->layout->fields[field]);
 }
@@ -161,6 +162,13 @@ static inline bool record_tid(const Record *record, int field, int32_t *tid)
     return is_sound_tid(record, number);
 }
 
+/* A mask of the bytes before the lowest that is 0, and of 7 bits of that one. */
+static inline uint64_t bytes_before_nul(uint64_t word)
+{
+    uint64_t nuls = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+    return (nuls - 1) & ~nuls;
+}
+
 static inline Comm record_comm(const Record *record, int field)
 {
     const FieldPlace *place = &record->layout->fields[field];
@@ -170,13 +178,14 @@ static inline Comm record_comm(const Record *record, int field)
         return value.length ? comm_from(value.text, value.length) : comm;
     }
     /* The kernel leaves old bytes after the NUL. Millions of names pass here, so they are cleared
-     * with a mask in place of a copy of variable length. */
-    static const uint8_t keep[2 * sizeof comm] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                                  255, 255, 255, 255, 255, 255, 255, 255};
-    const char *text = (const char *)record->bytes + place->offset;
-    const uint8_t *mask = keep + sizeof comm - strnlen(text, sizeof comm - 1);
-    for (size_t i = 0; i < sizeof comm; i++)
-        comm.text[i] = (char)(text[i] & mask[i]);
+     * a word at a time, with no branch. */
+    uint64_t words[2];
+    memcpy(words, record->bytes + place->offset, sizeof words);
+    uint64_t first = bytes_before_nul(GUINT64_FROM_LE(words[0]));
+    uint64_t second = bytes_before_nul(GUINT64_FROM_LE(words[1]) & UINT64_MAX >> 8);
+    words[0] &= GUINT64_TO_LE(first);
+    words[1] &= GUINT64_TO_LE(first == UINT64_MAX ? second & UINT64_MAX >> 8 : 0);
+    memcpy(&comm, words, sizeof comm);
     return comm;
 }
 
@@ -241,7 +250,7 @@ static Context context_of(const Record *record)
     return flags->present ? context_from_flags(number_at(record, flags)) : CONTEXT_UNKNOWN;
 }
 
-static int32_t current_tid(const Record *record)
+static inline int32_t current_tid(const Record *record)
 {
     int64_t tid = number_at(record, &record->layout->pid);
     return tid >= 0 && tid < MAX_TID ? (int32_t)tid : NO_TID;
