@@ -1,5 +1,6 @@
 """The recorder in the lab VM, on Linux 6.1: one boot records every scenario of lab/recorder, and
 each must meet the truth that was measured during it. That needs no root."""
+import json
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from record_support import MS, causes, check_mixed_waits, folded, threads, weight
+from site_support import check_locks, check_wait_sites, parts
 from support import ROOT, WHYWAIT, run, run_json, truth
 from vm_support import root_causes
 
@@ -145,3 +147,17 @@ def test_the_kernel_command_line_traces_from_pid_1_on(lab):
     init = thread(threads(lab / "boot.txt"), 1)
     assert init["names"][-1] == "systemd" and "init" in init["names"]
     assert run_json("report", lab / "boot.txt", "--focus", 1)["causes"]
+
+
+def test_each_limit_is_named_with_its_cgroup(lab):
+    found = {(part["call"], part["resource"]["name"]): part["ns"]
+             for part in parts(lab / "limits.ww", "limit")}
+    assert set(found) == {("cpu.max", "/quota"), ("memory.high", "/memory-high"),
+                          ("io.max", "/io-max")}
+    assert found["cpu.max", "/quota"] > 400 * MS  # 150 ms of work, at 20 ms in each 100
+    assert found["io.max", "/io-max"] > 300 * MS  # 12 reads, at 20 a second
+
+
+def test_what_was_waited_on_is_named(lab):
+    check_wait_sites(lab / "sites.ww", json.loads((lab / "sites.json").read_text()))
+    check_locks(lab / "sites.ww")

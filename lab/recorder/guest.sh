@@ -22,7 +22,7 @@ pin_hooks() {
     printf '%s\n' sched:sched_{switch,waking,wakeup_new,migrate_task,process_exec,process_exit} \
       'task:*' 'irq:*' timer:{hr,}timer_expire_{entry,exit} block:block_rq_{insert,issue,complete} \
       irq_vectors:{call_function,call_function_single,irq_work}_{entry,exit} net:netif_rx \
-      cgroup:cgroup_attach_task kprobes:resume \
+      cgroup:cgroup_attach_task filemap:mm_filemap_add_to_page_cache kprobes:resume \
       kvm:kvm_{vcpu_wakeup,msi_set_irq,set_irq,apic_accept_irq,apic_ipi} >"$instance/set_event"
   done
   echo 1 >/sys/devices/system/cpu/cpu1/online
@@ -64,6 +64,29 @@ cgroup() {
   kill $!
 }
 
+# One program under each limit. That on the CPU is its cgroup's parent's.
+limits() {
+  local root=/sys/fs/cgroup
+  echo +cpu +memory +io >"$root"/cgroup.subtree_control
+  mkdir -p "$root"/{quota/inner,memory-high,io-max}
+  echo 20000 100000 >"$root"/quota/cpu.max
+  echo 19M >"$root"/memory-high/memory.high
+  echo "$(cat /sys/block/vdb/dev) riops=20" >"$root"/io-max/io.max
+  # shellcheck disable=SC2016
+  recorded limits bash -c '
+    within() { (echo $BASHPID >"/sys/fs/cgroup/$1/cgroup.procs" && exec "${@:2}" >/dev/null); }
+    within quota/inner sleep-compute 1 1 150 libc
+    within memory-high dd if=/dev/zero bs=20M count=1 status=none
+    within io-max dd if=/dev/vdb iflag=direct bs=4k count=12 status=none
+    exit'
+}
+
+sites() {
+  ip link set lo up
+  mkdir /tmp/sites
+  recorded sites bash -c 'cd /tmp/sites && locks && python3 -IS /lab/wait_sites.py 0.05 >/tmp/out/sites.json'
+}
+
 vm() {
   echo 1 >"$tracing"/tracing_on # for its markers
   (cd /lab/vm && WHYWAIT=whywait PLANTED_ONLY=1 bash host.sh)
@@ -72,7 +95,7 @@ vm() {
 
 printf 'file\tquantity\tvalue\tunit\thow it was measured\n' >truth.tsv
 read -ra scenarios </lab/wanted
-((${#scenarios[@]})) || scenarios=(lock-behind-disk pipeline sleep-compute mixed-waits summary everything cgroup vm)
+((${#scenarios[@]})) || scenarios=(lock-behind-disk pipeline sleep-compute mixed-waits summary everything cgroup limits sites vm)
 for step in boot pin_hooks "${scenarios[@]}"; do
   (set -e; "$step")
   # shellcheck disable=SC2181  # inside "if", set -e would be ignored

@@ -15,6 +15,11 @@ PAUSE = float(sys.argv[1])
 expected: dict[str, dict] = {}
 
 
+def is_waiting(pid: int) -> bool:
+    with open(f"/proc/{pid}/stat") as status:
+        return status.read().rpartition(") ")[2][0] in "ST"
+
+
 def ended_by(label: str, kind: str, name: str, wait: Callable, end: Callable,
              begin: Callable = lambda: None) -> None:
     ready, told = os.pipe()
@@ -22,6 +27,8 @@ def ended_by(label: str, kind: str, name: str, wait: Callable, end: Callable,
     if helper == 0:
         begin()
         os.write(told, b"!")
+        while not is_waiting(os.getppid()):
+            time.sleep(0.001)
         time.sleep(PAUSE)
         end()
         os._exit(0)

@@ -1,6 +1,9 @@
 #include "event/resource.h"
 
+#include "base/intern.h"
 #include "base/record_set.h"
+
+#include <string.h>
 
 typedef struct {
     uint64_t kind, key;
@@ -84,6 +87,13 @@ WaitSite wait_site_at(const ResourceTable *table, WaitSiteId id)
 uint32_t wait_site_count(const ResourceTable *table)
 {
     return table->sites.count;
+}
+
+const char *resource_stable_name(const char *name)
+{
+    const char *inode = strstr(name, ":[");
+    const char *number = inode ? inode : strstr(name, " 0x");
+    return number && name[0] != '/' ? intern(name, (size_t)(number - name)) : name;
 }
 
 const char *resource_kind_name(ResourceKind kind)

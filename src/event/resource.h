@@ -85,6 +85,12 @@ WaitSiteId wait_site_add(ResourceTable *table, const WaitSite *site);
 WaitSite wait_site_at(const ResourceTable *table, WaitSiteId id);
 uint32_t wait_site_count(const ResourceTable *table);
 
+/* Interned: the name without an inode or an address, which differ from one run to the next. */
+const char *resource_stable_name(const char *name);
+
+/* A recording has this fact if its resources were seen, and are not only inferred from stacks. */
+#define FACT_WAIT_SITES "wait_sites"
+
 /* "file", "socket" and so on. */
 const char *resource_kind_name(ResourceKind kind);
 /* "sleep", "lock", "page-fault" and so on. */

@@ -29,6 +29,9 @@ SiteNames *site_names_new(Trace *trace, Resolver *resolver)
         names->calls[i] = system_calls[i].name ? intern_string(system_calls[i].name) : NULL;
     names->cpu_limit = intern_string("cpu.max");
     names->io_limit = intern_string("io.max");
+    if (!trace->summary)
+        g_hash_table_insert(trace->facts, (char *)intern_string(FACT_WAIT_SITES),
+                            (char *)intern_string("recorded"));
     return names;
 }
 

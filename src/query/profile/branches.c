@@ -12,7 +12,8 @@ struct Branches {
     GArray *path;       /* StackId; only scratch */
     StackClues clues;
     bool tids, lines, offsets;
-    bool verbatim; /* another tool has named the frames */
+    const ResourceTable *resources; /* NULL where they are only what the stacks say already */
+    bool verbatim;                  /* another tool has named the frames */
 };
 
 Branches *branches_new(Profile *profile, const Model *model, const ProfileOptions *options)
@@ -25,6 +26,7 @@ Branches *branches_new(Profile *profile, const Model *model, const ProfileOption
         .stacks = trace->stacks,
         .names = g_new0(const char *, stack_count(trace->stacks)),
         .path = g_array_new(false, false, sizeof(StackId)),
+        .resources = g_hash_table_contains(trace->facts, FACT_WAIT_SITES) ? trace->resources : NULL,
         .tids = options->tids,
         .lines = options->lines,
         .verbatim = trace->summed,
@@ -126,6 +128,20 @@ static const char *remark_on(const TallyKey *key)
     return wants_cpu || !key->stack ? activity_remark(key->activity) : NULL;
 }
 
+/* "[file: /var/db/wal]"; NULL if there is nothing to name. A futex that is no lock says nothing. */
+static const char *name_resource(const Branches *branches, const TallyKey *key)
+{
+    if (!branches->resources || tally_key_is_sample(key))
+        return NULL;
+    WaitSite site = wait_site_at(branches->resources, key->site);
+    Resource resource = resource_at(branches->resources, site.resource);
+    if (!resource.name || site.kind == WAIT_CONDITION || site.kind == WAIT_CHILD)
+        return NULL;
+    bool is_limit = site.kind == WAIT_LIMIT && site.call;
+    return intern_printf("[%s: %s]", is_limit ? site.call : resource_kind_name(resource.kind),
+                         resource_stable_name(resource.name));
+}
+
 NodeId branch_of(Branches *branches, const TallyKey *key, const char *thread_name)
 {
     Profile *profile = branches->profile;
@@ -133,6 +149,9 @@ NodeId branch_of(Branches *branches, const TallyKey *key, const char *thread_nam
                                 name_thread(branches, key->thread, thread_name), NULL);
     node = add_stack(branches, node,
                      tally_key_is_sample(key) ? key->stack : without_tracer(branches, key->stack));
+    const char *resource = name_resource(branches, key);
+    if (resource)
+        node = profile_child(profile, node, NODE_REMARK, resource, NULL);
     const char *remark = branches->verbatim ? NULL : remark_on(key);
     if (remark)
         node = profile_child(profile, node, NODE_REMARK, remark, NULL);

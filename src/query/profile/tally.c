@@ -23,19 +23,19 @@ static uint32_t add(Tally *tally, const TallyKey *key, Amount amount)
     return index;
 }
 
-static void add_plain(Tally *tally, ThreadId thread, StackId stack, Activity activity,
-                      Amount amount)
+static void add_plain(Tally *tally, ThreadId thread, StackId stack, WaitSiteId site,
+                      Activity activity, Amount amount)
 {
     uint64_t hash =
-        ((uint64_t)stack << 32 | (uint64_t)thread << 3 | activity) * 0x9e3779b97f4a7c15U;
+        ((uint64_t)(stack + site) << 32 | (uint64_t)thread << 3 | activity) * 0x9e3779b97f4a7c15U;
     RecentKey *recent = &tally->recent[hash >> (64 - RECENT_KEY_BITS)];
     if (recent->index && recent->thread == thread && recent->stack == stack &&
-        recent->activity == activity) {
+        recent->site == site && recent->activity == activity) {
         amount_add(&g_array_index(tally->amounts, Amount, recent->index - 1), amount);
         return;
     }
-    TallyKey key = {.thread = thread, .stack = stack, .activity = activity};
-    *recent = (RecentKey){thread, stack, activity, add(tally, &key, amount) + 1};
+    TallyKey key = {.thread = thread, .stack = stack, .site = site, .activity = activity};
+    *recent = (RecentKey){thread, stack, site, activity, add(tally, &key, amount) + 1};
 }
 
 static Activity activity_of(const Interval *interval)
@@ -64,12 +64,13 @@ void tally_interval(Tally *tally, const Interval *interval, Span span, const cha
     StackId stack = running || interval->state == STATE_UNKNOWN ? 0 : interval->stack;
     Amount amount = {ns, !running && interval->end <= span.end};
     if (!cause && !early && !with_waker) {
-        add_plain(tally, interval->thread, stack, activity_of(interval), amount);
+        add_plain(tally, interval->thread, stack, interval->site, activity_of(interval), amount);
         return;
     }
     TallyKey key = {.cause = cause,
                     .thread = interval->thread,
                     .stack = stack,
+                    .site = interval->site,
                     .kind = early ? TALLY_EARLY_WAIT : TALLY_TIME,
                     .activity = activity_of(interval)};
     if (with_waker) {

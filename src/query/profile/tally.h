@@ -20,8 +20,11 @@ typedef struct {
     const char *cause; /* on the path of causes: a remark that names it; else NULL */
     ThreadId thread, waker;
     StackId stack, waker_stack;
-    uint32_t source; /* of samples */
-    uint8_t kind;    /* TallyKind */
+    union {
+        uint32_t source; /* of samples */
+        WaitSiteId site; /* of the rest */
+    };
+    uint8_t kind; /* TallyKind */
     uint8_t activity;
     uint8_t wake; /* WakeKind */
     uint8_t unused;
@@ -31,6 +34,7 @@ typedef struct {
 typedef struct {
     ThreadId thread;
     StackId stack;
+    WaitSiteId site;
     uint32_t activity;
     uint32_t index; /* of the key, plus one; 0 if unused */
 } RecentKey;

@@ -35,6 +35,12 @@ enum cgroup_subsys_id { io_cgrp_id };
 struct list_head {
     struct list_head *next, *prev;
 };
+struct hlist_node {
+    struct hlist_node *next;
+};
+struct hlist_head {
+    struct hlist_node *first;
+};
 struct rb_node {
     struct rb_node *rb_left;
 };
@@ -164,9 +170,10 @@ struct css_set___sites {
 };
 struct blkcg {
     struct cgroup_subsys_state css;
-    struct blkcg_gq *blkg_hint;
+    struct hlist_head blkg_list;
 };
 struct blkcg_gq {
+    struct hlist_node blkcg_node;
     struct request_queue *q;
     struct blkcg *blkcg;
     struct blkcg_gq *parent;

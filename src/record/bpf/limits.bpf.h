@@ -3,7 +3,7 @@
 
 #include "record/bpf/objects.bpf.h"
 
-enum { MAX_LIMITED_ANCESTORS = 6 };
+enum { MAX_LIMITED_ANCESTORS = 6, MAX_DISKS_SEARCHED = 8 };
 #define NO_QUOTA (~0ULL)
 #define UNKNOWN_THROTTLED_TIME (~0ULL >> 1)
 
@@ -48,8 +48,27 @@ __noinline __u32 name_cpu_limit(__u32 slot)
     return name_cgroup(slot, (__u64)ADDRESS_OF(tightest->css));
 }
 
-/* The cgroup whose io.max is holding back requests to the disk that the task's cgroup last used;
- * else 0. Throttling is the first policy to register, which is checked. */
+/* Of a cgroup's part on one disk, and its ancestors', the cgroup whose io.max is holding requests
+ * back; else 0. Throttling is the first policy to register, which is checked. */
+__noinline __u64 find_io_throttle(__u64 address)
+{
+    struct blkcg_gq *on_disk = (void *)address;
+    if (!bpf_core_type_exists(struct throtl_grp))
+        return 0;
+#pragma nounroll
+    for (int i = 0; i < MAX_LIMITED_ANCESTORS && on_disk; i++) {
+        struct throtl_grp *throttle = BPF_CORE_READ(on_disk, pd[0]);
+        if (!throttle || BPF_CORE_READ(throttle, td, queue) != BPF_CORE_READ(on_disk, q))
+            return 0;
+        if (!list_is_empty(ADDRESS_OF(throttle->service_queue.queued[0])) ||
+            !list_is_empty(ADDRESS_OF(throttle->service_queue.queued[1])))
+            return (__u64)BPF_CORE_READ(on_disk, blkcg);
+        on_disk = BPF_CORE_READ(on_disk, parent);
+    }
+    return 0;
+}
+
+/* 0 unless the task's cgroup is being throttled on some disk. */
 __noinline __u32 name_io_limit(__u32 slot)
 {
     const Inquiry *inquiry = inquiry_in(slot);
@@ -59,16 +78,12 @@ __noinline __u32 name_io_limit(__u32 slot)
     struct css_set___sites *set = (void *)BPF_CORE_READ(task, cgroups);
     __u64 subsystem = bpf_core_enum_value(enum cgroup_subsys_id, io_cgrp_id);
     struct blkcg *cgroup = pointer_at(ADDRESS_OF(set->subsys) + subsystem * WORD);
-    struct blkcg_gq *on_disk = BPF_CORE_READ(cgroup, blkg_hint);
+    struct hlist_node *link = BPF_CORE_READ(cgroup, blkg_list.first);
 #pragma nounroll
-    for (int i = 0; i < MAX_LIMITED_ANCESTORS && on_disk; i++) {
-        struct throtl_grp *throttle = BPF_CORE_READ(on_disk, pd[0]);
-        if (!throttle || BPF_CORE_READ(throttle, td, queue) != BPF_CORE_READ(on_disk, q))
-            return 0;
-        if (!list_is_empty(ADDRESS_OF(throttle->service_queue.queued[0])) ||
-            !list_is_empty(ADDRESS_OF(throttle->service_queue.queued[1])))
-            return name_cgroup(slot, (__u64)BPF_CORE_READ(on_disk, blkcg));
-        on_disk = BPF_CORE_READ(on_disk, parent);
+    for (int i = 0; i < MAX_DISKS_SEARCHED && link; i++, link = BPF_CORE_READ(link, next)) {
+        __u64 throttled = find_io_throttle((__u64)CONTAINER_OF(link, struct blkcg_gq, blkcg_node));
+        if (throttled)
+            return name_cgroup(slot, throttled);
     }
     return 0;
 }

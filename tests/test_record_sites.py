@@ -1,0 +1,139 @@
+"""The recorder names what was waited on. The programs themselves say what the names must be."""
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from record_support import MS, causes, folded, started, wait_until, weight
+from site_support import check_locks, check_wait_sites, parts, rows, waits
+from support import ROOT, WHYWAIT, needs_root, run, run_json
+
+sys.path.insert(0, str(ROOT / "lab" / "accuracy"))
+import programs  # noqa: E402
+
+pytestmark = [pytest.mark.system, needs_root]
+WAIT_SITES = ROOT / "lab" / "recorder" / "wait_sites.py"
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("secret")
+    subprocess.run(["gcc", "-O1", "-g", "-pthread", "-o", folder / "locks",
+                    ROOT / "lab" / "recorder" / "src" / "locks.c"], check=True)
+    script = f"./locks; {sys.executable} {WAIT_SITES} 0.03; exit"
+    result = run("record", "-o", folder / "sites.ww", "--", "sh", "-c", script, cwd=folder)
+    return folder / "sites.ww", json.loads(result.out)
+
+
+def test_files_sockets_and_file_locks_are_named(recorded):
+    check_wait_sites(*recorded)
+
+
+def test_a_mutex_is_named_with_the_code_on_both_sides(recorded):
+    check_locks(recorded[0])
+
+
+def test_a_signal_s_stop_is_no_sleep(recorded):
+    [stop] = parts(recorded[0], "stopped", "--focus", "waiter")
+    assert stop["call"] == "signal" and stop["ns"] > 30 * MS
+
+
+def test_a_hostile_name_stays_text(recorded):
+    path, _ = recorded
+    assert any("/<b>" in row["resource_name"] for row in rows(path))
+    for command in (["report"], ["flame", "--folded", "--critical"], ["flame", "-o", "-"]):
+        output = run(*command, path).out
+        assert "\x1b" not in output and (command[-1] != "-" or "<b>" not in output)
+
+
+def everything_shown(path, *options):
+    return "".join([json.dumps(run_json(command, path, *options)) for command in ("report", "info")]
+                   + [str(rows(path, *options)), run("flame", "--folded", path, *options).out])
+
+
+def test_private_output_has_no_paths_addresses_or_arguments(recorded):
+    path, _ = recorded
+    secrets = [f"{path.parent}/flock", "first.fifo", "127.0.0.1", "wait_sites.py 0.03", "mutex 0x"]
+    plain, private = everything_shown(path), everything_shown(path, "--private")
+    assert [secret for secret in secrets if secret in plain] == secrets
+    assert [secret for secret in secrets if secret in private] == []
+    assert len(waits(path, "--private")) >= len(waits(path)) - 2  # children now share a name
+    assert causes(path, "--private").total() == causes(path).total()
+
+
+def unpacked(path):
+    data, at, records = path.read_bytes(), 12, b""
+    while at < len(data):
+        size = int.from_bytes(data[at + 4:at + 8], "little")
+        records += subprocess.run(["zstd", "-dc"], input=data[at + 20:at + 20 + size], check=True,
+                                  capture_output=True).stdout
+        at += 20 + size
+    return records
+
+
+@pytest.mark.parametrize("options", [[], ["--private", "--last", "5s", "--max-stacks", "1"]])
+def test_what_a_recording_holds(tmp_path, options):
+    script = "mkfifo secret-path; (sleep 0.5; echo $TOKEN >secret-path) & cat secret-path"
+    run("record", *options, "-o", tmp_path / "a.ww", "--", "sh", "-c", script, "secret-argument",
+        cwd=tmp_path, env=os.environ | {"TOKEN": "secret-data"})
+    records = unpacked(tmp_path / "a.ww")
+    held = [word in records for word in (b"secret-path", b"secret-argument", b"secret-data")]
+    assert held == [not options, not options, False]
+    assert any(row["resource_kind"] == "file" for row in rows(tmp_path / "a.ww"))
+
+
+def test_a_long_command_line_is_cut(tmp_path):
+    run("record", "-o", tmp_path / "a.ww", "--", "sh", "-c", "sleep 0.05 " + "0 " * 5000)
+    [part] = parts(tmp_path / "a.ww", "timer")
+    assert part["command"] == ("sleep 0.05 " + "0 " * 5000)[:2048] + "..."
+
+
+def test_a_wait_that_began_before_the_recording_is_named(tmp_path):
+    os.mkfifo(tmp_path / "old.fifo")
+    fifo = os.open(tmp_path / "old.fifo", os.O_RDWR)
+    with started("cat", stdin=fifo) as reader:
+        wait_until(lambda: "pipe_read" in open(f"/proc/{reader.pid}/wchan").read())
+        run("record", "-p", reader.pid, "-d", "0.1", "-o", tmp_path / "a.ww")
+    os.close(fifo)
+    assert [row["resource_name"] for row in rows(tmp_path / "a.ww") if row["name"] == "cat"] == [
+        str(tmp_path / "old.fifo")]
+
+
+HOLDER = """
+import fcntl, os, sys, time
+lock = open(sys.argv[1], "w")
+fcntl.flock(lock, fcntl.LOCK_EX)
+print(flush=True)
+while not any("->" in line and f":{os.fstat(lock.fileno()).st_ino} " in line
+              for line in open("/proc/locks")):
+    time.sleep(0.02)
+time.sleep(0.3)
+lock.close()
+"""
+
+
+def test_a_holder_is_explained_from_before_it_joined(tmp_path):
+    with started(sys.executable, "-c", HOLDER, tmp_path / "lock", stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        run("record", "-o", tmp_path / "a.ww", "--", "flock", tmp_path / "lock", "true")
+    [sleep] = [part for part in parts(tmp_path / "a.ww", "timer") if part["pid"] == holder.pid]
+    assert sleep["max_ns"] == pytest.approx(300 * MS, abs=30 * MS)
+
+
+# These mostly sleep, so a busy machine does not change their answers. `make accuracy` runs all.
+@pytest.mark.parametrize("name", ["tcp-late", "pipe-full", "nagle"])
+def test_the_verdict_on_a_real_program(name):
+    case = programs.workload(name)
+    found = programs.answer(WHYWAIT, case)
+    assert not case.missing_from(found.verdict), found.verdict
+    assert found.elapsed - found.saving == pytest.approx(case.run("fixed"), abs=found.elapsed / 10)
+
+
+def test_the_flame_graph_tops_a_wait_with_its_resource(recorded):
+    path, expected = recorded
+    stacks = folded(path, "--off")
+    assert weight(stacks, "read_cache", "[lock: cache_lock]") > 50 * MS
+    assert weight(stacks, "read_cache", "[lock: mutex]") > 50 * MS
+    assert weight(stacks, f"[socket: {expected['recv']['name']}]") > 30 * MS
