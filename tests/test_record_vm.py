@@ -1,5 +1,6 @@
 """The recorder in the lab VM, on Linux 6.1: one boot records every scenario of lab/recorder, and
 each must meet the truth that was measured during it. That needs no root."""
+import collections
 import json
 import os
 import shutil
@@ -150,8 +151,9 @@ def test_the_kernel_command_line_traces_from_pid_1_on(lab):
 
 
 def test_each_limit_is_named_with_its_cgroup(lab):
-    found = {(part["call"], part["resource"]["name"]): part["ns"]
-             for part in parts(lab / "limits.ww", "limit")}
+    found = collections.Counter()
+    for part in parts(lab / "limits.ww", "limit"):
+        found[part["call"], part["resource"]["name"]] += part["ns"]
     assert set(found) == {("cpu.max", "/quota"), ("memory.high", "/memory-high"),
                           ("io.max", "/io-max")}
     assert found["cpu.max", "/quota"] > 400 * MS  # 150 ms of work, at 20 ms in each 100

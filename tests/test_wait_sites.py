@@ -4,7 +4,7 @@ import pytest
 from record_support import MS, causes
 from site_support import rows
 from test_recording_format import (END, HEADER, SESSION, SLEEPING, TIMER, chunk, event, record,
-                                   signed, switch)
+                                   switch)
 
 
 def perf_script(state, kernel, user):

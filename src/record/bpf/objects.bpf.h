@@ -188,7 +188,9 @@ static __always_inline __u32 name_socket(Inquiry *inquiry, __u32 slot, struct fi
     struct sock_common *common = (void *)sock_of(file);
     __u64 far_end =
         (__u64)BPF_CORE_READ(common, skc_daddr) << 16 | BPF_CORE_READ(common, skc_dport);
-    __u64 hash = stir(stir((__u64)common, inode_number), far_end);
+    /* The state shows that a Unix socket has been connected, or that one has begun to listen. */
+    __u64 state = BPF_CORE_READ(common, skc_state);
+    __u64 hash = stir(stir((__u64)common, inode_number), far_end << 8 | state);
     RawObjectFacts *facts = begin_object(inquiry, slot, hash, OBJECT_SOCKET);
     if (facts) {
         facts->number = inode_number;
