@@ -112,3 +112,15 @@ def test_a_real_trace_with_no_wall_clock_loads_whole(fleet):
     rows = load(fleet[1], DATA / "process" / "lock-behind-disk.txt.zst", "--host", "oak")
     count = "SELECT count() FROM whywait.intervals WHERE host = 'oak'"
     assert rows > 100 and query(fleet[0], count) == [(str(rows),)]
+
+
+def test_root_causes_are_added_to_a_fleet_that_has_rows(fleet):
+    count = "SELECT count() FROM whywait.intervals"
+    before = query(fleet[0], count)
+    for port in fleet:
+        query(port, (SQL / "add-root-causes.sql").read_text())
+    assert query(fleet[0], count) == before
+    load(fleet[0], DATA / "vm" / "disk-timer.dat", "--host", "yew", "--root-cause")
+    device, waited_s, hosts = query(fleet[1], (SQL / "slow-devices.sql").read_text())[0]
+    assert (device, hosts) == ("virtio_blk", "1")
+    assert float(waited_s) == pytest.approx(5.05, rel=0.05)  # the guest's own time in its reads
