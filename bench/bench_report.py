@@ -3,8 +3,28 @@ import json
 import subprocess
 from pathlib import Path
 
-from harness import WHYWAIT, measure, show, show_ratio
+from harness import ROOT, WHYWAIT, measure, show, show_ratio
 from long_trace import measure_piped
+
+
+BASELINE = "4bc599f"  # the release before the wait graph
+
+
+def build_baseline(data: Path) -> Path:
+    source = data / BASELINE
+    if not (source / "build" / "whywait").exists():
+        source.mkdir(exist_ok=True)
+        tree = subprocess.run(["git", "archive", BASELINE], cwd=ROOT, capture_output=True, check=True)
+        subprocess.run(["tar", "x"], input=tree.stdout, cwd=source, check=True)
+        subprocess.run(["make", "MESON_OPTIONS=-Drecorder=disabled"], cwd=source, check=True,
+                       stdout=subprocess.DEVNULL)
+    return source / "build" / "whywait"
+
+
+def time_window_queries(trace: Path) -> float:
+    subprocess.run(["ninja", "-C", WHYWAIT.parent, "tests/window-queries"], check=True,
+                   stdout=subprocess.DEVNULL)
+    return float(subprocess.check_output([WHYWAIT.parent / "tests/window-queries", trace, "churn"]))
 
 
 def main(data: Path) -> None:
@@ -15,7 +35,13 @@ def main(data: Path) -> None:
     for what in (["report"], ["report", "--focus", "postgres"], ["vcpu", "--root-cause", "-i"]):
         cost = measure([WHYWAIT, *what, trace], runs=3)
         show_ratio(f"{' '.join(what)} big.dat, to wc -l big.txt", cost, peer, 20)
-        show("  memory for each switch", cost.peak_mb * 1e6 / switches, "bytes", 100)
+        show("  memory for each switch", cost.peak_mb * 1e6 / switches, "bytes",
+             80 if what == ["report"] else 100)
+    report = measure([WHYWAIT, "report", trace])
+    show_ratio(f"report big.dat, to commit {BASELINE}", report,
+               measure([build_baseline(data), "report", trace]), 1)
+    show("10,000 queries of 1 ms, to the report", time_window_queries(trace) / report.seconds,
+         "times", 2)
 
     # Without its vCPUs' names the same trace is a program of ten threads, which takes another path.
     for what, vcpus in (("a VM", True), ("a program", False)):

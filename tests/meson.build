@@ -15,3 +15,6 @@ if get_option('fuzz')
       link_args: '-fsanitize=fuzzer')
   endforeach
 endif
+
+executable('window-queries', '../bench/window-queries.c', dependencies: whywait,
+  build_by_default: false)
