@@ -120,20 +120,23 @@ def test_of_two_vms_the_saving_is_that_of_the_one_that_waited():
     assert "IO slow" in verdict and "the VM that waited up to 5." in verdict
 
 
-def shared(pattern):
-    return [pytest.param(path, id=path.name) for path in sorted(PROCESS.glob(pattern))
-            if "fixed" not in path.name]
+def shared(workload, forms):
+    return [pytest.param(PROCESS / (workload + form), id=workload + form, marks=needs_shared)
+            for form in forms.split()]
 
 
-@pytest.mark.parametrize("path", [DATA / "process" / "lock-behind-disk.txt.zst",
-                                  *shared("lock-behind-disk*")])
+@pytest.mark.parametrize("path", [DATA / "process" / "lock-behind-disk.txt.zst", *shared(
+    "lock-behind-disk", """-perf-pipe.data -perf-pipe.script.txt -perf-z.data -perf-z.script.txt
+    -perf.data -perf.script.txt.zst -tracefs-tgid.txt -tracefs.txt .dat .v6.dat .report.txt
+    .report-N.txt .report-R.txt .report-l.txt .report-t.txt""")])
 def test_lock_behind_disk_blames_the_disk(path):
     first = report(path)["causes"][0]
     assert (first["kind"], first["name"], first["chain"][-1]) == ("disk", "254:0", "holder")
     assert 30 * 20 * MS < first["ns"] < 30 * 22.5 * MS
 
 
-@pytest.mark.parametrize("path", [DATA / "process" / "pipeline.txt.zst", *shared("pipeline*")])
+@pytest.mark.parametrize("path", [DATA / "process" / "pipeline.txt.zst",
+                                  *shared("pipeline", ".dat -perf.data -perf.script.txt.zst")])
 def test_pipeline_blames_filter(path):
     first = report(path)["causes"][0]
     assert (first["kind"], first["name"]) == ("cpu", "filter")

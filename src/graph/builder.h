@@ -38,11 +38,12 @@ typedef struct {
 } InferredSpan;
 
 typedef struct {
-    uint8_t *tags;       /* by interval; NULL if none has any */
-    GArray *repetitions; /* Repetition, in order; may be NULL */
-    GArray *inferred;    /* InferredSpan, in order and apart; may be NULL */
-    uint8_t has;         /* HAS_ flags */
-    bool joined;         /* its exit woke its parent */
+    uint8_t *tags;         /* by interval; NULL if none has any */
+    GArray *repetitions;   /* Repetition, in order; may be NULL */
+    GArray *inferred;      /* InferredSpan, in order and apart; may be NULL */
+    GArray *locked_sleeps; /* LockedSleep, in order; may be NULL */
+    uint8_t has;           /* HAS_ flags */
+    bool joined;           /* its exit woke its parent */
     bool killed;
 } GraphThread;
 
@@ -68,7 +69,7 @@ static inline GraphThread *graph_thread(const WaitGraph *graph, ThreadId thread)
 }
 
 void graph_add_tags(WaitGraph *graph, ThreadId thread, uint32_t index, unsigned tags);
-/* After the thread's earlier ones. */
+/* After the thread's earlier ones. One that overlaps them is dropped. */
 void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span);
 
 /* The rules that do not depend on the question, in the order in which they run. */
@@ -80,3 +81,5 @@ void infer_cpu_quotas(WaitGraph *graph);
 void infer_vcpu_waits(WaitGraph *graph);
 void infer_guest_waits(WaitGraph *graph);
 void find_contended_locks(WaitGraph *graph);
+void infer_lock_holders(WaitGraph *graph);
+void infer_event_loops(WaitGraph *graph);

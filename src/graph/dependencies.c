@@ -117,7 +117,8 @@ static void note_wakeup(Search *search, ReplayThread *replayed, const HistorySli
         return;
     }
     if (deps_is_chance(deps, wait, index)) {
-        deps_tie(deps, waker, wait->end, replayed, wait->end, IN_MOST);
+        if (graph_site(deps->graph, wait->site).kind != WAIT_LOCK)
+            deps_tie(deps, waker, wait->end, replayed, wait->end, IN_MOST);
         return;
     }
     if (waker->thread->parent != wait->thread && wait->other != replayed->thread->parent) {

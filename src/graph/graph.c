@@ -40,6 +40,8 @@ static void build(void *data)
     infer_vcpu_waits(graph);
     infer_guest_waits(graph);
     find_contended_locks(graph);
+    infer_lock_holders(graph);
+    infer_event_loops(graph);
 }
 
 static void clear_thread(void *data)
@@ -47,6 +49,7 @@ static void clear_thread(void *data)
     GraphThread *thread = data;
     g_free(thread->tags);
     g_clear_pointer(&thread->repetitions, g_array_unref);
+    g_clear_pointer(&thread->locked_sleeps, g_array_unref);
     g_clear_pointer(&thread->inferred, g_array_unref);
 }
 
@@ -135,10 +138,12 @@ void graph_add_tags(WaitGraph *graph, ThreadId thread, uint32_t index, unsigned 
 
 void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span)
 {
-    GraphThread *explained = graph_thread(graph, thread);
-    if (!explained->inferred)
-        explained->inferred = g_array_new(false, false, sizeof(InferredSpan));
-    g_array_append_val(explained->inferred, span);
+    GArray **spans = &graph_thread(graph, thread)->inferred;
+    if (!*spans)
+        *spans = g_array_new(false, false, sizeof(InferredSpan));
+    if (!(*spans)->len ||
+        g_array_index(*spans, InferredSpan, (*spans)->len - 1).span.end <= span.span.start)
+        g_array_append_val(*spans, span);
 }
 
 Interval graph_interval(const WaitGraph *graph, ThreadId thread, uint32_t index)

@@ -9,6 +9,9 @@ const Rule rules[RULE_COUNT] = {
                             "a timer ended a sleep, and not the thread that it cut into"},
     [RULE_TIMED_WAIT] = {"timed_wait", CONFIDENCE_LIKELY,
                          "a wait that timed out and was at once repeated is one wait"},
+    [RULE_LOCK_HOLDER] =
+        {"lock_holder", CONFIDENCE_LIKELY,
+         "whoever ended the nearest wait for a lock also held it when a wait timed out"},
     [RULE_CHANCE_WAIT] = {"chance_wait", CONFIDENCE_LIKELY,
                           "a brief wait after long work alone is no dependency"},
     [RULE_STOP_REQUEST] = {"stop_request", CONFIDENCE_GUESS,
@@ -33,7 +36,7 @@ const Rule rules[RULE_COUNT] = {
     [RULE_AFFINITY] = {"affinity", CONFIDENCE_GUESS,
                        "a thread that waits for its CPUs while another is idle is pinned to them"},
     [RULE_EVENT_LOOP] = {"event_loop", CONFIDENCE_GUESS,
-                         "the connections of an event loop do not wait for each other"},
+                         "a client's connections wait for each other only at the server's lock"},
     [RULE_VM_REQUESTS] = {"vm_requests", CONFIDENCE_LIKELY,
                           "a guest that halts with a request in flight waits for it"},
     [RULE_VM_REPLIES] = {"vm_replies", CONFIDENCE_LIKELY,

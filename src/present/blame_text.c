@@ -54,7 +54,7 @@ static char *describe_part(const Blame *blame, const BlamedCause *cause, const B
     add_clause(text, "in ", code_in_words(part->code));
     if (text->len && part->kernel_ns > part->ns / 2)
         add_clause(text, "", "in the kernel");
-    if (text->len && cause->kind != CAUSE_CPU)
+    if (text->len && cause->kind != CAUSE_CPU && cause->kind != CAUSE_RUNQUEUE)
         add_occurrences(text, part->times);
     return g_string_free(text, false);
 }

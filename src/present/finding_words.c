@@ -6,7 +6,7 @@
 #include "present/short_name.h"
 #include "query/focus.h"
 
-enum { NAME_COLUMNS = 60, PATH_COLUMNS = 44, COMMAND_COLUMNS = 60, MIN_REPEATS = 3 };
+enum { NAME_COLUMNS = 60, PATH_COLUMNS = 44, COMMAND_COLUMNS = 60, MIN_REPEATS = 2 };
 
 static const char *base_name(const char *path)
 {
@@ -258,7 +258,10 @@ static void describe_cause(const Sentence *sentence, bool is_named)
         if (thread && thread->role == ROLE_GO_SCHEDULER && cause->kind == CAUSE_TIMER) {
             g_string_append(out, "all goroutines waiting, until a timer fired");
             add_repeats(sentence, finding->count, finding->part->times.p50_ns);
-            g_string_append(out, " (their own waits, as for a mutex, are not visible)");
+            if (finding->code.function)
+                g_string_append_printf(out, ", the last of them in %s",
+                                       code_in_words(finding->code));
+            g_string_append(out, "; goroutines' own waits, as for a mutex, are not visible");
             return;
         }
         const char *doer = is_named ? "" : name_of_doer(sentence);
@@ -390,7 +393,7 @@ const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, cons
     if (change->kind == CAUSE_INTERRUPT && finding->thread == NO_THREAD)
         return "Moving it to another CPU";
     /* Linux delays an acknowledgement by 40 ms, and Nagle's algorithm waits for it. */
-    if (change->kind == CAUSE_NETWORK && finding->count >= MIN_REPEATS &&
+    if (change->kind == CAUSE_NETWORK && finding->count > MIN_REPEATS &&
         typical >= 39 * MILLISECOND && typical <= 45 * MILLISECOND)
         return "That is how long a delayed ACK holds up Nagle's algorithm: try TCP_NODELAY. An "
                "instant reply";

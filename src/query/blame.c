@@ -39,6 +39,7 @@ uint32_t wait_index(Blame *blame, WaitSiteId site, StackId stack)
 
 void add_wait_share(Blame *blame, uint32_t wait, ShareKind kind, uint32_t who, int64_t ns)
 {
+    who = kind >= SHARE_CODE ? own_frame_of(blame->builder->codes, who) : who;
     *keyed_array_get(&blame->builder->wait_shares, int64_t, (&(ShareKey){wait, kind, who})) += ns;
 }
 

@@ -1,6 +1,8 @@
 /* Sums a Blame's tallies into its causes, their parts, and the waits that were passed through. */
 #include "query/blame_builder.h"
 
+enum { MINOR_PART = 10 };
+
 static StepTally *tally_at(const Blame *blame, uint32_t index)
 {
     return keyed_array_at(&blame->builder->tallies, StepTally, index);
@@ -79,8 +81,7 @@ static void add_entry(Blame *blame, KeyedArray *parts, const StepTally *tally, B
         uint32_t wait = wait_index(blame, entry.via_site, entry.via_stack);
         entry.via = blame->waits->pdata[wait];
         if (cause->kind != CAUSE_RUNQUEUE)
-            add_wait_share(blame, wait, SHARE_HELD_IN, own_frame_of(builder->codes, cause->stack),
-                           entry.ns);
+            add_wait_share(blame, wait, SHARE_HELD_IN, cause->stack, entry.ns);
     }
     entry.total->ns += entry.ns;
     blame->rule_ns[cause->rule] += entry.ns;
@@ -124,8 +125,10 @@ static void describe_waits(Blame *blame)
         const ShareKey *key = record_set_at(&builder->wait_shares.keys, i);
         int64_t ns = *keyed_array_at(&builder->wait_shares, int64_t, i);
         Largest *largest = &all[key->wait];
-        ((BlamedWait *)blame->waits->pdata[key->wait])->waiters += key->kind == SHARE_WAITER;
-        bool says_nothing = key->kind >= SHARE_CODE && !own_frame_of(builder->codes, key->who);
+        BlamedWait *wait = blame->waits->pdata[key->wait];
+        wait->waiters += key->kind == SHARE_WAITER;
+        /* Code that has a name is not to stand for much more that has none. */
+        bool says_nothing = key->kind >= SHARE_CODE && (!key->who || ns < wait->ns / MINOR_PART);
         if (!says_nothing && ns > largest->ns[key->kind]) {
             largest->ns[key->kind] = ns;
             largest->who[key->kind] = key->who;

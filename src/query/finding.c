@@ -67,8 +67,9 @@ typedef struct {
 
 static bool is_entry_point(const char *function)
 {
-    static const char *const names[] = {"main", "<module>", "_start", "main.main", NULL};
-    return g_strv_contains(names, function) || g_str_has_suffix(function, ".main");
+    static const char *const names[] = {"main", "<module>", "_start", NULL};
+    return g_strv_contains(names, function) || g_str_has_suffix(function, ".main") ||
+           g_str_has_suffix(function, "::main") || g_str_has_suffix(function, "Main");
 }
 
 static void add_functions(KeyedArray *functions, CodeFinder *codes, const StackTable *stacks,
@@ -125,6 +126,9 @@ static void find_hot_function(const Blame *blame, const GPtrArray *entries, Find
     const Function *hot = deepest_with(&functions, finding->kind_ns / 3 * 2);
     if (!hot || is_entry_point(hot->code.function))
         hot = deepest_with(&functions, finding->kind_ns / 4);
+    /* An entry point is worth naming only if the time is its own. */
+    if (hot && is_entry_point(hot->code.function) && finding->code.function != hot->code.function)
+        hot = NULL;
     finding->code = hot ? hot->code : (Code){0};
     finding->code_ns = hot ? hot->ns : 0;
 }
@@ -162,13 +166,19 @@ static void describe(const Blame *blame, const GPtrArray *entries, KeyedArray *s
                      Finding *finding)
 {
     int64_t guessed[RULE_COUNT] = {0};
+    /* The waits for a CPU that follow a file's or a lock's do not say what it is. */
+    bool has_more_than_queues = false;
+    for (guint i = 0; i < entries->len; i++)
+        has_more_than_queues |=
+            ((const BlameEntry *)entries->pdata[i])->cause.kind != CAUSE_RUNQUEUE;
     for (guint i = 0; i < entries->len; i++) {
         const BlameEntry *entry = entries->pdata[i];
         RuleId rule = entry->cause.rule;
         finding->ns += entry->ns;
         guessed[rule] += rules[rule].confidence == CONFIDENCE_GUESS ? entry->ns : 0;
         finding->guess = guessed[rule] > guessed[finding->guess] ? rule : finding->guess;
-        add_share(&shares[BY_CAUSE], entry->total, entry);
+        if (entry->cause.kind != CAUSE_RUNQUEUE || !has_more_than_queues)
+            add_share(&shares[BY_CAUSE], entry->total, entry);
         add_share(&shares[BY_VIA], entry->via, entry);
         add_share(&shares[BY_RESOURCE],
                   graph_resource(blame->graph, site_of(blame->graph, entry)).name, entry);

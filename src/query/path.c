@@ -1,6 +1,7 @@
 #include "query/path.h"
 
 #include "base/intern.h"
+#include "graph/infer/event_loop.h"
 
 enum { MAX_IDLE_HOPS = 256 }; /* more than this at one instant is a cycle, which ties can make */
 
@@ -144,22 +145,27 @@ void path_chain(const PathStep *step, Chain *chain)
 }
 
 /* Gives the time back to `since` to a cause. */
-static void charge(PathWalker *walker, Cause cause, int64_t since)
+static void charge_via(PathWalker *walker, Cause cause, int64_t since, const FollowedWait *via)
 {
     if (since >= walker->now)
         return;
-    uint32_t via = active_via(walker, walker->chain->len);
     const Link *link = top(walker);
-    PathStep step = {{since, walker->now},
-                     link->thread,
-                     cause,
-                     via ? &link_at(walker, via - 1)->wait : NULL,
-                     walker};
+    PathStep step = {.span = {since, walker->now},
+                     .thread = link->thread,
+                     .cause = cause,
+                     .via = via,
+                     .walker = walker};
     if (cause.rule == RULE_NONE && walker->now > link->needed)
         step.cause.rule = link->rule;
     walker->visitor.step(walker->visitor.data, &step);
     walker->now = since;
     walker->idle_hops = 0;
+}
+
+static void charge(PathWalker *walker, Cause cause, int64_t since)
+{
+    uint32_t via = active_via(walker, walker->chain->len);
+    charge_via(walker, cause, since, via ? &link_at(walker, via - 1)->wait : NULL);
 }
 
 /* Where the trace cannot tell what a lock's holder did, the lock is all that there is to name. */
@@ -223,9 +229,26 @@ static void follow_waker(PathWalker *walker, const Stretch *wait)
                    .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT)});
 }
 
-static void explain(PathWalker *walker, const Stretch *stretch, int64_t since)
+static void charge_locked_sleep(PathWalker *walker, const LockedSleep *sleep, Cause cause,
+                                int64_t since)
+{
+    FollowedWait lock = {sleep->wait.thread, sleep->holder, sleep->wait.site, sleep->wait.stack};
+    if (walker->visitor.wait)
+        walker->visitor.wait(walker->visitor.data, &lock, walker->now - since);
+    cause.rule = RULE_EVENT_LOOP;
+    charge_via(walker, cause, since, &lock);
+}
+
+static void explain(PathWalker *walker, const Stretch *stretch, uint32_t index, int64_t since)
 {
     Cause cause = stretch->cause;
+    const LockedSleep *locked = cause.kind == CAUSE_TIMER
+                                    ? graph_locked_sleep(walker->graph, top(walker)->thread, index)
+                                    : NULL;
+    if (locked) {
+        charge_locked_sleep(walker, locked, cause, since);
+        return;
+    }
     if (stretch->waker != NO_THREAD && walker->idle_hops < MAX_IDLE_HOPS) {
         follow_waker(walker, stretch);
         return;
@@ -317,7 +340,7 @@ static void take_step(PathWalker *walker)
     if (interval.end < walker->now)
         charge_unknown(walker, cause_unknown(LABEL_WAKER_NOT_TRACED), MAX(since, interval.end));
     else
-        explain(walker, &stretch, MAX(since, stretch.span.start));
+        explain(walker, &stretch, index, MAX(since, stretch.span.start));
 }
 
 static int64_t active_within(const History *history, ThreadId thread, Span span)

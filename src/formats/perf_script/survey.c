@@ -47,7 +47,8 @@ typedef struct {
     size_t weighted_switches, single_switches;
     size_t unseen_entries; /* a task left a CPU that was last seen going idle */
     bool idle_leaves;
-    bool idle[MAX_CPUS];
+    size_t switches, strangers; /* a task left a CPU that another was last seen to take */
+    int32_t taken_by[MAX_CPUS]; /* a tid, plus one */
 } Tally;
 
 static void tally_switch(Tally *tally, const Header *header)
@@ -61,8 +62,11 @@ static void tally_switch(Tally *tally, const Header *header)
         return;
     tally->idle_leaves |= event.change.prev_tid == 0;
     if (header->cpu != NO_CPU) {
-        tally->unseen_entries += tally->idle[header->cpu];
-        tally->idle[header->cpu] = event.change.next_tid == 0;
+        int32_t *last = &tally->taken_by[header->cpu];
+        tally->switches++;
+        tally->unseen_entries += *last == 1;
+        tally->strangers += *last && *last - 1 != event.change.prev_tid;
+        *last = event.change.next_tid + 1;
     }
 }
 
@@ -83,10 +87,10 @@ PerfDialect survey_perf_script(const uint8_t *head, size_t size, Trace *trace)
             tally_switch(&tally, &header);
     }
     bool injected = tally.weighted_switches && !tally.single_switches;
+    bool has_holes = tally.unseen_entries || tally.strangers > tally.switches / 2;
     return (PerfDialect){
         .untimed = tally.untimed > tally.timed,
         .injected = injected,
-        .scoped =
-            tally.own_switch_records || (tally.unseen_entries && !tally.idle_leaves && !injected),
+        .scoped = tally.own_switch_records || (has_holes && !tally.idle_leaves && !injected),
     };
 }

@@ -1,6 +1,7 @@
 /* A thread that polls is not waiting for its timer: it sleeps as many times as it takes for
- * something else to happen. Where a wake-up ends the sleeps, timed_wait.c has joined them; here
- * they just stop. */
+ * something else to happen. Either the sleeps just stop, or they are the timeouts of a thread that
+ * looks after something and then waits for another. Those of one repeated wait are timed_wait.c's.
+ */
 #include "graph/dependencies.h"
 
 #include "base/search.h"
@@ -16,6 +17,7 @@ typedef struct {
     int64_t start;
     Span last;
     uint32_t count;
+    bool are_timeouts; /* of waits that something else could have ended */
 } Series;
 
 typedef struct {
@@ -72,8 +74,10 @@ static Ending idle_worker(const Search *search)
     return (Ending){since, search->deps->by_id[channel->sleeper]};
 }
 
-static void add_poll_loop(ReplayThread *replayed, Span loop)
+static void add_poll_loop(Search *search, Span loop)
 {
+    ReplayThread *replayed = search->replayed;
+    search->deps->rule_ns[RULE_POLL_LOOP] += loop.end - loop.start;
     if (!replayed->poll_loops)
         replayed->poll_loops = g_array_new(false, false, sizeof(Span));
     g_array_append_val(replayed->poll_loops, loop);
@@ -88,8 +92,7 @@ static void close_series(Search *search)
     const Ending *ending = ending_in(search->endings, series.last);
     Ending awaited = ending ? *ending : idle_worker(search);
     if (awaited.replayed && awaited.replayed != search->replayed) {
-        add_poll_loop(search->replayed, (Span){series.start, series.last.start});
-        search->deps->rule_ns[RULE_POLL_LOOP] += series.last.start - series.start;
+        add_poll_loop(search, (Span){series.start, series.last.start});
         deps_tie(search->deps, awaited.replayed, awaited.time, search->replayed, awaited.time,
                  IN_ALL);
     }
@@ -114,13 +117,19 @@ static void find_poll_loops(Search *search)
             work += wait.end - wait.start;
         if (!interval_is_off_queue(&wait))
             continue;
-        if (!continues_series(search, &wait, work) || wait.wake != WAKE_TIMER) {
-            close_series(search);
-            search->series = (Series){wait.start};
+        bool continues = continues_series(search, &wait, work);
+        if (!continues || wait.wake != WAKE_TIMER) {
+            if (continues && search->series.are_timeouts && deps_follows(search->deps, &wait))
+                add_poll_loop(search, (Span){search->series.start, search->series.last.end});
+            else
+                close_series(search);
+            search->series = (Series){wait.start, .are_timeouts = true};
         }
         if (wait.wake == WAKE_TIMER) {
             search->series.last = (Span){wait.start, wait.end};
             search->series.count++;
+            WaitKind kind = graph_site(search->deps->graph, wait.site).kind;
+            search->series.are_timeouts &= kind == WAIT_CONDITION || kind == WAIT_POLL;
         }
         while (search->point < search->point_count &&
                g_array_index(replayed->points, SyncPoint, search->point).time <= wait.end)
@@ -135,7 +144,7 @@ void infer_poll_loops(Dependencies *deps)
     g_autoptr(GArray) endings = find_endings(deps);
     for (uint32_t i = 0; i < deps->threads->len; i++) {
         ReplayThread *replayed = deps->threads->pdata[i];
-        if (!replayed->in_query || replayed->outside_waits < MIN_UNNAMED_SLEEPS)
+        if (!replayed->in_query || !replayed->outside_waits)
             continue;
         sort_sync_points(replayed);
         find_poll_loops(&(Search){deps, endings, replayed, .point_count = replayed->points->len});

@@ -66,4 +66,7 @@ enum {
 enum { BROADCAST_LATENCIES = 4, BROADCAST_PART = 20 /* of the work before the first */ };
 
 /* event_loop */
-enum { MIN_CONNECTIONS = 2 };
+enum { MAX_QUEUE_HOPS = 256 };
+
+/* lock_holder */
+enum { HOLDER_SEARCH_INTERVALS = 96 };

@@ -2,8 +2,8 @@
  * all: curl polls a socket each second, and Python waits for the GIL 5 ms at a time.
  *
  * The danger is a thread that uses the timeout as a sleep, then sends a request and waits for the
- * reply. So the waits are not joined if it woke anybody in between, nor if a reply from outside the
- * machine comes at once after the timeout, or habitually after exactly one. */
+ * reply. So, but for a lock, the waits are not joined if it woke anybody in between, nor if a reply
+ * from outside the machine comes at once after the timeout, or habitually after exactly one. */
 #include "graph/builder.h"
 
 #include "base/search.h"
@@ -67,6 +67,8 @@ static bool is_same_call(const WaitGraph *graph, const Interval *timeout, const 
 {
     WaitSite a = graph_site(graph, timeout->site);
     WaitSite b = graph_site(graph, next->site);
+    if (a.kind == WAIT_LOCK)
+        return b.kind == WAIT_LOCK && a.resource == b.resource;
     return a.kind == b.kind && a.call == b.call && a.kind != WAIT_SLEEP && a.kind != WAIT_LIMIT &&
            (a.resource == b.resource || a.kind == WAIT_POLL) && (b.timed || !a.timed);
 }
@@ -98,7 +100,8 @@ static void find_candidates(const WaitGraph *graph, ThreadId thread, const GArra
         const Interval *last = &series.last;
         bool repeats = series.count && work <= (last->end - last->start) / LOOK_PART &&
                        is_same_call(graph, last, &wait) &&
-                       !woke_any(wakeups, (Span){last->end, wait.start});
+                       (graph_site(graph, wait.site).kind == WAIT_LOCK ||
+                        !woke_any(wakeups, (Span){last->end, wait.start}));
         work = 0;
         if (wait.wake == WAKE_TIMER) {
             series =

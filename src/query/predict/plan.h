@@ -17,6 +17,7 @@ typedef struct {
     double weight;    /* the factor on the time that it keeps others off a CPU */
     double speed[ASSUMPTIONS_COUNT]; /* the factor on its steps' work */
     Cause main_delay;                /* what most of its delays are owed to */
+    double overlapped; /* the least that its sleeps take, if its connections need not take turns */
 } ThreadPlan;
 
 typedef struct {

@@ -267,5 +267,10 @@ Outcome simulate(const Plan *plan, Assumptions assumptions)
     run_to_end(&simulator);
     for (uint32_t i = 0; i < sizes->len; i++)
         g_array_unref(cpu_sets[i].working);
+    for (uint32_t i = 0; i < plan->threads->len; i++) {
+        const ThreadPlan *planned = &g_array_index(plan->threads, ThreadPlan, i);
+        if (is_assumed(&simulator, planned->required))
+            simulator.now = MAX(simulator.now, later_by(0, planned->overlapped));
+    }
     return (Outcome){simulator.unfinished ? -1 : simulator.now, pace_of(plan, simulator.path)};
 }

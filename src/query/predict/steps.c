@@ -1,5 +1,6 @@
 #include "query/predict/steps.h"
 
+#include "graph/infer/event_loop.h"
 #include "graph/infer/thresholds.h"
 
 #include <string.h>
@@ -286,11 +287,26 @@ static bool is_polling(StepBuilder *builder, const Interval *wait)
     return false;
 }
 
+/* Without the lock, the sleeps of all of its connections pass side by side with the thread's work.
+ */
+static double unlock_sleep(StepBuilder *builder, uint32_t index, double length)
+{
+    const Planner *planner = builder->planner;
+    const LockedSleep *sleep =
+        graph_locked_sleep(builder->graph, builder->replayed->thread->id, index);
+    if (!sleep)
+        return length;
+    builder->plan->overlapped += length / (1 + sleep->queued);
+    return length * change_wait_factor(builder->graph, planner->changes, planner->count,
+                                       sleep->wait.site, sleep->wait.stack);
+}
+
 static void add_outside_wait(StepBuilder *builder, const Interval *wait, uint32_t index)
 {
     Cause cause = graph_wait_cause(builder->graph, wait);
     Span rest = {MAX(wait->start, builder->awaited_until), wait->end};
     double length = scaled_length(builder, index, rest, &cause);
+    length = unlock_sleep(builder, index, length);
     bool polls = is_polling(builder, wait);
     unsigned periodic = polls ? 0 : builder->replayed->periodic[cause.kind];
     unsigned assumed = builder->assumed = polls ? IN_MOST : IN_ALL;

@@ -1,0 +1,108 @@
+#include "graph/infer/event_loop.h"
+
+#include "base/search.h"
+#include "graph/builder.h"
+#include "graph/infer/thresholds.h"
+
+/* A wait for a lock by a thread that is serving `client`. */
+typedef struct {
+    ThreadId client, server;
+    uint32_t index;
+    Span span;
+} QueuedRequest;
+
+static int by_client_then_start(const void *left, const void *right)
+{
+    const QueuedRequest *a = left;
+    const QueuedRequest *b = right;
+    if (a->client != b->client)
+        return a->client < b->client ? -1 : 1;
+    return (a->span.start > b->span.start) - (a->span.start < b->span.start);
+}
+
+/* A thread serves whoever last woke it through a socket. */
+static void find_queued(const WaitGraph *graph, ThreadId server, GArray *queued)
+{
+    ThreadId client = NO_THREAD;
+    for (uint32_t index = 0; index < history_count(graph->history, server); index++) {
+        Interval wait = graph_interval(graph, server, index);
+        if (graph_site(graph, wait.site).kind != WAIT_LOCK) {
+            if (wait.wake == WAKE_THREAD &&
+                graph_resource(graph, wait.site).kind == RESOURCE_SOCKET)
+                client = wait.other;
+        } else if (client != NO_THREAD && graph_thread(graph, client)->has & HAS_TIMER_WAKE) {
+            g_array_append_val(queued,
+                               ((QueuedRequest){client, server, index, {wait.start, wait.end}}));
+        }
+    }
+}
+
+/* The last thread in the chain of waits from `request` at `time`, if it waits for the client. */
+static ThreadId holder_awaiting_client(const WaitGraph *graph, const QueuedRequest *request,
+                                       int64_t time)
+{
+    ThreadId thread = request->server;
+    for (int hop = 0; hop < MAX_QUEUE_HOPS && history_count(graph->history, thread); hop++) {
+        Interval wait = graph_wait(graph, thread, history_find(graph->history, thread, time));
+        if (wait.wake != WAKE_THREAD)
+            break;
+        if (wait.other == request->client)
+            return hop ? thread : NO_THREAD;
+        thread = wait.other;
+    }
+    return NO_THREAD;
+}
+
+static void find_locked_sleeps(WaitGraph *graph, const QueuedRequest *requests, uint32_t count)
+{
+    ThreadId client = requests->client;
+    GArray *sleeps = graph_thread(graph, client)->locked_sleeps =
+        g_array_new(false, false, sizeof(LockedSleep));
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    uint32_t next = 0;
+    for (uint32_t index = 0; index < history_count(graph->history, client); index++) {
+        Interval sleep = graph_wait(graph, client, index);
+        if (sleep.wake != WAKE_TIMER)
+            continue;
+        int64_t middle = sleep.start + (sleep.end - sleep.start) / 2;
+        for (; next < count && requests[next].span.start <= middle; next++)
+            g_ptr_array_add(waiting, (void *)&requests[next]);
+        for (guint i = waiting->len; i-- > 0;) {
+            if (((const QueuedRequest *)waiting->pdata[i])->span.end <= middle)
+                g_ptr_array_remove_index_fast(waiting, i);
+        }
+        const QueuedRequest *request = waiting->len ? waiting->pdata[0] : NULL;
+        ThreadId holder = request ? holder_awaiting_client(graph, request, middle) : NO_THREAD;
+        if (holder != NO_THREAD)
+            g_array_append_val(
+                sleeps,
+                ((LockedSleep){index, waiting->len,
+                               graph_interval(graph, request->server, request->index), holder}));
+    }
+}
+
+void infer_event_loops(WaitGraph *graph)
+{
+    g_autoptr(GArray) queued = g_array_new(false, false, sizeof(QueuedRequest));
+    for (ThreadId id = 0; graph->locks->len && id < graph->threads->len; id++) {
+        if (graph_thread(graph, id)->has & HAS_SITE)
+            find_queued(graph, id, queued);
+    }
+    g_array_sort(queued, by_client_then_start);
+    const QueuedRequest *all = (const QueuedRequest *)queued->data;
+    for (uint32_t first = 0, end = 0; first < queued->len; first = end) {
+        while (end < queued->len && all[end].client == all[first].client)
+            end++;
+        find_locked_sleeps(graph, all + first, end - first);
+    }
+}
+
+const LockedSleep *graph_locked_sleep(const WaitGraph *graph, ThreadId thread, uint32_t index)
+{
+    const GArray *all = graph_thread(graph, thread)->locked_sleeps;
+    if (!all)
+        return NULL;
+    const LockedSleep *sleeps = (const LockedSleep *)all->data;
+    uint32_t found = PARTITION_POINT(i, all->len, sleeps[i].index < index);
+    return found < all->len && sleeps[found].index == index ? &sleeps[found] : NULL;
+}
