@@ -14,8 +14,9 @@ def build_baseline(data: Path) -> Path:
     source = data / BASELINE
     if not (source / "build" / "whywait").exists():
         source.mkdir(exist_ok=True)
-        tree = subprocess.run(["git", "archive", BASELINE], cwd=ROOT, capture_output=True, check=True)
-        subprocess.run(["tar", "x"], input=tree.stdout, cwd=source, check=True)
+        tree = subprocess.check_output(["git", "archive", BASELINE], cwd=ROOT)
+        subprocess.run(["tar", "x"], input=tree, cwd=source, check=True)
+        subprocess.run([source / "scripts" / "install-packages", "build"], check=True)
         subprocess.run(["make", "MESON_OPTIONS=-Drecorder=disabled"], cwd=source, check=True,
                        stdout=subprocess.DEVNULL)
     return source / "build" / "whywait"
