@@ -1,8 +1,13 @@
 """The names and figures on the timeline's page, against those that a trace was built with."""
+import os
+import re
+import subprocess
+
 import pytest
 
+from server_sketch import BY_TIMER, ENDPOINT, ServerSketch
 from sketch import MS, Sketch
-from support import DATA
+from support import DATA, needs_root, run
 from timeline_page import ENTER
 from timeline_traces import relay
 
@@ -83,6 +88,62 @@ def test_markers_are_drawn_under_their_thread_and_select_their_span(open_page):
     assert "frame <1>\ntook\t60.00 ms" in page.hover(page.point(row, 30 * MS, down=7))
     assert "layout: 30.00 ms of app" in page.click(page.point(row, 30 * MS, down=22))
     assert (page.totals()["running"], page.totals()["sleep"]) == (10 * MS, 20 * MS)
+    page.keys("/FRAME" + ENTER + "n")
+    assert page.selected == {"tid": None, "start": 10 * MS, "end": 70 * MS}
     before = page.picture()
     page.reload()
     assert page.picture() == before
+
+
+def test_a_request_lights_up_its_own_path(open_page, tmp_path):
+    sketch = ServerSketch("server")
+    for i in range(98):
+        sketch.serve("server", 10 + 5 * i, 1)
+    for start, nap in (600, 48), (800, 68):
+        sketch.burst("server", start, start + 1)
+        sketch.burst("server", start + 1 + nap, start + 2.01 + nap, BY_TIMER)
+        sketch.reply(start + 2 + nap, "server", start)
+    page = open_page(sketch.save(tmp_path / "server.ww", 1000))
+    assert f"slow request of 50.00 ms\nto\t{ENDPOINT}" in page.hover(
+        page.point("requests", 620 * MS, down=7))
+    page.click(page.point("requests", 620 * MS, down=7))
+    assert page.totals("kind") == {"timer": 48 * MS, "cpu": 2 * MS}
+    row = page.row_of(100)
+    assert "text" in page.column(row, 620 * MS) and "text" not in page.column(row, 820 * MS)
+    page.press("[data-slowest]")
+    assert page.totals("kind") == {"timer": 68 * MS, "cpu": 2 * MS}
+    assert "server sleeping on a timer, 68.0 ms" in page.drawn_texts()
+    page.keys("rr")
+    assert page.totals("kind") == {"cpu": 1 * MS}
+    before = page.picture()
+    page.reload()
+    assert page.picture() == before
+
+
+@pytest.mark.system
+@needs_root
+def test_a_recording_shows_commands_resources_and_code(open_page, tmp_path):
+    source = tmp_path / "reader.c"
+    source.write_text("""#include <fcntl.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) { return read(open(argv[1], O_RDWR), &argc, 1) < 0; }""")
+    subprocess.run(["cc", "-g", "-o", "reader", source], cwd=tmp_path, check=True)
+    for name in "left.fifo", "right.fifo":
+        os.mkfifo(tmp_path / name)
+    script = ("./reader left.fifo & ./reader right.fifo & sleep 0.5;"
+              " echo >left.fifo; echo >right.fifo; wait")
+    run("record", "-o", "readers.ww", "--", "sh", "-c", script, cwd=tmp_path)
+    page = open_page(tmp_path / "readers.ww", fragment="#q=reader")
+    assert {"reader left.fifo", "reader right.fifo"} <= set(page.texts("[data-row^=t] .name"))
+    page.keys("/./reader right" + ENTER)
+    wait = page.js("""return (async () => {
+        const {timeline, layout} = whywait.session, waits = [];
+        const {thread} = layout.rows.findLast(row => row.thread?.name == "reader");
+        await timeline.track(thread.states).eachItem(thread.span, item =>
+            timeline.siteOf(item)?.call != "read" || waits.push({...item, tid: thread.tid}) > 0);
+        return waits.find(({key}) => key == 3);
+    })()""")
+    page.show(wait["start"], wait["end"])
+    tooltip = page.hover(page.point(page.row_of(wait["tid"]), (wait["start"] + wait["end"]) / 2))
+    assert "command\t./reader right.fifo" in tooltip and "in code\tmain (reader.c:3)" in tooltip
+    assert re.search(r"waited on\tpipe \S*right.fifo", tooltip)

@@ -37,6 +37,7 @@ sources += files(
   'timeline/process_labels.c',
   'timeline/process_tree.c',
   'timeline/report_manifest.c',
+  'timeline/request_lanes.c',
   'timeline/side_events.c',
   'timeline/span_lanes.c',
   'timeline/timeline.c',

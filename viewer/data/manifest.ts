@@ -74,6 +74,8 @@ export interface Thread {
   samples: TrackId | null;
   /** One for each depth. */
   markers: TrackId[];
+  /** Indexes of the sources. */
+  markerNames: number[];
 }
 
 export interface Process {

@@ -5,7 +5,7 @@ import { clamp } from "../data/search";
 import { isWait, lastWait, type Place, placeAt, wakerOf, walk, wokenBy } from "../data/wakeups";
 import type { Actions } from "../panels/details";
 import { threadsOf } from "../state/rows";
-import { normalQuery, threadMatches } from "../state/search";
+import { nextMarker, normalQuery, threadMatches } from "../state/search";
 import type { Session } from "../state/session";
 
 const FIT_MARGIN = 0.1;
@@ -20,24 +20,28 @@ export class Navigation implements Actions {
 
   constructor(private readonly session: Session) {}
 
-  /** `find` gets the selected interval, if there is one. */
-  private go(find: (place: Place | null) => Promise<Place | null>): void {
-    const { session } = this;
-    const move = async () => {
-      const place = await find(
-        session.selection?.kind === "interval" ? session.selection.place : null,
-      );
-      if (!place) return;
-      await session.selectInterval(place);
-      session.reveal(place.thread);
-      this.bringIntoView(place);
-    };
-    this.queue = this.queue.then(move).catch(session.timeline.store.onError);
+  private enqueue(move: () => Promise<void>): void {
+    this.queue = this.queue.then(move).catch(this.session.timeline.store.onError);
+  }
+
+  private get selectedInterval(): Place | null {
+    const { selection } = this.session;
+    return selection?.kind === "interval" ? selection.place : null;
+  }
+
+  private async goTo(place: Place | null): Promise<void> {
+    if (!place) return;
+    await this.session.selectInterval(place);
+    this.session.reveal(place.thread);
+    this.bringIntoView(place);
   }
 
   /** With nothing selected, any step selects a first interval. */
   private step(find: (place: Place) => Promise<Place | null>): void {
-    this.go((place) => (place ? find(place) : this.placeIn(this.firstThreadInSight(), null)));
+    this.enqueue(async () => {
+      const place = this.selectedInterval;
+      await this.goTo(await (place ? find(place) : this.placeIn(this.firstThreadInSight(), null)));
+    });
   }
 
   /** The threads that have a row of their own, in order; of a closed process, the first. */
@@ -76,16 +80,34 @@ export class Navigation implements Actions {
   private foundThreads(): Thread[] {
     const { query, pinned } = this.session.choices;
     const found = (thread: Thread) =>
-      !pinned.has(`t${thread.id}`) || threadMatches(thread, normalQuery(query));
+      !pinned.has(`t${thread.id}`) ||
+      threadMatches(this.session.timeline, thread, normalQuery(query));
     return this.listedThreads().filter(found);
   }
 
-  /** To the next thread that the search found, wherever in the trace it lived. */
+  /** Gives whether the search has a marker to go to. After the last comes the first. */
+  private async toMarker(): Promise<boolean> {
+    const { session } = this;
+    const query = normalQuery(session.choices.query);
+    const find = (after: number) => nextMarker(session.timeline, this.foundThreads(), query, after);
+    const marker = query && ((await find(session.selectedSpan?.start ?? -1)) ?? (await find(-1)));
+    if (!marker) return false;
+    session.selectMarker(marker);
+    session.reveal(marker.thread);
+    this.fit();
+    return true;
+  }
+
+  private async toThread(): Promise<void> {
+    const [found, place] = [this.foundThreads(), this.selectedInterval];
+    const next = place ? found.indexOf(place.thread) + 1 : 0;
+    await this.goTo(await this.placeIn(found[next % found.length], null));
+  }
+
+  /** To the next marker or else thread that the search found, wherever in the trace it is. */
   toMatch(): void {
-    this.go((place) => {
-      const found = this.foundThreads();
-      const next = place ? found.indexOf(place.thread) + 1 : 0;
-      return this.placeIn(found[next % found.length], null);
+    this.enqueue(async () => {
+      if (!(await this.toMarker())) await this.toThread();
     });
   }
 
@@ -149,7 +171,7 @@ export class Navigation implements Actions {
       session.revealRequest();
       this.fit();
     };
-    if (slowest.length) this.queue = this.queue.then(move).catch(session.timeline.store.onError);
+    if (slowest.length) this.enqueue(move);
   }
 
   fit(): void {

@@ -118,7 +118,7 @@ export function describeMarker(timeline: Timeline, { thread, item }: Place): Nod
 
 export function describeRequest(timeline: Timeline, item: Item): Node[] {
   const slow = item.flags & RequestFlag.Slow;
-  const heading = `A ${slow ? "slow " : ""}request of ${formatDuration(lengthOf(item), 4)}`;
+  const heading = `A ${slow ? "slow " : ""}request of ${formatDuration(lengthOf(item) + item.extra, 4)}`;
   return [
     element("h2", "", swatch(slow ? "slow" : "marker"), heading),
     facts(

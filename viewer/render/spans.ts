@@ -31,7 +31,7 @@ function paintLane(frame: Frame, id: TrackId, top: number): Overlay {
       const name = timeline.nameOf(item);
       const cut = `${name.slice(0, Math.max(1, frame.lettersIn(item) - 1))}…`;
       frame.caption(item, band, palette.text, [
-        `${name}, ${formatDuration(lengthOf(item))}`,
+        `${name}, ${formatDuration(lengthOf(item) + item.extra)}`,
         name,
         cut,
       ]);

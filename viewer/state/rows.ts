@@ -180,7 +180,9 @@ export function processRows(
     const threads = membersOf(process);
     const wholeMatch = query !== "" && processMatches(process, query);
     const wanted = (thread: Thread) =>
-      query ? wholeMatch || threadMatches(thread, query) : choices.showIdle || !thread.idle;
+      query
+        ? wholeMatch || threadMatches(timeline, thread, query)
+        : choices.showIdle || !thread.idle;
     const shown = threads.filter((thread) => wanted(thread) || choices.revealed.has(thread.id));
     const kept = shown.length > 0 || (!query && !process.idle);
     const depth = query || choices.sort !== "tree" ? 0 : process.depth;

@@ -25,6 +25,7 @@ function thread(id: number, name: string): Thread {
     flushWaits: null,
     samples: null,
     markers: [],
+    markerNames: [],
   };
 }
 

@@ -23,6 +23,7 @@ enum {
     WIDTH = PLOT_LEFT + PLOT_WIDTH + TOTAL_COUNT * TOTAL_WIDTH + MARGIN,
     LINE_HEIGHT = 20,
     LETTER_WIDTH = 7,
+    BOLD_PERCENT = 92, /* of as many letters fit */
     TEXT_COLUMNS = (WIDTH - 2 * MARGIN) / LETTER_WIDTH,
     VERDICT_COLUMNS = 100,
     INDENT = 7,
@@ -286,7 +287,8 @@ static void write_title(const Chart *chart, const Strip *strip, int middle)
 {
     int x = MARGIN + INDENT * (int)MIN(strip->depth, MAX_DEPTH);
     g_autofree char *aside = g_strconcat(strip->aside ? " " : "", strip->aside, NULL);
-    int columns = (PLOT_LEFT - x - text_width(aside)) / LETTER_WIDTH;
+    int room = (PLOT_LEFT - x) * (strip->in_focus ? BOLD_PERCENT : 100) / 100;
+    int columns = (room - text_width(aside)) / LETTER_WIDTH;
     g_autofree char *name = fit_name(printable(strip->name), MAX(columns, 4));
     g_autofree char *title = g_strconcat(name, aside, NULL);
     write_text(chart, x, middle, strip->in_focus ? "focus" : "", title);

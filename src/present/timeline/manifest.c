@@ -27,6 +27,23 @@ static json_t *names_json(const Timeline *timeline, const Thread *thread)
     return names;
 }
 
+/* Indexes of the sources, so that a search need not load every marker. */
+static json_t *marker_names_json(const Timeline *timeline, const ThreadRow *row)
+{
+    json_t *places = json_array();
+    g_autoptr(GHashTable) seen = row->marker_track_count ? g_hash_table_new(NULL, NULL) : NULL;
+    for (uint32_t lane = 0; lane < row->marker_track_count; lane++) {
+        const Track *track = timeline->tracks->pdata[row->first_marker_track + lane];
+        for (uint32_t i = 0; i < track->item_count; i++) {
+            const char *name = track->item(track, i).look.source;
+            if (name && g_hash_table_add(seen, (void *)name))
+                json_array_append_new(places,
+                                      json_integer(name_table_place(&timeline->names, name) - 1));
+        }
+    }
+    return places;
+}
+
 static json_t *thread_json(void *data, uint32_t id)
 {
     const Timeline *timeline = data;
@@ -54,6 +71,7 @@ static json_t *thread_json(void *data, uint32_t id)
     for (uint32_t i = 0; i < row->marker_track_count; i++)
         json_array_append_new(markers, json_integer(row->first_marker_track + i));
     json_object_set_new(object, "markers", markers);
+    json_object_set_new(object, "markerNames", marker_names_json(timeline, row));
     return object;
 }
 
@@ -143,7 +161,7 @@ void manifest_add(JsonChunk *manifest, const Timeline *timeline, const char *tit
     json_chunk_add(manifest, "warnings", texts_json(trace->warnings));
     json_chunk_add(manifest, "kinds", kinds_json());
     json_chunk_add(manifest, "report", report_manifest_json(timeline));
-    json_chunk_add(manifest, "requests", json_null());
+    json_chunk_add(manifest, "requests", requests_manifest_json(timeline));
     json_chunk_add_list(manifest, "threads", model_thread_count(timeline->model), thread_json,
                         (void *)timeline);
     json_chunk_add_list(manifest, "processes", timeline->processes->len, process_json,

@@ -40,33 +40,55 @@ static GHashTable *common_arguments(const GPtrArray *processes)
     return by_name;
 }
 
-/* The arguments that are not in `common`, which may be NULL, without their folders. */
-static const char *hint_of(char **arguments, GHashTable *common, bool options)
+/* The kinds of argument, from the most telling. */
+typedef enum { FILE_NAMES, OPERANDS, OPTIONS } Sort;
+
+static bool is_of_sort(const char *word, const char *last, Sort sort)
+{
+    if (sort == OPTIONS || *word == '-')
+        return sort == OPTIONS;
+    const char *dot = strrchr(last, '.');
+    bool temporary = g_str_has_prefix(word, "/tmp/") && last == word + strlen("/tmp/");
+    return sort == OPERANDS || (dot && g_ascii_isalpha(dot[1]) && !temporary);
+}
+
+/* Those of the sort that are not in `common`, which may be NULL, without their folders. */
+static const char *hint_of(char **arguments, GHashTable *common, Sort sort)
 {
     g_autoptr(GString) hint = g_string_new(NULL);
     for (char **word = arguments; *word && hint->len < HINT_BYTES; word++) {
-        if ((common && g_hash_table_contains(common, *word)) || (**word == '-' && !options))
-            continue;
         const char *slash = strrchr(*word, '/');
         const char *last = slash && slash[1] ? slash + 1 : *word;
-        if (!strstr(hint->str, last))
+        if (is_of_sort(*word, last, sort) && !(common && g_hash_table_contains(common, *word)) &&
+            !strstr(hint->str, last))
             g_string_append_printf(hint, "%s%s", hint->len ? " " : "", last);
     }
     return hint->len ? intern_string(hint->str) : NULL;
 }
 
-static void name_process(Process *process)
+/* A page gets mailed, so it does not show the arguments of programs that were only nearby. */
+static bool shows_command(const Process *process)
+{
+    for (guint i = 0; i < process->threads->len; i++) {
+        const ThreadRow *row = process->threads->pdata[i];
+        if (row->thread->target || row->in_focus || row->path_ns)
+            return true;
+    }
+    return false;
+}
+
+static void name_process(Process *process, bool scoped)
 {
     const Thread *leader = ((const ThreadRow *)process->threads->pdata[0])->thread;
     const char *name = leader->process_name ? leader->process_name : leader->name;
     process->name = process->vm ? process->vm : name;
-    process->command = leader->command;
+    process->command = !scoped || shows_command(process) ? leader->command : NULL;
 }
 
-void label_processes(GPtrArray *processes)
+void label_processes(GPtrArray *processes, bool scoped)
 {
     for (guint i = 0; i < processes->len; i++)
-        name_process(processes->pdata[i]);
+        name_process(processes->pdata[i], scoped);
     g_autoptr(GHashTable) by_name = common_arguments(processes);
     for (guint i = 0; i < processes->len; i++) {
         Process *process = processes->pdata[i];
@@ -74,10 +96,9 @@ void label_processes(GPtrArray *processes)
             continue;
         g_auto(GStrv) words = g_strsplit(process->command, " ", -1);
         GHashTable *common = g_hash_table_lookup(by_name, process->name);
-        process->hint = hint_of(words + 1, common, false);
-        if (!process->hint)
-            process->hint = hint_of(words + 1, common, true);
-        if (!process->hint)
-            process->hint = hint_of(words + 1, NULL, false);
+        for (Sort sort = FILE_NAMES; !process->hint && sort <= OPTIONS; sort++)
+            process->hint = hint_of(words + 1, common, sort);
+        for (Sort sort = FILE_NAMES; !process->hint && sort <= OPERANDS; sort++)
+            process->hint = hint_of(words + 1, NULL, sort);
     }
 }

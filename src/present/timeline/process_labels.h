@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
-/* Sets the `name`, `command` and `hint` of each Process. */
-void label_processes(GPtrArray *processes);
+/* Sets the `name`, `command` and `hint` of each Process. `scoped` is as in Trace. */
+void label_processes(GPtrArray *processes, bool scoped);

@@ -71,3 +71,39 @@ json_t *report_manifest_json(const Timeline *timeline)
                      (json_int_t)blame->elapsed, "causes", causes_json(blame), "notes",
                      texts_json(notes), "path", track_json(timeline->path_track), "pathKeys", keys);
 }
+
+static json_t *request_causes_json(const Timeline *timeline)
+{
+    json_t *causes = json_array();
+    for (uint32_t i = 0; i < timeline->requests->causes.count; i++) {
+        const RequestCause *cause = record_set_at(&timeline->requests->causes, i);
+        CauseKind kind = (CauseKind)cause->kind;
+        json_array_append_new(
+            causes,
+            json_pack("{ss so so si so}", "kind", cause_kind_name(kind), "name",
+                      text_or_null(cause->name), "label",
+                      text_or_null(cause_in_words(kind, cause->name)), "thread", (int)cause->thread,
+                      "site", text_or_null(site_in_words(timeline->session->graph, cause->site))));
+    }
+    return causes;
+}
+
+json_t *requests_manifest_json(const Timeline *timeline)
+{
+    const RequestLanes *requests = timeline->requests;
+    if (!requests)
+        return json_null();
+    json_t *lanes = json_array();
+    for (guint i = 0; i < timeline->request_tracks->len; i += 2)
+        json_array_append_new(
+            lanes, json_pack("{so so}", "spans", track_json(timeline->request_tracks->pdata[i]),
+                             "paths", track_json(timeline->request_tracks->pdata[i + 1])));
+    json_t *slowest = json_array();
+    for (guint i = 0; i < requests->slowest->len; i++) {
+        RequestPlace place = g_array_index(requests->slowest, RequestPlace, i);
+        json_array_append_new(slowest,
+                              json_pack("[II]", (json_int_t)place.lane, (json_int_t)place.index));
+    }
+    return json_pack("{sI so so so}", "count", (json_int_t)requests->count, "lanes", lanes,
+                     "causes", request_causes_json(timeline), "slowest", slowest);
+}

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
-/* CauseKind[] and Report | null of viewer/data/manifest.ts. */
+/* CauseKind[], Report | null and Requests | null of viewer/data/manifest.ts. */
 json_t *kinds_json(void);
 json_t *report_manifest_json(const Timeline *timeline);
+json_t *requests_manifest_json(const Timeline *timeline);

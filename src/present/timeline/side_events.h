@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/markers.h"
+#include "model/request_log.h"
 #include "present/timeline/track.h"
 
 typedef struct {
@@ -39,3 +40,4 @@ const GArray *side_events_flush_waits(const SideEvents *events, ThreadId thread)
 const GArray *side_events_samples(const SideEvents *events, ThreadId thread);
 /* Marker, by start. */
 const GArray *side_events_markers(const SideEvents *events);
+const RequestLog *side_events_requests(const SideEvents *events);

@@ -172,6 +172,23 @@ static void add_path(Timeline *timeline)
     track_visit(timeline->path_track, MAX_TIME, credit_thread, timeline);
 }
 
+static void add_requests(Timeline *timeline, const RequestLog *log)
+{
+    g_autoptr(RequestSet) set = requests_from_sockets(timeline->session->graph, log, NULL);
+    if (!set->requests->len)
+        return;
+    RequestLanes *requests = timeline->requests = request_lanes_new(set, &timeline->names);
+    timeline->spans_left_out += requests->left_out;
+    timeline->request_tracks = g_ptr_array_new();
+    for (guint i = 0; i < requests->lanes->len; i++) {
+        g_ptr_array_add(timeline->request_tracks,
+                        (void *)add_items(timeline, 2, requests->lanes->pdata[i]));
+        g_ptr_array_add(
+            timeline->request_tracks,
+            (void *)add_items(timeline, requests->causes.count, requests->paths->pdata[i]));
+    }
+}
+
 static const Track *add_sum(Timeline *timeline, const GPtrArray *tracks, Span span,
                             uint32_t box_count)
 {
@@ -200,7 +217,7 @@ static void add_processes(Timeline *timeline)
 {
     timeline->processes = process_tree(timeline->model, timeline->threads,
                                        vm_finder_vms(timeline->session->vm_finder));
-    label_processes(timeline->processes);
+    label_processes(timeline->processes, model_trace(timeline->model)->scoped);
     g_autoptr(GPtrArray) everything = g_ptr_array_new();
     for (guint i = 0; i < timeline->processes->len; i++) {
         Process *process = timeline->processes->pdata[i];
@@ -294,6 +311,7 @@ Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *
     add_markers(timeline, side_events_markers(events));
     if (focus)
         add_path(timeline);
+    add_requests(timeline, side_events_requests(events));
     add_processes(timeline);
     add_cpus(timeline);
     add_gaps(timeline);
@@ -308,6 +326,8 @@ void timeline_free(Timeline *timeline)
     g_ptr_array_unref(timeline->tracks);
     g_clear_pointer(&timeline->report, report_free);
     g_clear_pointer(&timeline->path, cause_path_free);
+    g_clear_pointer(&timeline->requests, request_lanes_free);
+    g_clear_pointer(&timeline->request_tracks, g_ptr_array_unref);
     g_free(timeline->threads);
     g_ptr_array_unref(timeline->processes);
     g_ptr_array_unref(timeline->cpus);

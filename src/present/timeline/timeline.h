@@ -3,6 +3,7 @@
 
 #include "present/timeline/cause_path.h"
 #include "present/timeline/process_tree.h"
+#include "present/timeline/request_lanes.h"
 #include "present/timeline/side_events.h"
 #include "present/timeline/wakeups.h"
 #include "query/report.h"
@@ -26,13 +27,16 @@ typedef struct {
     GPtrArray *tracks;       /* Track, by id: all those below */
     GPtrArray *items;        /* GArray of Item, for the tracks whose items are kept nowhere else */
     NameTable names;         /* every Look.source */
-    uint64_t spans_left_out; /* markers that found no lane */
+    uint64_t spans_left_out; /* markers and requests that found no lane */
 
     /* These are NULL where there is no focus. */
     const Focus *focus;
     Report *report;
     CausePath *path;
     const Track *path_track;
+
+    RequestLanes *requests;    /* NULL if the trace has none */
+    GPtrArray *request_tracks; /* Track, or NULL: each of its lanes, and then that lane's paths */
 
     ThreadRow *threads;         /* by ThreadId; one that was not observed has no tracks */
     GPtrArray *processes;       /* Process */

@@ -1,0 +1,35 @@
+/* A server's requests as lanes of spans, and beside each lane the paths of its requests. */
+#pragma once
+
+#include "base/record_set.h"
+#include "present/timeline/name_table.h"
+#include "present/timeline/track.h"
+#include "query/requests/request_set.h"
+
+/* In a request's Look.flags. Its `key` is 1 if it is slow, its `source` is its endpoint, `other` is
+ * the thread that answered, and `extra` is its part before the trace. */
+enum { REQUEST_SLOW = 1, REQUEST_HAS_PATH = 2 };
+
+/* What the key of a step stands for. It is compared as bytes. */
+typedef struct {
+    const char *name;
+    uint64_t kind; /* CauseKind */
+    ThreadId thread;
+    WaitSiteId site;
+} RequestCause;
+
+typedef struct {
+    uint32_t lane, index;
+} RequestPlace;
+
+typedef struct {
+    uint32_t count, left_out; /* the second found no lane */
+    GPtrArray *lanes;         /* GArray of Item; those of slow requests come first */
+    GPtrArray *paths;         /* for each lane, a GArray of Item */
+    RecordSet causes;         /* RequestCause */
+    GArray *slowest;          /* RequestPlace, slowest first */
+} RequestLanes;
+
+/* Adds the endpoints to `names`. */
+RequestLanes *request_lanes_new(const RequestSet *set, NameTable *names);
+void request_lanes_free(RequestLanes *lanes);
