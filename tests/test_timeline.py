@@ -97,8 +97,9 @@ def test_the_path_holds_the_reports_causes(trace):
     report = manifest["report"]
     causes = {cause["id"]: (cause["kind"], cause["name"]) for cause in report["causes"]}
     drawn = Counter()
-    for key, ns in level_totals(chunks, manifest["tracks"][report["path"]][0]).items():
-        drawn[causes[report["pathKeys"][key]["cause"]]] += ns
+    for track in {report["path"], report["sharedPath"]} - {None}:
+        for key, ns in level_totals(chunks, manifest["tracks"][track][0]).items():
+            drawn[causes[report["pathKeys"][key]["cause"]]] += ns
     assert drawn == {(cause["kind"], cause["name"]): cause["ns"]
                      for cause in run_json("report", trace)["causes"]}
     assert report["verdict"].split() == run("report", trace).out.split("\n\n")[0].split()

@@ -8,8 +8,9 @@ import pytest
 from server_sketch import BY_TIMER, ENDPOINT, ServerSketch
 from sketch import MS, Sketch
 from support import DATA, needs_root, run
-from timeline_page import ENTER
+from timeline_page import ENTER, ESCAPE
 from timeline_traces import relay
+from vm_support import Host
 
 pytestmark = pytest.mark.browser
 FLUSHES = DATA / "tlb" / "arm-2cpu.ww"
@@ -65,6 +66,19 @@ def test_a_run_names_the_thread_that_it_woke_first(open_page):
     assert "first woke\tearly" in page.hover(page.point(page.row_of(trace.tid("boss")), 15 * MS))
 
 
+def test_a_moment_that_two_vcpus_share_is_split_by_height_and_has_no_steps(open_page):
+    host = Host().busy("crosvm_vcpu0", 0, 100).busy("crosvm_vcpu1", 40, 60)
+    page = open_page(host.at(100, host.end))
+    page.show(49.9 * MS, 50.1 * MS)
+    assert not [text for text in page.drawn_texts() if "computing" in text]
+    page.show(50 * MS, 50 * MS + 2000)
+    assert set(page.hover(page.point("path", 50 * MS + 500)).splitlines()) == {
+        "Several vCPUs share this moment", "50% crosvm_vcpu0 computing",
+        "50% crosvm_vcpu1 computing"}
+    page.show(0, 100 * MS)
+    assert page.drawn_texts().count("crosvm_vcpu0 computing, 40.0 ms") == 2
+
+
 def test_losses_are_stated_where_they_cannot_be_folded_away(open_page):
     trace = Sketch().run(0, 0, "app").wake(20, 0, "other").lose(0).run(60, 0, "other", "S")
     assert "lost in 1 place" in open_page(trace.end(100)).text("#notes > .caveats")
@@ -110,6 +124,7 @@ def test_a_request_lights_up_its_own_path(open_page, tmp_path):
     assert page.totals("kind") == {"timer": 48 * MS, "cpu": 2 * MS}
     row = page.row_of(100)
     assert "text" in page.column(row, 620 * MS) and "text" not in page.column(row, 820 * MS)
+    page.keys(ESCAPE)
     page.press("[data-slowest]")
     assert page.totals("kind") == {"timer": 68 * MS, "cpu": 2 * MS}
     assert "server sleeping on a timer, 68.0 ms" in page.drawn_texts()

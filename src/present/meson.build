@@ -30,6 +30,7 @@ sources += files(
   'timeline/chunks.c',
   'timeline/columns.c',
   'timeline/grid.c',
+  'timeline/guest_rows.c',
   'timeline/json_chunk.c',
   'timeline/manifest.c',
   'timeline/overview.c',

@@ -143,10 +143,14 @@ static void count_samples(Blame *blame, uint32_t tally, const PathStep *step)
 static void keep_step(GArray *steps, const PathStep *step, uint32_t cause)
 {
     BlameStep *last = steps->len ? &g_array_index(steps, BlameStep, steps->len - 1) : NULL;
-    if (!last || last->cause != cause || last->thread != step->thread ||
-        !join_spans(&last->start, &last->end, step->span))
+    StepSite site = path_step_site(step);
+    bool continues = last && last->cause == cause && last->thread == step->thread &&
+                     last->site == site.id && last->passed_through == site.passed_through &&
+                     step->sharing == (last->sharing ? LATER_SHARE : NOT_SHARED);
+    if (!continues || !join_spans(&last->start, &last->end, step->span))
         g_array_append_val(steps,
-                           ((BlameStep){step->span.start, step->span.end, step->thread, cause}));
+                           ((BlameStep){step->span.start, step->span.end, step->thread, cause,
+                                        site.id, site.passed_through, step->sharing}));
 }
 
 void blame_add_step(Blame *blame, const PathStep *step)

@@ -54,11 +54,14 @@ typedef struct {
     StackId via_stack;
 } BlameEntry;
 
-/* Neighbouring steps of one thread and cause, joined. */
+/* Neighbouring steps of one thread, cause and site, joined. */
 typedef struct {
     int64_t start, end;
     ThreadId thread;
-    uint32_t cause; /* BlamedCause.id */
+    uint32_t cause;  /* BlamedCause.id */
+    WaitSiteId site; /* this and the next are as in StepSite */
+    bool passed_through;
+    uint8_t sharing; /* Sharing */
 } BlameStep;
 
 typedef struct {

@@ -17,6 +17,10 @@ typedef struct {
 
 typedef struct PathWalker PathWalker;
 
+/* Where several vCPUs explain a moment equally well, it is divided among them in steps whose order
+ * means nothing. */
+typedef enum { NOT_SHARED, FIRST_SHARE, LATER_SHARE } Sharing;
+
 /* A stretch of the path: `thread` was running, or waiting for the cause itself. */
 typedef struct {
     Span span;
@@ -26,7 +30,20 @@ typedef struct {
      * that has a resource. NULL if there is none. */
     const FollowedWait *via;
     const PathWalker *walker; /* for path_chain(); NULL if no walk made the step */
+    Sharing sharing;
 } PathStep;
+
+/* The wait that says most about a step. */
+typedef struct {
+    WaitSiteId id;
+    uint32_t passed_through; /* it is not the wait of the step's own thread */
+} StepSite;
+
+static inline StepSite path_step_site(const PathStep *step)
+{
+    bool passed_through = step->via && step->via->site;
+    return (StepSite){passed_through ? step->via->site : step->cause.site, passed_through};
+}
 
 typedef struct {
     /* Gets steps that tile the query's span, latest first. */

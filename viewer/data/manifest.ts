@@ -72,7 +72,9 @@ export interface Thread {
   /** When any of its flushes was waiting; `number` is how many, and `extra` the longest wait. */
   flushWaits: TrackId | null;
   samples: TrackId | null;
-  /** One for each depth. */
+  /** It is from a guest's own trace. */
+  inGuest?: true;
+  /** One for each depth. Those of a guest's thread are its waits for the host's thread `other`. */
   markers: TrackId[];
   /** Indexes of the sources. */
   markerNames: number[];
@@ -119,16 +121,25 @@ export interface Cause extends Explanation {
   parts: { words: string; ns: number }[];
 }
 
-export interface RequestCause extends Explanation {
-  /** That it held up; -1 for none. */
+/** Where a step of a path is. */
+export interface StepPlace {
+  /** That its cause held up; -1 for none. */
   thread: number;
-  /** What was waited on, in words. */
+  /** The wait that says most, as a phrase: "for fsync of a.db", "during a wait for a lock". */
   site: string | null;
 }
 
+export type RequestCause = Explanation & StepPlace;
+
+/** Of a marker or a request. */
+export enum SpanKey {
+  Plain,
+  Slow,
+  Stolen,
+}
+
 export enum RequestFlag {
-  Slow = 1,
-  HasPath = 2,
+  HasPath = 1,
 }
 
 /** A request's `source` is its endpoint, and `other` the thread that answered. */
@@ -152,7 +163,7 @@ export interface Report {
   /** Boxes for the stretches that several vCPUs share, which `path` leaves out. */
   sharedPath: TrackId | null;
   /** What each key of those two stands for. */
-  pathKeys: { cause: number; thread: number }[];
+  pathKeys: ({ cause: number } & StepPlace)[];
 }
 
 /** What a disk's track counts in. */
@@ -185,7 +196,7 @@ export interface Manifest {
   threads: Thread[];
   processes: Process[];
   overview: TrackId;
-  cpus: { turns: TrackId; gaps: TrackId | null }[];
+  cpus: { name: string; turns: TrackId; gaps: TrackId | null }[];
   allCpus: TrackId | null;
   /** Losses of no known CPU. */
   gapsAnywhere: TrackId | null;

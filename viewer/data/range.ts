@@ -12,6 +12,7 @@ import {
   type Thread,
 } from "./manifest";
 import type { Timeline } from "./timeline";
+import type { Track } from "./track";
 
 export interface RangeTotals {
   /** By Key up to IoWait, counted as `whywait threads` does. */
@@ -60,15 +61,26 @@ async function stateTotals(timeline: Timeline, threads: Thread[], span: Span, si
   return states.map(Math.round);
 }
 
-export async function causeTotals(timeline: Timeline, span: Span): Promise<[Cause, number][]> {
+async function causeTotals(
+  timeline: Timeline,
+  tracks: Track[],
+  span: Span,
+): Promise<[Cause, number][]> {
   const byKey = new Map<number, number>();
-  for (const track of timeline.pathTracks) await track.addTotals(span, byKey);
+  for (const track of tracks) await track.addTotals(span, byKey);
   const byCause = new Map<Cause, number>();
   for (const [key, ns] of byKey) {
     const { cause } = timeline.pathStep(key);
-    if (cause && ns) byCause.set(cause, (byCause.get(cause) ?? 0) + Math.round(ns));
+    if (cause && ns) byCause.set(cause, (byCause.get(cause) ?? 0) + ns);
   }
+  for (const [cause, ns] of byCause) byCause.set(cause, Math.round(ns));
   return [...byCause].sort((a, b) => b[1] - a[1]);
+}
+
+/** Those of the moments that several vCPUs share. */
+export function sharedCauses(timeline: Timeline, span: Span): Promise<[Cause, number][]> {
+  const track = timeline.track(timeline.manifest.report?.sharedPath ?? null);
+  return causeTotals(timeline, track ? [track] : [], span);
 }
 
 export async function diskTotals(timeline: Timeline, disk: Disk, span: Span) {
@@ -86,7 +98,7 @@ export async function rangeTotals(
 ): Promise<RangeTotals> {
   const [states, causes, disks] = await Promise.all([
     stateTotals(timeline, threads, span, signal),
-    causeTotals(timeline, span),
+    causeTotals(timeline, timeline.pathTracks, span),
     Promise.all(timeline.manifest.disks.map((disk) => diskTotals(timeline, disk, span))),
   ]);
   return { states, causes, disks };

@@ -1,7 +1,16 @@
 // The trace, as the rest of the viewer sees it.
 
 import type { Item } from "./chunk";
-import type { Cause, Manifest, Process, Stacks, Thread, TrackId, WaitSite } from "./manifest";
+import type {
+  Cause,
+  Manifest,
+  Process,
+  Stacks,
+  StepPlace,
+  Thread,
+  TrackId,
+  WaitSite,
+} from "./manifest";
 import { chunkJson, type Source } from "./source";
 import { Store } from "./store";
 import { Track } from "./track";
@@ -32,8 +41,8 @@ export class Timeline {
     this.store = new Store(source);
     this.tracks = manifest.tracks.map((levels) => new Track(this.store, levels));
     this.kinds = manifest.kinds.map(({ name }) => name);
-    const { path = null, sharedPath = null } = manifest.report ?? {};
-    this.pathTracks = [path, sharedPath].flatMap((id) => this.track(id) ?? []);
+    const paths = manifest.report ? [manifest.report.path, manifest.report.sharedPath] : [];
+    this.pathTracks = paths.flatMap((id) => this.track(id) ?? []);
     for (const process of manifest.processes) {
       for (const id of process.threads) this.processByThread[id] = process;
     }
@@ -73,9 +82,9 @@ export class Timeline {
   }
 
   /** What a key of the path's track stands for. */
-  pathStep(key: number): { cause?: Cause; thread?: Thread } {
+  pathStep(key: number): { cause?: Cause } & StepPlace {
     const step = this.manifest.report?.pathKeys[key];
-    return step ? { cause: this.cause(step.cause), thread: this.thread(step.thread) } : {};
+    return step ? { ...step, cause: this.cause(step.cause) } : { thread: -1, site: null };
   }
 
   pathKeysOf(thread: Thread): number[] {

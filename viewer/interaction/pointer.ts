@@ -2,6 +2,7 @@
 
 import { lengthOf } from "../data/manifest";
 import { clamp } from "../data/search";
+import { type Place, placeAt } from "../data/wakeups";
 import { byId } from "../panels/dom";
 import { showTooltip, tooltipContent } from "../panels/tooltip";
 import { pick } from "../state/pick";
@@ -96,9 +97,20 @@ export class Pointer {
     else if (hit.kind === "step") this.showThread(hit.step.cause.thread);
     else if (hit.kind === "request")
       await session.selectRequest(hit.lane, hit.item.index).then(() => session.revealRequest());
-    else if (hit.kind === "marker") session.selectMarker(hit.place);
+    else if (hit.kind === "marker") await this.followMarker(hit.place, session.timeAt(x));
     else if (hit.kind === "flush") await session.selectFlush(hit.place);
     else await session.selectInterval(hit.place);
+  }
+
+  /** A guest's wait for the host leads to what the host's thread was doing. */
+  private async followMarker(marker: Place, time: number): Promise<void> {
+    const { session } = this;
+    const { other, start, end } = marker.item;
+    const host =
+      other !== null && (await placeAt(session.timeline, other, clamp(time, start, end - 1)));
+    if (!host) return session.selectMarker(marker);
+    await session.selectInterval(host);
+    session.reveal(host.thread);
   }
 
   private showThread(id: number): void {

@@ -7,7 +7,7 @@ import {
   IntervalFlag,
   Key,
   lengthOf,
-  RequestFlag,
+  SpanKey,
   type StackFrame,
   type Stacks,
   type Thread,
@@ -24,8 +24,8 @@ import {
   threadLabel,
   WAKE_NAMES,
 } from "../data/wording";
-import { STATE_COLOURS } from "../render/palette";
-import { type Child, element, facts, swatch } from "./dom";
+import { SPAN_COLOURS, STATE_COLOURS } from "../render/palette";
+import { type Child, element, type Fact, facts, swatch } from "./dom";
 
 const COMMAND_END = 90;
 
@@ -66,15 +66,26 @@ export function commandLine(timeline: Timeline, thread: Thread): Child {
   return made;
 }
 
+/** Whose interval it is, and what it waited on in which code. */
+export async function threadFacts(timeline: Timeline, { thread, item }: Place): Promise<Fact[]> {
+  const site = timeline.siteOf(item);
+  const frames = item.stack && item.key !== Key.Running ? (await timeline.stacks()).frames : [];
+  const own = frames[item.stack]?.own;
+  return [
+    ["thread", threadLabel(thread, item.start)],
+    ["command", commandLine(timeline, thread)],
+    ["waited on", site?.resource && `${site.resource.kind} ${site.resource.name}`],
+    ["in call", site && (site.call ?? site.kind)],
+    ["in code", own ? frameLabel(frames[own]) : null],
+  ];
+}
+
 /** `wait` is the one that came before an interval on or for a CPU, where that is of interest. */
 export async function describeInterval(
   timeline: Timeline,
   { thread, item }: Place,
   wait?: Item,
 ): Promise<Node[]> {
-  const site = timeline.siteOf(item);
-  const frames = item.stack && item.key !== Key.Running ? (await timeline.stacks()).frames : [];
-  const own = frames[item.stack]?.own;
   const waited = isWait(item);
   const earlier = !waited && wait && wasWoken(wait, timeline) ? wait : null;
   const cpuRole = item.key === Key.Running ? "on" : "waited for";
@@ -84,13 +95,9 @@ export async function describeInterval(
   return [
     element("h2", "", swatch(STATE_COLOURS[item.key]), heading),
     facts(
-      ["thread", threadLabel(thread, item.start)],
-      ["command", commandLine(timeline, thread)],
-      ["waited on", site?.resource && `${site.resource.kind} ${site.resource.name}`],
-      ["in call", site && (site.call ?? site.kind)],
-      ["in code", own ? frameLabel(frames[own]) : null],
+      ...(await threadFacts(timeline, { thread, item })),
       ["from", formatTime(item.start)],
-      [cpuRole, !waited && item.cpu !== null && `CPU ${item.cpu}`],
+      [cpuRole, !waited && item.cpu !== null && timeline.manifest.cpus[item.cpu]?.name],
       ["preempted by", item.key === Key.Preempted && otherLabel(timeline, item, item.start)],
       ["woken by", waited && item.key !== Key.Gap && wakerLabel(timeline, item)],
       [
@@ -107,20 +114,21 @@ export async function describeInterval(
 export function describeMarker(timeline: Timeline, { thread, item }: Place): Node[] {
   const bound = item.flags & IntervalFlag.Cut ? "at least " : "";
   return [
-    element("h2", "", swatch("marker"), timeline.nameOf(item)),
+    element("h2", "", swatch(SPAN_COLOURS[item.key]), timeline.nameOf(item)),
     facts(
       ["took", bound + formatDuration(lengthOf(item), 4)],
       ["thread", threadLabel(thread, item.start)],
+      ["in the host", otherLabel(timeline, item, item.start)],
       ["from", formatTime(item.start)],
     ),
   ];
 }
 
 export function describeRequest(timeline: Timeline, item: Item): Node[] {
-  const slow = item.flags & RequestFlag.Slow;
+  const slow = item.key === SpanKey.Slow;
   const heading = `A ${slow ? "slow " : ""}request of ${formatDuration(lengthOf(item) + item.extra, 4)}`;
   return [
-    element("h2", "", swatch(slow ? "slow" : "marker"), heading),
+    element("h2", "", swatch(SPAN_COLOURS[item.key]), heading),
     facts(
       ["to", timeline.nameOf(item)],
       ["answered by", otherLabel(timeline, item, item.end)],

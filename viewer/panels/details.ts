@@ -156,7 +156,7 @@ export class Details {
       .slice(0, MAX_CAUSES)
       .map(([{ kind, label, site }, ns]) => {
         const row = totalsRow(
-          [causeSwatch(kind), label, site && element("span", "muted", `, at ${site}`)],
+          [causeSwatch(kind), label, site && element("span", "muted", `, ${site}`)],
           ns,
           lengthOf(item),
         );

@@ -43,10 +43,12 @@ export function causeSwatch(kind: string): HTMLElement {
   return made;
 }
 
-/** A table of headings and values; a fact with no value is left out. */
-export function facts(...rows: [string, Child][]): HTMLElement {
+export type Fact = [heading: string, value: Child];
+
+/** A fact with no value is left out. */
+export function facts(...rows: Fact[]): HTMLElement {
   const known = rows.filter(([, value]) => value);
-  const line = ([name, value]: [string, Child]) =>
+  const line = ([name, value]: Fact) =>
     element("tr", "", element("th", "", name), element("td", "", value));
   return element("table", "", ...known.map(line));
 }

@@ -41,7 +41,7 @@ export function rowTitle({ timeline, requestSteps }: Session, row: Row): [string
     case "cpus":
       return ["CPUs", `all ${manifest.cpus.length}`];
     case "cpu":
-      return [`CPU ${row.cpu}`, manifest.has.allTasks ? "" : "traced tasks only"];
+      return [manifest.cpus[row.cpu].name, manifest.has.allTasks ? "" : "traced tasks only"];
     case "disk":
       return [`Disk ${row.disk.name}`, formatBytes(row.disk.read + row.disk.written)];
     case "more-disks":
@@ -66,7 +66,7 @@ export function rowTitle({ timeline, requestSteps }: Session, row: Row): [string
       return [title, vcpu === null ? `${tid} ${role ?? ""}` : `vCPU ${vcpu}, ${tid}`];
     }
     case "markers":
-      return ["", `markers${hiddenLanes(row.hidden)}`];
+      return ["", row.thread.inGuest ? "waits for the host" : `markers${hiddenLanes(row.hidden)}`];
   }
 }
 

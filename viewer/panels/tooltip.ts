@@ -6,20 +6,14 @@ import {
   lengthOf,
   type Manifest,
   type Span,
-  type Thread,
+  type StepPlace,
   type TrackId,
 } from "../data/manifest";
 import { diskTotals } from "../data/range";
 import type { RequestStep } from "../data/requests";
 import type { Timeline } from "../data/timeline";
-import { lastWait } from "../data/wakeups";
-import {
-  formatDuration,
-  formatMegabytes,
-  formatPercent,
-  STATE_NAMES,
-  threadLabel,
-} from "../data/wording";
+import { lastWait, placeAt } from "../data/wakeups";
+import { formatDuration, formatMegabytes, formatPercent, STATE_NAMES } from "../data/wording";
 import { STATE_COLOURS } from "../render/palette";
 import type { Target } from "../state/pick";
 import { type Row, threadsOf } from "../state/rows";
@@ -31,8 +25,9 @@ import {
   describeMarker,
   describeRequest,
   stackList,
+  threadFacts,
 } from "./describe";
-import { byId, type Child, causeSwatch, element, facts, present, swatch } from "./dom";
+import { byId, type Child, causeSwatch, element, type Fact, facts, present, swatch } from "./dom";
 import { rowTitle } from "./labels";
 import { causeRoute } from "./verdict";
 
@@ -72,30 +67,32 @@ async function describeBox(session: Session, row: Row, box: Span): Promise<Child
   return [element("p", "muted", `In this box of ${formatDuration(length)}:`), ...lines];
 }
 
-function here(span: Span, thread?: Thread): string {
-  return formatDuration(lengthOf(span), 4) + (thread ? `, in ${threadLabel(thread)}` : "");
+/** The step's own resource and code are those of its thread's interval. */
+async function stepFacts(timeline: Timeline, step: Span & StepPlace): Promise<Fact[]> {
+  const middle = (step.start + step.end) / 2;
+  const place = step.thread < 0 ? null : await placeAt(timeline, step.thread, middle);
+  const here = [formatDuration(lengthOf(step), 4), step.site].filter(Boolean).join(", ");
+  return [["here", here], ...(place ? await threadFacts(timeline, place) : [])];
 }
 
-function describeCause(cause: Cause, span: Span, thread?: Thread): Child[] {
+async function describeCause(timeline: Timeline, cause: Cause, step: Span & StepPlace) {
   return [
     element("h2", "", causeSwatch(cause.kind), cause.label),
     facts(
-      ["here", here(span, thread)],
+      ...(await stepFacts(timeline, step)),
       ["in all", formatDuration(cause.ns)],
-      ...cause.parts.map(({ words, ns }, i): [string, Child] => [
-        i ? "" : "of which",
-        `${formatDuration(ns)} ${words}`,
-      ]),
+      ...cause.parts.map(
+        ({ words, ns }, i): Fact => [i ? "" : "of which", `${formatDuration(ns)} ${words}`],
+      ),
       ["chain", causeRoute(cause)],
     ),
   ];
 }
 
-function describeStep(timeline: Timeline, step: RequestStep): Child[] {
-  const { kind, label, thread, site } = step.cause;
+async function describeStep(timeline: Timeline, { start, end, cause }: RequestStep) {
   return [
-    element("h2", "", causeSwatch(kind), label),
-    facts(["here", here(step, timeline.thread(thread))], ["waited on", site]),
+    element("h2", "", causeSwatch(cause.kind), cause.label),
+    facts(...(await stepFacts(timeline, { start, end, ...cause }))),
   ];
 }
 
@@ -116,7 +113,7 @@ async function describe(session: Session, { row, box, hit }: Target): Promise<Ch
   if (hit?.kind === "request") return describeRequest(timeline, hit.item);
   if (hit?.kind === "step") return describeStep(timeline, hit.step);
   if (hit?.kind === "shared") return describeShared(hit.causes);
-  if (hit?.kind === "cause") return describeCause(hit.cause, hit.span, hit.thread);
+  if (hit?.kind === "cause") return describeCause(timeline, hit.cause, hit.step);
   const fillsBox = hit && hit.place.item.start <= box.start && hit.place.item.end >= box.end;
   const shares = fillsBox && row.kind !== "process" ? [] : await describeBox(session, row, box);
   if (!hit) {

@@ -20,6 +20,7 @@ const NAMES = [
   "flush",
   "marker",
   "slow",
+  "stolen",
 ] as const;
 
 export type ColourName = (typeof NAMES)[number] | `cause-${string}`;
@@ -36,6 +37,9 @@ export const STATE_COLOURS: ColourName[] = [
   "io",
   "unknown",
 ];
+
+/** By SpanKey. */
+export const SPAN_COLOURS: ColourName[] = ["marker", "slow", "stolen"];
 
 export function causeColour(kind: string): ColourName {
   return `cause-${kind}`;

@@ -2,7 +2,13 @@
 // It is the focus's path, or a request's while one is selected.
 
 import { type Layering, spreadEvenly } from "../data/chunk";
-import { type Cause, type Explanation, lengthOf, type Span } from "../data/manifest";
+import {
+  type Cause,
+  type Explanation,
+  lengthOf,
+  type Span,
+  type StepPlace,
+} from "../data/manifest";
 import type { RequestStep } from "../data/requests";
 import { formatDuration } from "../data/wording";
 import { type Row, threadsOf } from "../state/rows";
@@ -87,10 +93,12 @@ export function tintBar(frame: Frame, row: Row, band: Band): Float64Array | null
   return lit;
 }
 
-function captionStep(frame: Frame, step: Span, cause: Explanation, band: Band): void {
+function captionStep(frame: Frame, step: Span, cause: Explanation & StepPlace, band: Band): void {
   if (cause.kind === "unknown") return;
+  const timed = `${cause.label}, ${formatDuration(lengthOf(step))}`;
   frame.caption(step, band, inkOn(frame.palette[causeColour(cause.kind)]), [
-    `${cause.label}, ${formatDuration(lengthOf(step))}`,
+    ...(cause.site ? [`${timed}, ${cause.site}`] : []),
+    timed,
     cause.label,
     SHOWN_BY_STATE.includes(cause.kind) && !cause.name.startsWith("<") ? cause.name : cause.kind,
   ]);
@@ -112,9 +120,9 @@ export function paintPath(frame: Frame, row: Row, band: Band): Overlay {
     for (const step of steps ?? []) captionStep(frame, step, step.cause, band);
     if (steps || !report) return;
     for (const item of timeline.track(report.path).wideItems(pixels, MIN_CAPTION_WIDTH)) {
-      const { cause } = timeline.pathStep(item.key);
+      const { cause, ...place } = timeline.pathStep(item.key);
       if (cause && (!session.cause || cause === session.cause))
-        captionStep(frame, item, cause, band);
+        captionStep(frame, item, { ...cause, ...place }, band);
     }
   };
 }

@@ -5,9 +5,9 @@ import { lengthOf, type TrackId } from "../data/manifest";
 import { formatDuration } from "../data/wording";
 import { LANE_HEIGHT } from "../state/rows";
 import type { Frame, Overlay } from "./frame";
+import { SPAN_COLOURS } from "./palette";
 
-/** The key of a slow request is 1, and that of any other span 0. */
-const BY_KEY: Layering = { count: 2, layerOf: (key) => key };
+const BY_KEY: Layering = { count: SPAN_COLOURS.length, layerOf: (key) => key };
 /** With this many pixels to a span on average, every span is drawn apart from its neighbours. */
 const PIXELS_PER_SPAN = 4;
 const MIN_CAPTION_WIDTH = 30;
@@ -17,10 +17,10 @@ function paintLane(frame: Frame, id: TrackId, top: number): Overlay {
   const { timeline, surface, pixels, paints, context, palette } = frame;
   const track = timeline.track(id);
   const band = { top, height: LANE_HEIGHT - 1 };
-  const [plain, slow] = surface.layers(BY_KEY.count);
-  track.spread(pixels, BY_KEY, [plain, slow]);
-  surface.cover(band, plain, paints.pixel("marker"));
-  surface.cover(band, slow, paints.pixel("slow"));
+  const layers = surface.layers(BY_KEY.count);
+  track.spread(pixels, BY_KEY, layers);
+  for (const [key, colour] of SPAN_COLOURS.entries())
+    surface.cover(band, layers[key], paints.pixel(colour));
   return () => {
     const all = track.itemsInView(pixels, pixels.count / PIXELS_PER_SPAN);
     for (const item of all ?? track.wideItems(pixels, MIN_CAPTION_WIDTH)) {

@@ -7,10 +7,11 @@ import {
   lengthOf,
   overlap,
   type Span,
+  type StepPlace,
   type Thread,
   type TrackId,
 } from "../data/manifest";
-import { causeTotals } from "../data/range";
+import { sharedCauses } from "../data/range";
 import type { RequestStep } from "../data/requests";
 import type { Timeline } from "../data/timeline";
 import { type Place, placeAt, waitEndingAt } from "../data/wakeups";
@@ -24,7 +25,7 @@ export type Hit =
   | { kind: "step"; step: RequestStep }
   /** Several vCPUs' causes, with the share that each gets. */
   | { kind: "shared"; causes: [Cause, number][] }
-  | { kind: "cause"; cause: Cause; thread?: Thread; span: Span };
+  | { kind: "cause"; cause: Cause; step: Span & StepPlace };
 
 export interface Target {
   row: Row;
@@ -92,10 +93,11 @@ async function pickCause({ timeline, requestSteps }: Session, aim: Aim): Promise
     return step && { kind: "step", step };
   }
   const step = await bestItem(timeline, timeline.manifest.report?.path ?? null, aim);
-  const { cause, thread } = timeline.pathStep(step?.key ?? -1);
-  if (step && cause) return { kind: "cause", cause, thread, span: step };
-  const causes = await causeTotals(timeline, aim.near);
-  return causes.length ? { kind: "shared", causes } : null;
+  const causes = await sharedCauses(timeline, aim.near);
+  const shared = causes.reduce((sum, [, ns]) => sum + ns, 0);
+  if (shared > (step ? overlap(step, aim.near) : 0)) return { kind: "shared", causes };
+  const { cause, ...place } = timeline.pathStep(step?.key ?? -1);
+  return step && cause ? { kind: "cause", cause, step: { ...step, ...place } } : null;
 }
 
 async function pickPlace(timeline: Timeline, row: Row, aim: Aim): Promise<Place | null> {

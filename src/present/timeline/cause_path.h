@@ -1,13 +1,14 @@
-/* The path of causes as a track: at each moment, the cause and the thread that it held up. */
+/* The path of causes as tracks: at each moment, the cause and the thread that it held up. */
 #pragma once
 
 #include "present/timeline/track.h"
 #include "query/blame.h"
 
-/* What a key of the track stands for. */
+/* What a key of the tracks stands for. It is compared as bytes. */
 typedef struct {
     uint32_t cause; /* BlamedCause.id */
     ThreadId thread;
+    StepSite site;
 } PathKey;
 
 typedef struct CausePath CausePath;
@@ -17,6 +18,8 @@ CausePath *cause_path_new(const Blame *blame);
 void cause_path_free(CausePath *path);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CausePath, cause_path_free)
 
-/* The path outlives the track. */
+/* The steps that have their time to themselves. The path outlives the track. */
 Track *cause_path_track(CausePath *path);
+/* A box for each moment that several vCPUs share; NULL if there is none. */
+Track *cause_path_shared_track(CausePath *path);
 PathKey cause_path_key(const CausePath *path, uint32_t key);

@@ -5,6 +5,7 @@
 #include "present/caveats.h"
 #include "present/json.h"
 #include "present/short_name.h"
+#include "present/timeline/guest_rows.h"
 #include "present/timeline/manifest_values.h"
 #include "present/timeline/report_manifest.h"
 #include "present/timeline/span_lanes.h"
@@ -70,6 +71,8 @@ static json_t *thread_json(void *data, uint32_t id)
     json_t *markers = json_array();
     for (uint32_t i = 0; i < row->marker_track_count; i++)
         json_array_append_new(markers, json_integer(row->first_marker_track + i));
+    if (guest_of_thread(model_trace(timeline->model), thread))
+        json_object_set_new(object, "inGuest", json_true());
     json_object_set_new(object, "markers", markers);
     json_object_set_new(object, "markerNames", marker_names_json(timeline, row));
     return object;
@@ -97,8 +100,10 @@ static json_t *cpus_json(const Timeline *timeline)
     json_t *cpus = json_array();
     for (guint cpu = 0; cpu < timeline->cpus->len; cpu++)
         json_array_append_new(cpus,
-                              json_pack("{so so}", "turns", track_json(timeline->cpus->pdata[cpu]),
-                                        "gaps", track_json(timeline->cpu_gaps->pdata[cpu])));
+                              json_pack("{so so so}", "name",
+                                        text_or_null(cpu_name(model_trace(timeline->model), cpu)),
+                                        "turns", track_json(timeline->cpus->pdata[cpu]), "gaps",
+                                        track_json(timeline->cpu_gaps->pdata[cpu])));
     return cpus;
 }
 

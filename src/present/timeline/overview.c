@@ -1,5 +1,7 @@
 #include "present/timeline/overview.h"
 
+#include "present/timeline/guest_rows.h"
+
 enum { MAX_CPU_STRIPS = 16 };
 
 typedef struct {
@@ -40,7 +42,7 @@ static void add_path(Builder *builder)
 {
     const Timeline *timeline = builder->timeline;
     int64_t box_length = (timeline->span.end - timeline->span.start) / builder->box_count;
-    track_visit(timeline->path_track, box_length, add_by_kind, builder);
+    timeline_visit_path(timeline, box_length, add_by_kind, builder);
     const GArray *strips = builder->overview->strips;
     grid_finish(g_array_index(strips, Strip, 0).grid);
     for (guint i = 0; i < strips->len; i++) {
@@ -218,7 +220,7 @@ Overview *overview_new(const Timeline *timeline, uint32_t box_count, uint32_t ma
     if (cpus > MAX_CPU_STRIPS)
         add_cpus(&builder, g_strdup_printf("All %u CPUs", cpus), 0, cpus);
     for (guint cpu = 0; cpus <= MAX_CPU_STRIPS && cpu < cpus; cpu++)
-        add_cpus(&builder, g_strdup_printf("CPU %u", cpu), cpu, 1);
+        add_cpus(&builder, g_strdup(cpu_name(model_trace(timeline->model), cpu)), cpu, 1);
     for (guint i = 0; i < timeline->disks->len; i++)
         add_disk(&builder, &g_array_index(timeline->disks, DiskLane, i));
     add_processes(&builder, max_processes);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "graph/vm/vm.h"
+#include "present/timeline/guest_rows.h"
 #include "query/focus.h"
 
 enum { MAX_OPEN_THREADS = 24 };
@@ -20,6 +21,8 @@ typedef struct {
     GPtrArray *nodes;
     Node **node_of; /* by ThreadId */
     GHashTable *by_pid;
+    const Trace *trace;
+    GPtrArray *vms; /* Node */
 } Builder;
 
 static void node_free(void *data)
@@ -125,13 +128,20 @@ static int by_age(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-/* A parent is older than its child, which rules out cycles. */
+/* A parent is older than its child, which rules out cycles. A guest's first processes go under its
+ * VM. */
 static Node *find_parent(const Builder *builder, const Node *node)
 {
     ThreadId id = node->eldest;
     for (ThreadId up; (up = builder->rows[id].thread->parent) < id; id = up) {
         if (builder->node_of[up])
             return builder->node_of[up];
+    }
+    const Guest *guest = guest_of_thread(builder->trace, builder->rows[id].thread);
+    for (guint i = 0; guest && i < builder->vms->len; i++) {
+        Node *vm = builder->vms->pdata[i];
+        if (vm->process.vm == guest->vm)
+            return vm;
     }
     return NULL;
 }
@@ -179,9 +189,11 @@ GPtrArray *process_tree(const Model *model, ThreadRow *rows, const GPtrArray *vm
     g_autoptr(GPtrArray) nodes = g_ptr_array_new();
     g_autofree Node **node_of = g_new0(Node *, model_thread_count(model));
     g_autoptr(GHashTable) by_pid = g_hash_table_new(NULL, NULL);
-    Builder builder = {rows, nodes, node_of, by_pid};
+    Builder builder = {rows, nodes, node_of, by_pid, model_trace(model)};
     for (guint i = 0; i < vms->len; i++)
         add_vm(&builder, vms->pdata[i]);
+    g_autoptr(GPtrArray) vm_nodes = builder.vms = g_ptr_array_new();
+    g_ptr_array_extend(vm_nodes, nodes, NULL, NULL);
     for (ThreadId id = 0; id < model_thread_count(model); id++)
         add_thread(&builder, rows[id].thread);
     g_ptr_array_sort(nodes, by_age);

@@ -51,6 +51,16 @@ static json_t *causes_json(const Blame *blame)
     return causes;
 }
 
+static json_t *site_json(const Timeline *timeline, StepSite site)
+{
+    const char *words = site_in_words(timeline->session->graph, site.id);
+    if (!words)
+        return json_null();
+    g_autofree char *phrase =
+        g_strconcat(site.passed_through ? "during a wait for " : "for ", words, NULL);
+    return text_or_null(phrase);
+}
+
 json_t *report_manifest_json(const Timeline *timeline)
 {
     if (!timeline->report)
@@ -58,18 +68,20 @@ json_t *report_manifest_json(const Timeline *timeline)
     json_t *keys = json_array();
     for (uint32_t i = 0; i < timeline->path_track->key_count; i++) {
         PathKey key = cause_path_key(timeline->path, i);
-        json_array_append_new(
-            keys, json_pack("{si si}", "cause", (int)key.cause, "thread", (int)key.thread));
+        json_array_append_new(keys,
+                              json_pack("{si si so}", "cause", (int)key.cause, "thread",
+                                        (int)key.thread, "site", site_json(timeline, key.site)));
     }
     const Focus *focus = timeline->focus;
     const Blame *blame = timeline->report->blame;
     g_autofree char *verdict = verdict_sentence(timeline->report);
     g_autoptr(GPtrArray) notes = trust_sentences(timeline->report);
-    return json_pack("{so so so sI so so so so}", "verdict", text_or_null(verdict), "focus",
+    return json_pack("{so so so sI so so so so so}", "verdict", text_or_null(verdict), "focus",
                      text_or_null(focus->name), "span",
                      span_json(timeline, focus->start, focus->end), "elapsed",
                      (json_int_t)blame->elapsed, "causes", causes_json(blame), "notes",
-                     texts_json(notes), "path", track_json(timeline->path_track), "pathKeys", keys);
+                     texts_json(notes), "path", track_json(timeline->path_track), "sharedPath",
+                     track_json(timeline->shared_path_track), "pathKeys", keys);
 }
 
 static json_t *request_causes_json(const Timeline *timeline)
@@ -77,13 +89,11 @@ static json_t *request_causes_json(const Timeline *timeline)
     json_t *causes = json_array();
     for (uint32_t i = 0; i < timeline->requests->causes.count; i++) {
         const RequestCause *cause = record_set_at(&timeline->requests->causes, i);
-        CauseKind kind = (CauseKind)cause->kind;
         json_array_append_new(
-            causes,
-            json_pack("{ss so so si so}", "kind", cause_kind_name(kind), "name",
-                      text_or_null(cause->name), "label",
-                      text_or_null(cause_in_words(kind, cause->name)), "thread", (int)cause->thread,
-                      "site", text_or_null(site_in_words(timeline->session->graph, cause->site))));
+            causes, json_pack("{ss so so si so}", "kind", cause_kind_name(cause->kind), "name",
+                              text_or_null(cause->name), "label",
+                              text_or_null(cause_in_words(cause->kind, cause->name)), "thread",
+                              (int)cause->thread, "site", site_json(timeline, cause->site)));
     }
     return causes;
 }

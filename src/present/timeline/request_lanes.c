@@ -45,10 +45,9 @@ static void place_requests(Builder *builder, const int64_t *limits, bool slow)
         Item item = {
             MAX(request->start, origin), request->end,
             .look = {.source = g_array_index(set->endpoints, Endpoint, request->endpoint).name,
-                     .key = slow,
+                     .key = slow ? SPAN_SLOW : SPAN_PLAIN,
                      .other = request->writer,
-                     .cpu = NO_CPU,
-                     .flags = slow ? REQUEST_SLOW : 0}};
+                     .cpu = NO_CPU}};
         item.extra = item.start - request->start;
         int lane = span_lanes_add(lanes, item, 0);
         builder->lanes->left_out += lane < 0;
@@ -82,8 +81,7 @@ static void take_step(void *data, const PathStep *step)
     Span span = {MAX(step->span.start, builder->walked.start), step->span.end};
     if (span.start >= span.end)
         return;
-    RequestCause cause = {step->cause.name, step->cause.kind, step->thread,
-                          step->via && step->via->site ? step->via->site : step->cause.site};
+    RequestCause cause = {step->cause.name, step->cause.kind, step->thread, path_step_site(step)};
     uint32_t key = record_set_add(&builder->lanes->causes, &cause);
     GArray *path = builder->path;
     Item *later = span.end < builder->walked.end && path->len

@@ -4,18 +4,19 @@
 #include "base/record_set.h"
 #include "present/timeline/name_table.h"
 #include "present/timeline/track.h"
+#include "query/path.h"
 #include "query/requests/request_set.h"
 
-/* In a request's Look.flags. Its `key` is 1 if it is slow, its `source` is its endpoint, `other` is
- * the thread that answered, and `extra` is its part before the trace. */
-enum { REQUEST_SLOW = 1, REQUEST_HAS_PATH = 2 };
+/* In a request's Look.flags. Its `source` is its endpoint, `other` is the thread that answered, and
+ * `extra` is its part before the trace. */
+enum { REQUEST_HAS_PATH = 1 };
 
 /* What the key of a step stands for. It is compared as bytes. */
 typedef struct {
     const char *name;
-    uint64_t kind; /* CauseKind */
+    CauseKind kind;
     ThreadId thread;
-    WaitSiteId site;
+    StepSite site;
 } RequestCause;
 
 typedef struct {

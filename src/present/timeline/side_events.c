@@ -6,7 +6,7 @@ enum { MAX_REQUEST_BYTES = INT32_MAX };
 
 typedef struct {
     DiskRequests public;
-    GArray *issued, *completed; /* Request */
+    GArray *issued, *completed; /* DiskRequest */
     GHashTable *in_flight;      /* sector -> 1 + its index in `issued` */
 } Disk;
 
@@ -42,8 +42,8 @@ static Disk *find_disk(SideEvents *events, uint32_t device)
     if (!disk) {
         disk = g_new(Disk, 1);
         *disk = (Disk){{device},
-                       g_array_new(false, false, sizeof(Request)),
-                       g_array_new(false, false, sizeof(Request)),
+                       g_array_new(false, false, sizeof(DiskRequest)),
+                       g_array_new(false, false, sizeof(DiskRequest)),
                        g_hash_table_new(NULL, NULL)};
         g_hash_table_insert(events->disk_by_device, GUINT_TO_POINTER(device), disk);
         g_ptr_array_add(events->disks, disk);
@@ -58,7 +58,7 @@ static void take_block_event(SideEvents *events, const Event *event, int64_t tim
         return;
     Disk *disk = find_disk(events, event->block.device);
     uint32_t key = event->block.operation == BLOCK_READ ? KEY_READ : KEY_WRITE;
-    Request request = {{time, time}, {(int64_t)event->block.bytes, key}};
+    DiskRequest request = {{time, time}, {(int64_t)event->block.bytes, key}};
     void *sector = GSIZE_TO_POINTER(event->block.sector);
     if (event->kind == EVENT_BLOCK_ISSUE) {
         g_array_append_val(disk->issued, request);
@@ -67,7 +67,7 @@ static void take_block_event(SideEvents *events, const Event *event, int64_t tim
     }
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(disk->in_flight, sector));
     if (g_hash_table_remove(disk->in_flight, sector))
-        request.span.start = g_array_index(disk->issued, Request, place - 1).span.start;
+        request.span.start = g_array_index(disk->issued, DiskRequest, place - 1).span.start;
     g_array_append_val(disk->completed, request);
 }
 
@@ -260,7 +260,7 @@ static int by_device(const void *a, const void *b)
 }
 
 /* Keeps the request's rate: of one that the window cuts, the same share of its bytes is left. */
-static bool clip_request(Request *request, Span window)
+static bool clip_request(DiskRequest *request, Span window)
 {
     Span whole = request->span;
     if (whole.start >= window.start && whole.end <= window.end)
@@ -282,10 +282,10 @@ static void choose_requests(Disk *disk, const Model *model)
     disk->public.requests = requests;
     guint kept = 0;
     for (guint i = 0; i < requests->len; i++) {
-        Request request = g_array_index(requests, Request, i);
+        DiskRequest request = g_array_index(requests, DiskRequest, i);
         if (!clip_request(&request, model_span(model)))
             continue;
-        g_array_index(requests, Request, kept++) = request;
+        g_array_index(requests, DiskRequest, kept++) = request;
         disk->public.bytes[request.bytes.key] += request.bytes.amount;
     }
     g_array_set_size(requests, kept);

@@ -9,11 +9,11 @@
 typedef struct {
     Span span; /* from its issue to its completion; an instant if only one was seen */
     Share bytes;
-} Request;
+} DiskRequest;
 
 typedef struct {
     uint32_t device;
-    const GArray *requests; /* Request */
+    const GArray *requests; /* DiskRequest */
     int64_t bytes[DISK_KEY_COUNT];
 } DiskRequests;
 

@@ -4,6 +4,8 @@
 #include "present/timeline/track.h"
 
 enum { MAX_SPAN_LANES = 24 };
+/* A span's key, which gives it its colour. */
+enum { SPAN_PLAIN, SPAN_SLOW, SPAN_STOLEN, SPAN_KEY_COUNT };
 
 /* A list of lanes, each a GArray of Item. */
 GPtrArray *span_lanes_new(void);

@@ -1,6 +1,7 @@
 #include "present/timeline/timeline.h"
 
 #include "present/timeline/grid.h"
+#include "present/timeline/guest_rows.h"
 #include "present/timeline/process_labels.h"
 #include "present/timeline/span_lanes.h"
 
@@ -126,7 +127,7 @@ static void add_marker(Timeline *timeline, GPtrArray **lanes, const Marker *mark
 static void add_lanes(Timeline *timeline, GPtrArray *lanes)
 {
     for (guint i = 0; lanes && i < lanes->len; i++)
-        add_items(timeline, 1, lanes->pdata[i]);
+        add_items(timeline, SPAN_KEY_COUNT, lanes->pdata[i]);
     if (lanes)
         g_ptr_array_extend_and_steal(timeline->items, lanes);
 }
@@ -155,6 +156,29 @@ static void add_markers(Timeline *timeline, const GArray *markers)
     }
 }
 
+/* A guest's trace brings no markers, so these take their place. */
+static void add_host_waits(Timeline *timeline)
+{
+    for (ThreadId id = 0; id < model_thread_count(timeline->model); id++) {
+        ThreadRow *row = &timeline->threads[id];
+        if (!guest_of_thread(model_trace(timeline->model), row->thread))
+            continue;
+        GArray *waits = host_waits(timeline->session->graph, id);
+        g_ptr_array_add(timeline->items, waits);
+        for (guint i = 0; i < waits->len; i++)
+            name_table_add(&timeline->names, g_array_index(waits, Item, i).look.source);
+        row->first_marker_track = timeline->tracks->len;
+        row->marker_track_count = add_items(timeline, SPAN_KEY_COUNT, waits) != NULL;
+    }
+}
+
+void timeline_visit_path(const Timeline *timeline, int64_t resolution, TakeShare *take, void *data)
+{
+    track_visit(timeline->path_track, resolution, take, data);
+    if (timeline->shared_path_track)
+        track_visit(timeline->shared_path_track, resolution, take, data);
+}
+
 static void credit_thread(void *data, Span span, Share share)
 {
     (void)span;
@@ -169,7 +193,9 @@ static void add_path(Timeline *timeline)
     timeline->report = report_new(timeline->session, timeline->focus, WITH_STEPS);
     timeline->path = cause_path_new(timeline->report->blame);
     timeline->path_track = add_track(timeline, cause_path_track(timeline->path));
-    track_visit(timeline->path_track, MAX_TIME, credit_thread, timeline);
+    Track *shared = cause_path_shared_track(timeline->path);
+    timeline->shared_path_track = shared ? add_track(timeline, shared) : NULL;
+    timeline_visit_path(timeline, MAX_TIME, credit_thread, timeline);
 }
 
 static void add_requests(Timeline *timeline, const RequestLog *log)
@@ -182,7 +208,7 @@ static void add_requests(Timeline *timeline, const RequestLog *log)
     timeline->request_tracks = g_ptr_array_new();
     for (guint i = 0; i < requests->lanes->len; i++) {
         g_ptr_array_add(timeline->request_tracks,
-                        (void *)add_items(timeline, 2, requests->lanes->pdata[i]));
+                        (void *)add_items(timeline, SPAN_KEY_COUNT, requests->lanes->pdata[i]));
         g_ptr_array_add(
             timeline->request_tracks,
             (void *)add_items(timeline, requests->causes.count, requests->paths->pdata[i]));
@@ -282,7 +308,7 @@ static void add_disks(Timeline *timeline, const GPtrArray *disks)
         g_autoptr(Grid) grid =
             grid_new(timeline->span, (uint32_t)MIN(boxes, MAX_SUM_BOXES), DISK_KEY_COUNT);
         for (guint r = 0; r < disk->requests->len; r++) {
-            const Request *request = &g_array_index(disk->requests, Request, r);
+            const DiskRequest *request = &g_array_index(disk->requests, DiskRequest, r);
             grid_add(grid, request->span,
                      (Share){request->bytes.amount * PARTS_PER_BYTE, request->bytes.key});
         }
@@ -309,6 +335,7 @@ Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *
     side_events_finish(events);
     add_threads(timeline, events);
     add_markers(timeline, side_events_markers(events));
+    add_host_waits(timeline);
     if (focus)
         add_path(timeline);
     add_requests(timeline, side_events_requests(events));

@@ -34,6 +34,7 @@ typedef struct {
     Report *report;
     CausePath *path;
     const Track *path_track;
+    const Track *shared_path_track; /* also NULL where no vCPUs share a moment */
 
     RequestLanes *requests;    /* NULL if the trace has none */
     GPtrArray *request_tracks; /* Track, or NULL: each of its lanes, and then that lane's paths */
@@ -53,5 +54,7 @@ typedef struct {
 
 /* The model is finished. `focus` may be NULL. The arguments outlive the timeline. */
 Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *focus);
+/* Visits both tracks of the path, as track_visit() does. */
+void timeline_visit_path(const Timeline *timeline, int64_t resolution, TakeShare *take, void *data);
 void timeline_free(Timeline *timeline);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Timeline, timeline_free)

@@ -1,5 +1,7 @@
 #include "query/vm/sweep.h"
 
+enum { FEW_EQUALS = 8 };
+
 typedef struct {
     Phase phase;
     guint slot; /* in its rank's array */
@@ -41,23 +43,45 @@ static void advance_lane(Sweep *sweep, Lane *lane, int64_t time)
     join_rank(sweep, lane);
 }
 
-static Moment moment_at(const Sweep *sweep, int64_t time, Span whole, const MomentVisitor *visitor)
+static void visit_share(const Sweep *sweep, const Lane *lane, Span span, Sharing *sharing,
+                        const MomentVisitor *visitor)
+{
+    bool others_work = lane->phase.rank == RANK_WAITING && sweep->ranks[RANK_WORKING]->len;
+    for (int64_t time = span.start, end; time < span.end; time = end) {
+        end = span.end;
+        Cause cause = phase_cause(&lane->phase, time, visitor->detail, &end);
+        visitor->visit(visitor->data,
+                       &(Moment){{time, end}, &lane->phase, cause, others_work, *sharing});
+        *sharing = *sharing ? LATER_SHARE : NOT_SHARED;
+    }
+}
+
+/* Visits the moments from `time` until a phase or the turn ends, and gives that end. */
+static int64_t visit_from(const Sweep *sweep, int64_t time, Span whole,
+                          const MomentVisitor *visitor)
 {
     Rank top = RANK_WAITING;
     while (!sweep->ranks[top]->len)
         top--;
-    const GPtrArray *equals = sweep->ranks[top];
-    const Lane *lane = equals->pdata[0];
+    void *const *equals = sweep->ranks[top]->pdata;
+    guint count = top > RANK_IDLE ? sweep->ranks[top]->len : 1;
+    Sharing sharing = count > 1 ? FIRST_SHARE : NOT_SHARED;
     int64_t end = MIN(sweep->heap[0]->phase.end, whole.end);
-    if (equals->len > 1 && top > RANK_IDLE) {
+    if (sharing) {
         int64_t turn_ns = (whole.end - whole.start) / visitor->turns + 1;
         int64_t turn = (time - whole.start) / turn_ns;
-        lane = equals->pdata[turn % equals->len];
         end = MIN(end, whole.start + (turn + 1) * turn_ns);
+        if (count > FEW_EQUALS) {
+            equals += turn % count;
+            count = 1;
+        }
     }
-    Cause cause = phase_cause(&lane->phase, time, visitor->detail, &end);
-    return (Moment){
-        {time, end}, &lane->phase, cause, top == RANK_WAITING && sweep->ranks[RANK_WORKING]->len};
+    for (guint i = 0; i < count; i++) {
+        Span share = {time, time + (end - time) / (count - i)};
+        visit_share(sweep, equals[i], share, &sharing, visitor);
+        time = share.end;
+    }
+    return end;
 }
 
 void sweep_vcpus(const WaitGraph *graph, const Query *query, MomentVisitor visitor)
@@ -77,9 +101,7 @@ void sweep_vcpus(const WaitGraph *graph, const Query *query, MomentVisitor visit
             advance_lane(&sweep, heap[0], time);
             sift_down(&sweep, 0);
         }
-        Moment moment = moment_at(&sweep, time, query->span, &visitor);
-        visitor.visit(visitor.data, &moment);
-        time = moment.span.end;
+        time = visit_from(&sweep, time, query->span, &visitor);
     }
     for (Rank rank = 0; rank < RANK_COUNT; rank++)
         g_ptr_array_unref(sweep.ranks[rank]);

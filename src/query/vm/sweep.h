@@ -1,10 +1,11 @@
 /* Gives each moment of wall-clock time to one of several vCPUs, and so to one cause. */
 #pragma once
 
+#include "query/path.h"
 #include "query/vm/phases.h"
 
-/* vCPUs of equal rank take turns, so that each gets its share. So many turns are fine enough for a
- * report, and being prime they stay out of step with the scheduler's slices. */
+/* A few vCPUs of equal rank divide each turn evenly, and many take turns. So many turns are fine
+ * enough for a report, and being prime they stay out of step with the scheduler's slices. */
 enum { SWEEP_TURNS = 10007 };
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     const Phase *phase;
     Cause cause;
     bool others_work; /* it waits for a request while another vCPU has work */
+    Sharing sharing;
 } Moment;
 
 typedef struct {

@@ -76,7 +76,8 @@ static void blame_moment(void *data, const Moment *moment)
 {
     const Blamer *blamer = data;
     blame_add_step(blamer->blame, &(PathStep){moment->span, moment->phase->vcpu->thread,
-                                              qualified(blamer->names, moment->cause)});
+                                              qualified(blamer->names, moment->cause),
+                                              .sharing = moment->sharing});
 }
 
 /* Puts the VM that had most of each cause before its vCPU. */
