@@ -124,9 +124,9 @@ def test_a_holder_is_explained_from_before_it_joined(tmp_path):
 
 # These mostly sleep, so a busy machine does not change their answers. `make accuracy` runs all.
 @pytest.mark.parametrize("name", ["tcp-late", "pipe-full", "nagle"])
-def test_the_verdict_on_a_real_program(name):
+def test_the_verdict_on_a_real_program(name, tmp_path):
     case = programs.workload(name)
-    found = programs.answer(WHYWAIT, case)
+    found = programs.answer(WHYWAIT, case, tmp_path)
     assert not case.missing_from(found.verdict), found.verdict
     assert found.elapsed - found.saving == pytest.approx(case.run("fixed"), abs=found.elapsed / 10)
 

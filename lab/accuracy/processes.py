@@ -70,11 +70,17 @@ def section(whywait: Path) -> str:
     results = [(case, predict(whywait, case)) for case in cases()]
     errors = sorted(abs(error(*result)) for result in results)
     lines = [
-        "## Processes",
+        "## Synthetic programs",
         "",
         f"{sum(size <= TOLERANCE for size in errors)} of {len(errors)} predicted savings are "
         f"within {TOLERANCE:.0%} of the run's length of the measured one. The median error is "
         f"{errors[len(errors) // 2]:.1%}, and the largest {errors[-1]:.1%}.",
+        "",
+        "These recordings were made in the lab VM: Linux 6.1 on CPUs that QEMU emulates. "
+        "`lab/process/what-if.sh` has their commands. The rules were developed on them. The "
+        "emulator's speed drifts, and three workloads were recorded twice for that. The recordings "
+        "not kept had errors of +13.8% (`tcp-one-client`), -15.1% (`two-disks`) and +23.5% "
+        "(`tcp-three-clients`).",
         "",
         "Times are in milliseconds. The run and the measured saving are medians of five untraced "
         "runs; the spread is from the fastest to the slowest run with the change. The prediction "

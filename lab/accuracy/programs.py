@@ -2,6 +2,9 @@
 """Runs the real programs of lab/workloads, and judges each verdict by its script's header.
 
 usage: programs.py WHYWAIT [NAME...]
+
+If WHYWAIT_RECORDINGS names a folder, recordings and measurements are kept there, and those that it
+already has are used again. So a change to the analysis can be judged without running anything.
 """
 import json
 import os
@@ -17,17 +20,12 @@ from typing import Optional
 WORKLOADS = Path(__file__).resolve().parents[1] / "workloads"
 TOLERANCE = 0.10  # of the slow run
 RUNS = 3
-INTRODUCTION = """\
-# Real programs
-
+METHOD = """\
 Each script in `lab/workloads` runs unmodified software with a planted bottleneck, or with it fixed.
-Its header gives the right answer, and the words that the verdict must have. `make accuracy` runs
-them all as root, and writes this page. A saving is the difference between the medians of three runs
-of each sort, and an error is a share of the slow run. The `vm-` workloads run once of each sort, in
-the lab VM on Linux 6.1.
-
-The rules were developed or corrected on all of these. [The blind test](blind-test.md) has the
-results on programs that whywait had not seen.
+Its header gives the right answer, and patterns that the verdict of a plain `whywait run` must match.
+*Saved* is the difference between the medians of three unrecorded runs of each sort, and *Predicted*
+is the `--what-if` that is like the fix, from one recording. Both are shares of the slow run. The `vm-`
+workloads run once of each sort, in the lab VM. The rules were developed or corrected on all of these.
 """
 
 
@@ -65,62 +63,76 @@ def workload(name: str) -> Workload:
     return Workload(script)
 
 
-def answer(whywait: Path, case: Workload) -> Answer:
+def all_workloads() -> list[Workload]:
+    return [Workload(script) for script in sorted(WORKLOADS.rglob("*.sh"), key=lambda path: path.name)
+            if script.name != "lib.sh"]
+
+
+def answer(whywait: Path, case: Workload, folder: Path) -> Answer:
+    recording = folder / f"{case.script.stem}.ww"
+    if not recording.exists():
+        case.run("slow", RECORD=str(recording), WHYWAIT=str(whywait))
+
     def report(*options: str) -> dict:
         result = subprocess.run([whywait, "report", "--json", recording, *options],
                                 capture_output=True)
         return json.loads(result.stdout or "{}")
 
-    with tempfile.TemporaryDirectory() as folder:
-        recording = Path(os.environ.get("KEEP_RECORDINGS", folder)) / f"{case.script.stem}.ww"
-        case.run("slow", RECORD=str(recording), WHYWAIT=str(whywait))
-        plain = report()
-        change = case.header("Like the fix")
-        what_if = report("--what-if", change).get("what_if") if change else None
+    plain = report()
+    change = case.header("Like the fix")
+    what_if = report("--what-if", change).get("what_if") if change else None
     return Answer(plain["verdict"], plain["focus"]["elapsed_ns"] / 1e9,
                   what_if["saved_ns"] / 1e9 if what_if else None)
 
 
-def row(whywait: Path, case: Workload) -> tuple[str, bool, Optional[bool]]:
+def measured_share(case: Workload, folder: Path) -> float:
+    """What the fix really saves."""
+    kept = folder / f"{case.script.stem}.json"
+    if not kept.exists():
+        runs = 1 if case.script.name.startswith("vm-") else RUNS
+        kept.write_text(json.dumps([(case.run("slow"), case.run("fixed")) for _ in range(runs)]))
+    slow, fixed = map(statistics.median, zip(*json.loads(kept.read_text())))
+    return float((slow - fixed) / slow)
+
+
+def as_cell(verdict: str) -> str:
+    return re.sub(r"\S*/workload\.\w+/", "", verdict).replace("|", "\\|").replace("<", "&lt;")
+
+
+def row(whywait: Path, case: Workload, folder: Path) -> tuple[str, bool, Optional[bool]]:
     """Also whether the verdict is right, and whether the prediction, if there is one, is close."""
-    name, change = case.script.stem, case.header("Like the fix")
-    found = answer(whywait, case)
+    change = case.header("Like the fix")
+    found = answer(whywait, case, folder)
     right = not case.missing_from(found.verdict)
     figures, close = "| | ", None
     if change:
-        runs = 1 if name.startswith("vm-") else RUNS
-        slow, fixed = (statistics.median(case.run(variant) for _ in range(runs))
-                       for variant in ("slow", "fixed"))
-        measured = (slow - fixed) / slow
+        measured = measured_share(case, folder)
         predicted = (found.saving or 0) / found.elapsed
         close = abs(predicted - measured) <= TOLERANCE
-        figures = f"`{change}` | {measured:.0%} | {predicted:.0%}{'' if close else ' (missed)'}"
-    verdict = re.sub(r"\S*/workload\.\w+/", "", found.verdict).replace("|", "\\|")
-    verdict = verdict.replace("<", "&lt;")
-    return f"| {name} | {'yes' if right else 'NO'} | {figures} | {verdict} |", right, close
+        figures = f"`{change}` | {measured:.0%} | {predicted:.0%}{'' if close else ' **miss**'}"
+    return (f"| {case.script.stem} | {'yes' if right else '**no**'} | {figures} "
+            f"| {as_cell(found.verdict)} |", right, close)
 
 
-def page(whywait: Path, cases: list[Workload]) -> str:
+def section(whywait: Path, cases: list[Workload]) -> str:
     rows = []
-    for case in cases:
-        rows.append(row(whywait, case))
-        print(rows[-1][0], file=sys.stderr)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(os.environ.get("WHYWAIT_RECORDINGS", scratch)).resolve()
+        for case in cases:
+            rows.append(row(whywait, case, folder))
+            print(rows[-1][0], file=sys.stderr)
     closes = [close for _, _, close in rows if close is not None]
     return "\n".join([
-        INTRODUCTION,
+        "## Real programs\n",
         f"{sum(right for _, right, _ in rows)} of {len(rows)} verdicts are right, and "
         f"{sum(closes)} of {len(closes)} predictions are within {TOLERANCE:.0%} of the run, on "
         f"{os.cpu_count()} CPUs and Linux {os.uname().release.split('-')[0]}.\n",
-        "| Workload | Right | What-if | Saved | Predicted | Verdict |",
+        METHOD,
+        "| Workload | Right | `--what-if` | Saved | Predicted | Verdict |",
         "|---|---|---|--:|--:|---|",
         *(text for text, _, _ in rows), ""])
 
 
-def all_workloads() -> list[Workload]:
-    return [Workload(script) for script in sorted(WORKLOADS.rglob("*.sh"))
-            if script.name != "lib.sh"]
-
-
 if __name__ == "__main__":
     chosen = [workload(name) for name in sys.argv[2:]] or all_workloads()
-    print(page(Path(sys.argv[1]).resolve(), chosen), end="")
+    print(section(Path(sys.argv[1]).resolve(), chosen), end="")
