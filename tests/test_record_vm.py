@@ -157,7 +157,7 @@ def test_each_limit_is_named_with_its_cgroup(lab):
     assert set(found) == {("cpu.max", "/quota"), ("memory.high", "/memory-high"),
                           ("io.max", "/io-max")}
     assert found["cpu.max", "/quota"] > 400 * MS  # 150 ms of work, at 20 ms in each 100
-    assert found["io.max", "/io-max"] > 300 * MS  # 12 reads, at 20 a second
+    assert found["io.max", "/io-max"] > 300 * MS  # 6 reads, at 5 a second
 
 
 def test_what_was_waited_on_is_named(lab):

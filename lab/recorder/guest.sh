@@ -71,13 +71,13 @@ limits() {
   mkdir -p "$root"/{quota/inner,memory-high,io-max}
   echo 20000 100000 >"$root"/quota/cpu.max
   echo 19M >"$root"/memory-high/memory.high
-  echo "$(cat /sys/block/vdb/dev) riops=20" >"$root"/io-max/io.max
+  echo "$(cat /sys/block/vdb/dev) riops=5" >"$root"/io-max/io.max
   # shellcheck disable=SC2016
   recorded limits bash -c '
     within() { (echo $BASHPID >"/sys/fs/cgroup/$1/cgroup.procs" && exec "${@:2}" >/dev/null); }
     within quota/inner sleep-compute 1 1 150 libc
     within memory-high dd if=/dev/zero bs=20M count=1 status=none
-    within io-max dd if=/dev/vdb iflag=direct bs=4k count=12 status=none
+    within io-max dd if=/dev/vdb iflag=direct bs=4k count=6 status=none
     exit'
 }
 
