@@ -22,10 +22,11 @@ TOLERANCE = 0.10  # of the slow run
 RUNS = 3
 METHOD = """\
 Each script in `lab/workloads` runs unmodified software with a planted bottleneck, or with it fixed.
-Its header gives the right answer, and patterns that the verdict of a plain `whywait run` must match.
-*Saved* is the difference between the medians of three unrecorded runs of each sort, and *Predicted*
-is the `--what-if` that is like the fix, from one recording. Both are shares of the slow run. The `vm-`
-workloads run once of each sort, in the lab VM. The rules were developed or corrected on all of these.
+Its header gives the right answer, and patterns that the verdict of a plain `whywait run` must
+match. *Saved* is the difference between the medians of three unrecorded runs of each sort, and
+*Predicted* is the `--what-if` that is like the fix, from one recording. Both are shares of the slow
+run. The `vm-` workloads run once of each sort, in the lab VM. The rules were developed or corrected
+on all of these.
 """
 
 
@@ -64,8 +65,8 @@ def workload(name: str) -> Workload:
 
 
 def all_workloads() -> list[Workload]:
-    return [Workload(script) for script in sorted(WORKLOADS.rglob("*.sh"), key=lambda path: path.name)
-            if script.name != "lib.sh"]
+    scripts = sorted(WORKLOADS.rglob("*.sh"), key=lambda path: path.name)
+    return [Workload(script) for script in scripts if script.name != "lib.sh"]
 
 
 def answer(whywait: Path, case: Workload, folder: Path) -> Answer:
