@@ -187,3 +187,20 @@ def test_missing_privileges_are_named(mock):
                           capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 1 and "sudo" in done.stderr
     assert done.stdout == "", "QEMU must not have started"
+
+
+def test_a_recording_tells_of_lost_events_and_stretches_no_flush(mock, tmp_path):
+    path = tmp_path / "lossy.ww"
+    with started(WHYWAIT, "record", "--tlb", "-o", path, "--", mock) as whywait:
+        tell(whywait, "start 0 1")
+        whywait.send_signal(signal.SIGSTOP)
+        tell(whywait, "self 0 100000")
+        time.sleep(1)
+        whywait.send_signal(signal.SIGCONT)
+        time.sleep(0.5)
+        whywait.communicate()
+    report = run_json("tlb", path)
+    quality = run_json("report", path)["quality"]
+    assert quality["lost_tlb_hits"] == report["lost"] > 0 and not quality["complete"]
+    assert max(map(int, re.findall(r'"max_ns": (\d+)', json.dumps(report)))) < 500_000_000
+    assert "TLB probes" in run("timeline", path, "--strict", status=1).err

@@ -55,8 +55,11 @@ static void collect(Collector *collector, int64_t complete_until)
     ring_buffer__consume(collector->rings);
     if (collector->cpu_events)
         cpu_events_collect(collector->cpu_events, collector->batch);
-    if (collector->extra.source)
-        collector->extra.source->poll(collector->extra.state, (EventSink){take_extra, collector});
+    if (collector->extra.source) {
+        int64_t reached = collector->extra.source->poll(collector->extra.state,
+                                                        (EventSink){take_extra, collector});
+        complete_until = MIN(complete_until, reached);
+    }
     collector->batch->complete_until = complete_until;
     collector->queued_bytes += raw_batch_bytes(collector->batch);
     size_t length = collector->batch->length;
@@ -144,6 +147,12 @@ void collector_stop(Collector *collector, Trace *trace)
     if (source)
         source->stop(collector->extra.state, (EventSink){take_extra, collector}, trace);
     collect(collector, MAX_TIME);
+}
+
+void collector_count_losses(const Collector *collector, Quality *quality)
+{
+    if (collector->extra.source)
+        collector->extra.source->count_losses(collector->extra.state, quality);
 }
 
 void collector_free(Collector *collector)

@@ -25,3 +25,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Collector, collector_free)
 int collector_fd(const Collector *collector);
 /* The oldest batch, or NULL. Does not block. */
 RawBatch *collector_take(Collector *collector);
+/* Those of the extra source. */
+void collector_count_losses(const Collector *collector, Quality *quality);

@@ -11,8 +11,11 @@ typedef struct {
      * before its exec; NULL if it already runs. Gives the source's state, or NULL on error. */
     void *(*start)(pid_t pid, const char *program, GError **error);
     /* Called at least every 50 ms; must not block. Gives `sink` what has happened since the last
-     * call: EVENT_TLB, EVENT_LOST and EVENT_THREAD_INFO, on CLOCK_MONOTONIC, in any order. */
-    void (*poll)(void *state, EventSink sink);
+     * call: EVENT_TLB, EVENT_LOST and EVENT_THREAD_INFO, on CLOCK_MONOTONIC, in any order.
+     * Returns MAX_TIME or, if it has left some for the next call, the time that it has reached. */
+    int64_t (*poll)(void *state, EventSink sink);
+    /* Sets its counters. Called from another thread than poll(). */
+    void (*count_losses)(const void *state, Quality *quality);
     /* Detaches, gives `sink` the rest, adds to trace->facts and trace->warnings, and frees. */
     void (*stop)(void *state, EventSink sink, Trace *trace);
 } EventSource;

@@ -1,6 +1,7 @@
 /* Reads whywait's own recordings. */
 #include "base/cursor.h"
 #include "base/intern.h"
+#include "event/tlb.h"
 #include "formats/read.h"
 #include "formats/recording/chunk.h"
 #include "formats/recording/schema.h"
@@ -338,6 +339,9 @@ static bool finish(Reader *reader, GError **error)
             trace_count_events(trace, intern_string(event_schemas[kind].kernel_name),
                                reader->counts[kind]);
     }
+    const char *tlb_lost = g_hash_table_lookup(trace->facts, FACT_TLB_LOST);
+    if (tlb_lost && !trace->quality.lost_tlb_hits) /* as the first release recorded it */
+        trace->quality.lost_tlb_hits = g_ascii_strtoull(tlb_lost, NULL, 10);
     if (!reader->ended) {
         trace->quality.truncated = true;
         trace_warn(trace, "the recording is unfinished: the recorder still runs, was killed or ran "

@@ -28,6 +28,7 @@ struct TlbProbes {
     EventSink sink;
     uint32_t hits_left;
     int64_t cost;
+    int64_t reached; /* the time of the last flush that was passed on */
     bool saw_flush;
 };
 
@@ -37,6 +38,7 @@ static int take_hit(void *data, void *hit, size_t size)
     Event event;
     if (probes->pairing && size >= sizeof(ProbeHit) && pairing_take(probes->pairing, hit, &event)) {
         probes->saw_flush = true;
+        probes->reached = event.time;
         probes->sink.take(probes->sink.data, &event, 1);
     }
     return --probes->hits_left ? 0 : POLL_IS_FULL;
@@ -182,6 +184,7 @@ bool tlb_probes_saw_flush(const TlbProbes *probes)
 void tlb_probes_describe(const TlbProbes *probes, Trace *trace)
 {
     uint64_t lost = probes->bpf->bss->lost + pairing_unreadable(probes->pairing);
+    trace->quality.lost_tlb_hits = lost;
     set_fact(trace, FACT_TLB_PROBE_POINTS,
              intern_string(probes->layout->from_symbols ? "symbols" : "scan"));
     set_fact(trace, FACT_TLB_PROBE_COST, intern_printf("%" PRId64, probes->cost));
@@ -194,9 +197,16 @@ static void *start_source(pid_t pid, const char *program, GError **error)
     return tlb_probes_attach(pid, program, error);
 }
 
-static void poll_source(void *probes, EventSink sink)
+static int64_t poll_source(void *state, EventSink sink)
 {
-    tlb_probes_poll(probes, sink);
+    TlbProbes *probes = state;
+    return consume(probes, sink) ? MAX_TIME : probes->reached;
+}
+
+static void count_losses(const void *probes, Quality *quality)
+{
+    quality->lost_tlb_hits =
+        MAX(quality->lost_tlb_hits, ((const TlbProbes *)probes)->bpf->bss->lost);
 }
 
 static void stop_source(void *state, EventSink sink, Trace *trace)
@@ -210,4 +220,4 @@ static void stop_source(void *state, EventSink sink, Trace *trace)
     tlb_probes_free(probes);
 }
 
-const EventSource tlb_source = {start_source, poll_source, stop_source};
+const EventSource tlb_source = {start_source, poll_source, count_losses, stop_source};
