@@ -8,9 +8,15 @@ import time
 
 import pytest
 
-from support import run, run_json
+from support import ROOT, run, run_json
 
 MS = 1_000_000
+
+
+def build_program(name, folder):
+    subprocess.run(["gcc", "-O1", "-pthread", "-fno-omit-frame-pointer", "-o", folder / name,
+                    ROOT / "lab" / "recorder" / "src" / f"{name}.c"], check=True)
+    return folder / name
 
 
 def wait_until(condition):

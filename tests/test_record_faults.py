@@ -4,21 +4,15 @@ import subprocess
 
 import pytest
 
-from record_support import MS, causes, threads
-from support import ROOT, WHYWAIT, needs_root, run, run_json
+from record_support import MS, build_program, causes, threads
+from support import WHYWAIT, needs_root, run, run_json
 
 pytestmark = [pytest.mark.system, needs_root]
 
 
-def build(name, folder):
-    subprocess.run(["gcc", "-O1", "-pthread", "-fno-omit-frame-pointer", "-o", folder / name,
-                    ROOT / "lab" / "recorder" / "src" / f"{name}.c"], check=True)
-    return folder / name
-
-
 @pytest.fixture(scope="module")
 def stress(tmp_path_factory):
-    return build("stress", tmp_path_factory.mktemp("programs"))
+    return build_program("stress", tmp_path_factory.mktemp("programs"))
 
 
 @pytest.fixture
@@ -28,7 +22,7 @@ def path(tmp_path):
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 def test_interrupts_within_softirqs_leave_no_false_cause(path):
-    run("record", "-o", path, "chrt", "-f", 1, build("busy-producer", path.parent), 800)
+    run("record", "-o", path, "chrt", "-f", 1, build_program("busy-producer", path.parent), 800)
     found = causes(path, "--focus", "consumer")
     false = sum(ns for (kind, _), ns in found.items() if kind in ("network", "timer", "interrupt"))
     assert false < 0.01 * found["cpu", "producer"]

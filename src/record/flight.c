@@ -2,6 +2,8 @@
 
 #include "base/intern.h"
 #include "base/units.h"
+#include "record/departed.h"
+#include "record/known_stacks.h"
 
 enum { MAX_BYTES = 48 << 20, SEGMENTS_IN_SPAN = 16 };
 
@@ -14,8 +16,9 @@ typedef struct {
 } Segment;
 
 typedef struct {
-    Event info;  /* EVENT_THREAD_INFO */
-    Event state; /* EVENT_ASLEEP or EVENT_SWITCH_IN; EVENT_OTHER if unknown */
+    Event info;    /* EVENT_THREAD_INFO */
+    Event state;   /* EVENT_ASLEEP or EVENT_SWITCH_IN; EVENT_OTHER if unknown */
+    Comm new_name; /* empty unless it was renamed since `info`; kept so, it needs no interning */
 } Member;
 
 struct Flight {
@@ -24,6 +27,7 @@ struct Flight {
     GQueue segments;
     size_t bytes;
     GHashTable *members; /* tid -> Member */
+    guint members_left;  /* by the last search for departed ones */
 };
 
 static GPtrArray *new_chunk_list(void)
@@ -119,8 +123,10 @@ static void note_info(Flight *flight, const Event *event)
     Event *info = &member_of(flight, event->tid)->info;
     const char *command = event->info.command ? event->info.command : info->info.command;
     const char *affinity = event->info.affinity ? event->info.affinity : info->info.affinity;
-    if (event->info.name)
+    if (event->info.name) {
         *info = *event;
+        member_of(flight, event->tid)->new_name = (Comm){0};
+    }
     info->info.command = command;
     info->info.affinity = affinity;
 }
@@ -160,8 +166,7 @@ void flight_note(Flight *flight, const Event *event)
     case EVENT_THREAD_INFO:
         return note_info(flight, event);
     case EVENT_RENAME:
-        member_of(flight, event->rename.tid)->info.info.name =
-            intern_string(event->rename.new_comm.text);
+        member_of(flight, event->rename.tid)->new_name = event->rename.new_comm;
         break;
     case EVENT_LOST:
         return g_hash_table_foreach(flight->members, forget_state, NULL);
@@ -177,8 +182,17 @@ static void keep(Flight *flight, GPtrArray *list, GBytes *chunk)
     flight->bytes += g_bytes_get_size(chunk);
 }
 
+static gboolean is_departed(void *tid, G_GNUC_UNUSED void *member, G_GNUC_UNUSED void *data)
+{
+    return has_departed(tid);
+}
+
 static void begin_segment(Flight *flight)
 {
+    if (may_hold_departed(flight->members, flight->members_left)) {
+        g_hash_table_foreach_remove(flight->members, is_departed, NULL);
+        flight->members_left = g_hash_table_size(flight->members);
+    }
     Segment *segment = add_segment(flight);
     g_autoptr(Encoder) encoder = encoder_new(flight->trace);
     GHashTableIter members;
@@ -187,6 +201,8 @@ static void begin_segment(Flight *flight)
         Member *member = value;
         member->info.time = member->state.time = flight->now;
         member->info.tid = member->state.tid = GPOINTER_TO_INT(tid);
+        if (member->new_name.text[0])
+            member->info.info.name = intern_transient_string(member->new_name.text);
         encode_event(encoder, &member->info);
         if (member->state.kind != EVENT_OTHER)
             encode_event(encoder, &member->state);
@@ -209,6 +225,7 @@ void flight_add_chunk(Flight *flight, GBytes *chunk)
         bool needed = flight->now - second->start < flight->span;
         if (needed && flight->bytes <= MAX_BYTES)
             break;
+        flight->trace->quality.shortened_flight += needed;
         if (needed)
             trace_warn(flight->trace, "--last %s needs more than %s of memory, so less was kept",
                        format_duration(flight->span).text, format_bytes(MAX_BYTES).text);
@@ -218,23 +235,13 @@ void flight_add_chunk(Flight *flight, GBytes *chunk)
     }
 }
 
-static StackId copy_stack(StackTable *to, const StackTable *from, StackId stack)
-{
-    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(Frame));
-    for (; stack; stack = stack_caller(from, stack))
-        g_array_append_vals(frames, (Frame[]){stack_frame(from, stack)}, 1);
-    for (guint i = frames->len; i-- > 0;)
-        stack = stack_push(to, stack, &g_array_index(frames, Frame, i));
-    return stack;
-}
-
 void flight_move_stacks(Flight *flight, const StackTable *old)
 {
     GHashTableIter members;
     g_hash_table_iter_init(&members, flight->members);
     for (void *member; g_hash_table_iter_next(&members, NULL, &member);) {
         Event *state = &((Member *)member)->state;
-        state->stack = copy_stack(flight->trace->stacks, old, state->stack);
+        state->stack = stack_carry_over(flight->trace->stacks, old, state->stack);
     }
 }
 
@@ -250,6 +257,9 @@ void flight_move_sites(Flight *flight, const ResourceTable *old)
         resource.name = intern_transient_string(resource.name);
         site.resource = resource_add(table, &resource);
         member->state.site = wait_site_add(table, &site);
+        member->info.info.name = intern_transient_string(member->info.info.name);
+        member->info.info.cgroup = intern_transient_string(member->info.info.cgroup);
+        member->info.info.process_name = intern_transient_string(member->info.info.process_name);
         member->info.info.command = intern_transient_string(member->info.info.command);
         member->info.info.affinity = intern_transient_string(member->info.info.affinity);
     }

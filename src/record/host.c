@@ -80,12 +80,17 @@ static const char *look_up_cgroup(const Host *host, uint64_t id)
     if (!path || !g_str_has_prefix(path, host->cgroup_root))
         return NULL;
     const char *below = path + strlen(host->cgroup_root);
-    return intern_string(*below ? below : "/");
+    return intern_transient_string(*below ? below : "/");
 }
 
 const char *host_cgroup_path(Host *host, uint64_t id)
 {
     return remembered(host, host->cgroups, id, look_up_cgroup);
+}
+
+void host_forget_cgroups(Host *host)
+{
+    g_hash_table_remove_all(host->cgroups);
 }
 
 static bool identify_cgroup(const char *directory, uint64_t *id)

@@ -12,6 +12,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Host, host_free)
 
 /* Its path below the root of the unified hierarchy, or NULL. */
 const char *host_cgroup_path(Host *host, uint64_t id);
+/* Their paths are transient. */
+void host_forget_cgroups(Host *host);
 /* `path` is a cgroup's directory, or its path below that root. */
 bool host_find_cgroup(const Host *host, const char *path, uint64_t *id, GError **error);
 const char *host_irq_name(Host *host, uint32_t irq);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,6 +24,7 @@ static G_GNUC_NORETURN void run_child(const char *program, char *const *argv, La
                                       int gate)
 {
     privilege_narrow(PRIVILEGE_NONE);
+    prctl(PR_SET_NAME, "whywait"); /* readers know the command by it, whatever our file is called */
     if (flags & LAUNCH_STDOUT_TO_STDERR)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     char go;

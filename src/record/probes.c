@@ -270,3 +270,9 @@ GArray *probes_take_totals(Probes *probes)
         bpf_map_delete_elem(map, &g_array_index(totals, Total, i).key);
     return totals;
 }
+
+bool probes_know_stack(const void *probes, uint64_t hash)
+{
+    const struct recorder_bpf *bpf = ((const Probes *)probes)->bpf;
+    return bpf_map_lookup_elem(bpf_map__fd(bpf->maps.known_stacks), &hash, &(uint8_t){0}) == 0;
+}

@@ -49,3 +49,5 @@ typedef struct {
 void probes_close_totals(Probes *probes);
 /* Removes and gives the closed ones, as Totals. Leave time for running programs to finish. */
 GArray *probes_take_totals(Probes *probes);
+/* Whether a summary takes it that the loader has this stack. */
+bool probes_know_stack(const void *probes, uint64_t hash);

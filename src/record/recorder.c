@@ -109,7 +109,8 @@ static bool choose_targets(Recorder *recorder, Host *host, Trace *trace, Targets
         *targets = (Targets){SCOPE_CGROUP};
         if (!host_find_cgroup(host, options->cgroup, &targets->cgroup_id, error))
             return false;
-        trace->cgroup = host_cgroup_path(host, targets->cgroup_id);
+        const char *path = host_cgroup_path(host, targets->cgroup_id);
+        trace->cgroup = path ? intern_string(path) : NULL;
         return true;
     }
     *targets = (Targets){options->everything ? SCOPE_SYSTEM : SCOPE_PROCESS};

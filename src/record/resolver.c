@@ -1,5 +1,6 @@
 #include "record/resolver.h"
 
+#include "base/intern.h"
 #include "record/raw_unwinder.h"
 #include "record/runtime_stacks.h"
 
@@ -21,10 +22,13 @@ struct Resolver {
     RuntimeStacks *runtime_stacks;
 };
 
-static Symbols *live_symbols(Trace *trace)
+/* Frees `old`, which may be NULL. */
+static Symbols *live_symbols(Trace *trace, Symbols *old)
 {
     Symbols *symbols = symbols_new(trace, NULL, NULL, NULL);
     symbols_use_running_kernel(symbols);
+    if (old)
+        symbols_take_over(symbols, old);
     /* Reads the kernel's symbols now, when that does not yet compete with what is recorded. */
     symbols_kernel_function(symbols, UINT64_MAX);
     return symbols;
@@ -34,7 +38,7 @@ Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table, Pyth
 {
     Resolver *resolver = g_new(Resolver, 1);
     *resolver =
-        (Resolver){live_symbols(trace),          g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        (Resolver){live_symbols(trace, NULL),    g_hash_table_new_full(NULL, NULL, NULL, g_free),
                    g_hash_table_new(NULL, NULL), told_of_mappings,
                    raw_unwinder_new(step_table), trace,
                    runtimes_new(trace),          runtime_stacks_new(pythons)};
@@ -71,6 +75,7 @@ void resolver_remove_thread(Resolver *resolver, int32_t pid)
 {
     Process *process = find_process(resolver, pid);
     if (process && --process->threads == 0) {
+        G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
         symbols_exit(resolver->symbols, pid);
         runtimes_forget(resolver->runtimes, pid);
         g_hash_table_remove(resolver->processes, GINT_TO_POINTER(pid));
@@ -88,6 +93,7 @@ static void read_mappings(Resolver *resolver, int32_t pid)
 
 void resolver_fork(Resolver *resolver, int32_t parent_pid, int32_t child_pid)
 {
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     Process *child = find_process(resolver, child_pid);
     if (!child || parent_pid == child_pid || !find_process(resolver, parent_pid))
         return;
@@ -104,19 +110,21 @@ static void doubt_mappings(G_GNUC_UNUSED void *pid, void *process, G_GNUC_UNUSED
 
 void resolver_forget_stacks(Resolver *resolver, Trace *trace)
 {
-    StackFaults *old = symbols_faults(resolver->symbols);
-    StackFaults faults = *old;
-    *old = (StackFaults){0};
-    symbols_free(resolver->symbols);
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     runtimes_free(resolver->runtimes);
-    resolver->symbols = live_symbols(trace);
+    resolver->symbols = live_symbols(trace, resolver->symbols);
     resolver->runtimes = runtimes_new(trace);
-    *symbols_faults(resolver->symbols) = faults;
-    g_hash_table_foreach(resolver->processes, doubt_mappings, NULL);
+    g_hash_table_remove_all(resolver->kernel_names);
+}
+
+void resolver_evict(Resolver *resolver)
+{
+    symbols_evict(resolver->symbols);
 }
 
 void resolver_note_mappings(Resolver *resolver, const RawEvent *event)
 {
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     Process *process = find_process(resolver, event->tid);
     if (event->kind == RAW_MAPS_LOST) {
         g_hash_table_foreach(resolver->processes, doubt_mappings, NULL);
@@ -176,6 +184,7 @@ void resolver_add_python_frames(Resolver *resolver, const RawEvent *record)
 
 StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event)
 {
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     const RawStack *stack = raw_stack(event);
     if (!stack)
         return 0;
@@ -201,12 +210,14 @@ StackId resolver_stack(Resolver *resolver, int32_t pid, const RawEvent *event)
 
 const char *resolver_variable(Resolver *resolver, int32_t pid, uint64_t address)
 {
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     read_mappings(resolver, pid);
     return symbols_variable(resolver->symbols, pid, address);
 }
 
 void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind)
 {
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     symbols_settle_jit_names(resolver->symbols);
     stack_faults_warn(symbols_faults(resolver->symbols), trace,
                       unwind == UNWIND_FRAME_POINTERS

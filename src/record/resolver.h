@@ -14,6 +14,8 @@ void resolver_free(Resolver *resolver);
 
 /* Call it when trace->stacks has been replaced. */
 void resolver_forget_stacks(Resolver *resolver, Trace *trace);
+/* As symbols_evict(). */
+void resolver_evict(Resolver *resolver);
 
 /* A process is known for as long as one of its threads is. */
 void resolver_add_thread(Resolver *resolver, int32_t pid);

@@ -9,6 +9,7 @@
 #include "record/translator.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 /* With the collector's delays, these keep an event less than a second from its file. */
 #define HELD_BACK (250 * MILLISECOND)
@@ -16,7 +17,7 @@
 /* A wait this long may outlast the holdback, so its stack is fetched before it ends. */
 #define OVERDUE_AFTER (50 * MILLISECOND)
 
-enum { FRAMES_PER_STACK = 16 };
+enum { FRAMES_PER_STACK = 8, KNOWN_STACK_WEIGHT = 2, NEW_NAME_BYTES = 2 << 20 };
 
 struct Session {
     const RecordOptions *options;
@@ -32,7 +33,8 @@ struct Session {
     Holdback *holdback;
     int64_t start;
     int64_t translated_until, flushed_at;
-    int64_t totals_closed_at; /* 0 unless closed totals wait to be taken */
+    int64_t totals_closed_at;                  /* 0 unless closed totals wait to be taken */
+    size_t stacks_carried, name_bytes_carried; /* by the last renewal */
     bool running;
     SlowSaves slow_saves;
 };
@@ -104,6 +106,8 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
                                      session->pythons);
     session->translator = translator_new(trace, host, session->resolver, session->holdback,
                                          frequency ? SECOND / frequency : 0);
+    if (targets.held_program)
+        translator_hold(session->translator, targets.pid);
     privilege_narrow(PRIVILEGE_RECORD);
     python_watch_start(session->pythons);
     if (!start_collecting(session, extra, error))
@@ -205,17 +209,40 @@ static void report_full_maps(Session *session, const GArray *losses)
                             (char *)intern_printf("%llu", sum.summed_ns));
 }
 
-/* Stacks that were seen once would otherwise fill the memory of a recording that runs for days. */
-static void limit_stacks(Session *session)
+static size_t stacks_held(const Session *session)
 {
-    uint64_t limit = (uint64_t)session->options->max_stacks * FRAMES_PER_STACK;
-    if (session->options->summary || stack_count(session->trace->stacks) < limit)
-        return;
+    return stack_count(session->trace->stacks) +
+           KNOWN_STACK_WEIGHT * translator_known_stacks(session->translator);
+}
+
+/* Stacks and names that were seen once would fill the memory of a recording that runs for days.
+ * Rather than track their uses, this starts afresh and carries over the few that are still in use.
+ */
+static void renew_tables(Session *session)
+{
     fetch_owed_stacks(session, session->translated_until);
+    resolver_warn(session->resolver, session->trace, session->options->unwind);
     holdback_release(session->holdback, MAX_TIME);
-    store_renew_stacks(session->store);
-    translator_forget_stacks(session->translator);
+    g_autoptr(InternPool) old_names = intern_replace_transient();
+    StackTable *old_stacks = store_renew_stacks(session->store);
+    translator_renew(session->translator, old_stacks, session->translated_until,
+                     (HashFilter){probes_know_stack, session->probes});
     resolver_forget_stacks(session->resolver, session->trace);
+    stack_table_free(old_stacks);
+    g_clear_pointer(&old_names, intern_pool_free);
+    malloc_trim(0);
+    session->stacks_carried = stacks_held(session);
+    session->name_bytes_carried = intern_transient_bytes();
+}
+
+static void limit_memory(Session *session)
+{
+    translator_drop_departed(session->translator);
+    resolver_evict(session->resolver);
+    size_t room = (size_t)session->options->max_stacks * FRAMES_PER_STACK;
+    if (stacks_held(session) >= session->stacks_carried + room ||
+        intern_transient_bytes() >= session->name_bytes_carried + NEW_NAME_BYTES)
+        renew_tables(session);
 }
 
 bool session_advance(Session *session, GError **error)
@@ -233,7 +260,8 @@ bool session_advance(Session *session, GError **error)
     if (!flushing)
         return true;
     session->flushed_at = now;
-    limit_stacks(session);
+    limit_memory(session);
+    collector_count_losses(session->collector, &session->trace->quality);
     g_autoptr(GArray) losses = probes_losses(session->probes);
     report_full_maps(session, losses);
     return store_flush(session->store, error);

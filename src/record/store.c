@@ -1,5 +1,6 @@
 #include "record/store.h"
 
+#include "base/intern.h"
 #include "base/output.h"
 #include "event/privacy.h"
 #include "formats/recording/chunk.h"
@@ -18,7 +19,7 @@ struct Store {
     FILE *file;
     int write_error;
     bool private;
-    EventSink sink;
+    EventSink sink, filtered_sink;
     guint
         described; /* a count of the things in the trace's description, when it was last written */
     uint64_t bytes;
@@ -135,10 +136,20 @@ static void take(void *data, const Event *events, size_t count)
     }
 }
 
+static void take_transiently(void *data, const Event *events, size_t count)
+{
+    const EventSink *next = data;
+    G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
+    next->take(next->data, events, count);
+}
+
 EventSink store_sink(Store *store)
 {
     store->sink = (EventSink){take, store};
-    return store->private ? private_sink(&store->sink) : store->sink;
+    if (!store->private)
+        return store->sink;
+    store->filtered_sink = private_sink(&store->sink);
+    return (EventSink){take_transiently, &store->filtered_sink};
 }
 
 bool store_flush(Store *store, GError **error)
@@ -155,7 +166,7 @@ bool store_flush(Store *store, GError **error)
     return true;
 }
 
-void store_renew_stacks(Store *store)
+StackTable *store_renew_stacks(Store *store)
 {
     end_chunk(store);
     StackTable *old = store->trace->stacks;
@@ -165,11 +176,12 @@ void store_renew_stacks(Store *store)
     if (store->private)
         trace_make_private(store->trace);
     if (store->flight) {
+        G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
         flight_move_stacks(store->flight, old);
         flight_move_sites(store->flight, old_resources);
     }
     resource_table_free(old_resources);
-    stack_table_free(old);
+    return old;
 }
 
 bool store_save_window(Store *store, const char *path, GError **error)

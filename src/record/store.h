@@ -19,8 +19,10 @@ void store_make_private(Store *store);
 EventSink store_sink(Store *store);
 /* Writes what has come so far, and reports any write that has failed. */
 bool store_flush(Store *store, GError **error);
-/* Replaces trace->stacks with an empty table. No event with a stack of the old one may follow. */
-void store_renew_stacks(Store *store);
+/* Replaces trace->stacks and trace->resources with empty tables, and gives the old stacks for the
+ * caller to free. No event that refers to the old tables, or to the old transient pool, may follow.
+ */
+StackTable *store_renew_stacks(Store *store);
 /* Leaves a finished file. A flight recorder can go on, and be saved again. */
 bool store_save(Store *store, GError **error);
 /* The same for a flight recorder, in a file other than its own. */

@@ -2,6 +2,8 @@
 #include "record/kvm.h"
 
 #include "base/intern.h"
+#include "base/units.h"
+#include "record/departed.h"
 #include "record/earlier_waits.h"
 #include "record/object_names.h"
 #include "record/request_marks.h"
@@ -14,6 +16,7 @@ typedef struct {
     int32_t pid;
     Comm comm;
     WaitStacks waits;
+    uint64_t last_hash; /* in a summary, of the last stack that it sent */
 } Task;
 
 struct Translator {
@@ -22,8 +25,10 @@ struct Translator {
     Resolver *resolver;
     Holdback *out;
     int64_t sample_period;
-    GHashTable *tasks;        /* tid -> Task */
-    GHashTable *known_stacks; /* a summary's hashes -> StackId */
+    GHashTable *tasks; /* tid -> Task */
+    KnownStacks *known_stacks;
+    guint tasks_left; /* by the last search for departed ones */
+    int32_t held_tid; /* of the command, until it is let go; else 0 */
     bool may_owe_stacks;
     RequestMarks *requests;
     SiteNames *sites;
@@ -46,7 +51,7 @@ Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, Holdbac
                                out,
                                sample_period,
                                g_hash_table_new_full(NULL, NULL, NULL, task_free),
-                               g_hash_table_new(NULL, NULL)};
+                               known_stacks_new()};
     translator->requests = request_marks_new();
     translator->sites = site_names_new(trace, resolver);
     return translator;
@@ -55,7 +60,7 @@ Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, Holdbac
 void translator_free(Translator *translator)
 {
     g_hash_table_unref(translator->tasks);
-    g_hash_table_unref(translator->known_stacks);
+    known_stacks_free(translator->known_stacks);
     request_marks_free(translator->requests);
     site_names_free(translator->sites);
     g_free(translator);
@@ -134,7 +139,7 @@ static void translate_thread(Translator *translator, const RawThread *raw)
                           .tgid = raw->tgid,
                           .cpu = NO_CPU,
                           .kind = EVENT_THREAD_INFO,
-                          .info = {intern_string(task->comm.text),
+                          .info = {intern_transient_string(task->comm.text),
                                    host_cgroup_path(translator->host, raw->cgroup_id), true,
                                    raw->is_target}});
     if (found)
@@ -159,7 +164,7 @@ static void translate_switch(Translator *translator, const RawEvent *raw)
     event.change.prev_prio = raw->change.prev_prio;
     event.change.next_prio = raw->change.next_prio;
     event.change.prev_state = raw_task_state(raw->change.state);
-    event.change.iowait = raw_iowait(raw->change.state);
+    event.change.iowait = raw->change.in_iowait ? ANSWER_YES : raw_iowait(raw->change.state);
     if (raw->tid == NO_TID) {
         event.kind = EVENT_SWITCH_IN;
         event.tid = raw->change.next;
@@ -190,6 +195,20 @@ static void translate_wake(Translator *translator, const RawEvent *raw, EventKin
             event.stack = wait_stacks_of_waker(&sleeper->waits, raw, event.stack);
     }
     holdback_add(translator->out, &event);
+}
+
+/* The command is born when it is let go: its wait for the recorder to start is not its own. */
+static EventKind kind_of_waking(Translator *translator, const RawEvent *raw)
+{
+    if (raw->wake.tid != translator->held_tid)
+        return EVENT_WAKING;
+    translator->held_tid = 0;
+    return EVENT_WAKEUP_NEW;
+}
+
+void translator_hold(Translator *translator, int32_t tid)
+{
+    translator->held_tid = tid;
 }
 
 /* A summary's totals come late, so it has no events that begin or end a thread's life. */
@@ -225,7 +244,7 @@ static void translate_exec(Translator *translator, const RawExec *raw)
     }
     resolver_note_mappings(translator->resolver, &raw->event);
     Event event = event_from(translator, &raw->event, EVENT_EXEC);
-    event.exec.filename = intern(raw->filename, sizeof raw->filename);
+    event.exec.filename = intern_transient(raw->filename, sizeof raw->filename);
     event.exec.tid = tid;
     event.exec.old_tid = old_tid;
     add_unless_summary(translator, &event);
@@ -241,12 +260,13 @@ static void translate_rename(Translator *translator, const RawThread *raw)
     event.rename.old_comm = task->comm;
     event.rename.new_comm = task->comm = comm_from(raw->comm, sizeof raw->comm);
     if (translator->trace->summary)
-        event = (Event){event.time,
-                        raw->tid,
-                        task->pid,
-                        .cpu = NO_CPU,
-                        .kind = EVENT_THREAD_INFO,
-                        .info = {.name = intern_string(task->comm.text), .current = true}};
+        event =
+            (Event){event.time,
+                    raw->tid,
+                    task->pid,
+                    .cpu = NO_CPU,
+                    .kind = EVENT_THREAD_INFO,
+                    .info = {.name = intern_transient_string(task->comm.text), .current = true}};
     holdback_add(translator->out, &event);
 }
 
@@ -304,6 +324,15 @@ static Event plain_event(Translator *translator, const RawEvent *raw)
     return event;
 }
 
+static void translate_known_stack(Translator *translator, const RawEvent *raw)
+{
+    known_stacks_add(translator->known_stacks, raw->hash, stack_of(translator, raw),
+                     (int64_t)raw->time);
+    Task *task = find_task(translator, raw->tid);
+    if (task)
+        task->last_hash = raw->hash;
+}
+
 void translate(Translator *translator, const RawEvent *raw)
 {
     switch (raw->kind) {
@@ -312,7 +341,7 @@ void translate(Translator *translator, const RawEvent *raw)
     case RAW_WAIT_STACK:
         return translate_wait_stack(translator, raw);
     case RAW_WAKING:
-        return translate_wake(translator, raw, EVENT_WAKING);
+        return translate_wake(translator, raw, kind_of_waking(translator, raw));
     case RAW_WAKEUP_NEW:
         return translate_wake(translator, raw, EVENT_WAKEUP_NEW);
     case RAW_MIGRATE:
@@ -351,9 +380,7 @@ void translate(Translator *translator, const RawEvent *raw)
     case RAW_PYTHON_FRAMES:
         return resolver_add_python_frames(translator->resolver, raw);
     case RAW_KNOWN_STACK:
-        g_hash_table_insert(translator->known_stacks, (void *)raw->hash,
-                            GUINT_TO_POINTER(stack_of(translator, raw)));
-        break;
+        return translate_known_stack(translator, raw);
     case RAW_EXTRA:
         holdback_add(translator->out, &((const RawExtra *)raw)->finished);
         break;
@@ -383,17 +410,22 @@ static void add_total(Translator *translator, Event event, RawState state, RawTo
 
 void translate_total(Translator *translator, const Total *total, int64_t time)
 {
-    void *stack = g_hash_table_lookup(translator->known_stacks, (void *)total->key.stack_hash);
+    StackId stack = known_stacks_find(translator->known_stacks, total->key.stack_hash);
     if (total->key.stack_hash & RAW_HASH_USED_ONCE)
-        g_hash_table_remove(translator->known_stacks, (void *)total->key.stack_hash);
-    add_total(translator, (Event){time, total->key.tid, .stack = GPOINTER_TO_UINT(stack)},
-              total->key.state, total->total);
+        known_stacks_remove(translator->known_stacks, total->key.stack_hash);
+    add_total(translator, (Event){time, total->key.tid, .stack = stack}, total->key.state,
+              total->total);
 }
 
 static void translate_found(Translator *translator, RawScan scan, const RawEvent *raw, int64_t time)
 {
     Task *task = find_task(translator, raw->tid);
     RawState state = raw->found.state;
+    if (scan == SCAN_START && raw->tid == translator->held_tid) {
+        if (state == RAW_SLEEPING)
+            return;
+        translator->held_tid = 0;
+    }
     if (scan == SCAN_START) {
         Event event = event_from(translator, raw, EVENT_SWITCH_IN);
         event.time = time;
@@ -444,13 +476,37 @@ bool translator_has_overdue_stacks(Translator *translator, int64_t time)
     return any;
 }
 
-static void forget_loans(G_GNUC_UNUSED void *tid, void *value, G_GNUC_UNUSED void *data)
+static void forget_loans(G_GNUC_UNUSED void *tid, void *value, void *known_stacks)
 {
-    wait_stacks_clear(&((Task *)value)->waits);
+    Task *task = value;
+    wait_stacks_clear(&task->waits);
+    known_stacks_pin(known_stacks, task->last_hash);
 }
 
-void translator_forget_stacks(Translator *translator)
+void translator_renew(Translator *translator, const StackTable *old, int64_t now,
+                      HashFilter kernel_knows)
 {
-    g_hash_table_foreach(translator->tasks, forget_loans, NULL);
+    g_hash_table_foreach(translator->tasks, forget_loans, translator->known_stacks);
     site_names_forget_ids(translator->sites);
+    host_forget_cgroups(translator->host);
+    /* The totals of the last moments have yet to be taken. */
+    known_stacks_move(translator->known_stacks, translator->trace->stacks, old, now - 2 * SECOND,
+                      kernel_knows);
+}
+
+size_t translator_known_stacks(const Translator *translator)
+{
+    return known_stacks_count(translator->known_stacks);
+}
+
+void translator_drop_departed(Translator *translator)
+{
+    if (!may_hold_departed(translator->tasks, translator->tasks_left))
+        return;
+    g_autoptr(GList) tids = g_hash_table_get_keys(translator->tasks);
+    for (const GList *tid = tids; tid; tid = tid->next) {
+        if (has_departed(tid->data))
+            remove_task(translator, GPOINTER_TO_INT(tid->data));
+    }
+    translator->tasks_left = g_hash_table_size(translator->tasks);
 }

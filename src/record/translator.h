@@ -3,6 +3,7 @@
 
 #include "record/holdback.h"
 #include "record/host.h"
+#include "record/known_stacks.h"
 #include "record/probes.h"
 #include "record/resolver.h"
 
@@ -19,8 +20,16 @@ void translate(Translator *translator, const RawEvent *raw);
  * and its end for SCAN_OPEN. */
 void translate_scan(Translator *translator, RawScan scan, const GByteArray *records, int64_t time);
 void translate_total(Translator *translator, const Total *total, int64_t time);
-/* Call it when trace->stacks has been replaced. */
-void translator_forget_stacks(Translator *translator);
+/* `tid` is the command, which waits to be let go. Call it before the first scan. */
+void translator_hold(Translator *translator, int32_t tid);
+
+/* The trace's tables and the transient pool have been replaced. `kernel_knows` tells the stacks of
+ * a summary that will not be sent again. */
+void translator_renew(Translator *translator, const StackTable *old, int64_t now,
+                      HashFilter kernel_knows);
+size_t translator_known_stacks(const Translator *translator);
+/* Forgets threads whose exits were lost. */
+void translator_drop_departed(Translator *translator);
 
 /* Whether a wait from before `time` is still without its stack. It says so once for each. */
 bool translator_has_overdue_stacks(Translator *translator, int64_t time);

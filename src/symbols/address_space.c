@@ -2,6 +2,9 @@
 
 /* The kernel's default vm.max_map_count, which also counts what is not executable. */
 enum { MAX_REGIONS = 65530 };
+/* A JIT compiler may map and unmap without end, and no trace tells of the unmapping. Past this many
+ * regions, anonymous neighbours are joined: all that is lost is the gaps between them. */
+enum { MANY_REGIONS = 1024 };
 
 struct AddressSpace {
     GArray *regions; /* ascending and disjoint */
@@ -56,6 +59,18 @@ static GArray *regions_to_change(AddressSpace **space)
     return (*space)->regions;
 }
 
+static Region join_anonymous_neighbours(const GArray *regions, Region region)
+{
+    guint next = first_ending_after(regions, region.start);
+    const Region *all = (const Region *)regions->data;
+    if (next > 0 && !all[next - 1].owner &&
+        (next == regions->len || all[next].start >= region.start))
+        region.start = all[next - 1].start;
+    else if (next < regions->len && !all[next].owner)
+        region = (Region){MIN(region.start, all[next].start), MAX(region.end, all[next].end)};
+    return region;
+}
+
 bool address_space_map(AddressSpace **space, Region region)
 {
     if (region.start == region.end)
@@ -63,6 +78,8 @@ bool address_space_map(AddressSpace **space, Region region)
     if ((*space)->regions->len >= MAX_REGIONS)
         return false;
     GArray *regions = regions_to_change(space);
+    if (!region.owner && regions->len >= MANY_REGIONS)
+        region = join_anonymous_neighbours(regions, region);
     guint first = first_ending_after(regions, region.start);
     guint after = first;
     while (after < regions->len && g_array_index(regions, Region, after).start < region.end)
@@ -110,4 +127,27 @@ bool address_space_has_owner_in(const AddressSpace *space, Region range)
             return true;
     }
     return false;
+}
+
+const Region *address_space_regions(const AddressSpace *space, size_t *count)
+{
+    *count = space->regions->len;
+    return (const Region *)space->regions->data;
+}
+
+void address_space_keep_only(AddressSpace **space, const GArray *mappings)
+{
+    GArray *regions = regions_to_change(space);
+    const Mapping *present = (const Mapping *)mappings->data;
+    guint kept = 0, next = 0;
+    for (guint i = 0; i < regions->len; i++) {
+        Region region = g_array_index(regions, Region, i);
+        while (next < mappings->len && present[next].start + present[next].size <= region.start)
+            next++;
+        bool was_absent = region.absent;
+        region.absent = next == mappings->len || present[next].start >= region.end;
+        if (!region.absent || !was_absent)
+            g_array_index(regions, Region, kept++) = region;
+    }
+    g_array_set_size(regions, kept);
 }

@@ -7,6 +7,7 @@ typedef struct {
     uint64_t start, end;
     uint64_t offset; /* in the file, of `start` */
     void *owner;
+    bool absent; /* at the last address_space_keep_only() */
 } Region;
 
 typedef struct AddressSpace AddressSpace;
@@ -23,6 +24,11 @@ const Region *address_space_find(const AddressSpace *space, uint64_t address);
 const Region *address_space_find_before(const AddressSpace *space, uint64_t address);
 /* Whether a region with an owner overlaps `range`. */
 bool address_space_has_owner_in(const AddressSpace *space, Region range);
+/* Ascending; valid until the next change. */
+const Region *address_space_regions(const AddressSpace *space, size_t *count);
+/* Drops the regions that overlap none of `mappings` (Mapping, ascending) for the second time. After
+ * only the first, stacks from before the unmapping may still be on their way. */
+void address_space_keep_only(AddressSpace **space, const GArray *mappings);
 
 static inline Region region_of(const Mapping *mapping, void *owner)
 {

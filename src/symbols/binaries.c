@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "symbols/files.h"
+#include "symbols/proc_maps.h"
 #include "symbols/symbol_table.h"
 
 #include <inttypes.h>
@@ -11,6 +12,8 @@
 
 /* Warnings of each kind name this many files. */
 enum { MAX_NAMED = 3 };
+/* For a recorder. A build's compilers come again and again, so some files are kept unmapped. */
+enum { MAX_UNMAPPED = 48, MAX_INDEXED = 256, UNMAPPED_ROUNDS = 150 };
 
 /* What the trace says of a path, apart from its mappings. */
 typedef struct {
@@ -29,6 +32,8 @@ struct Binaries {
     GHashTable *by_key;       /* char * -> Binary */
     GHashTable *declarations; /* interned path -> Declaration */
     unsigned misses[MISS_KIND_COUNT];
+    uint64_t round;      /* of eviction */
+    GHashTable *deleted; /* own_deleted_mappings(), in this round */
 };
 
 struct Binary {
@@ -38,6 +43,9 @@ struct Binary {
     ElfFile *file;
     BuildId rejected; /* of a file that has the path, but is another build */
     bool has_rejected, sought;
+    bool indexed;                 /* its file has been asked something, and so holds memory */
+    const char *key;              /* in `by_key` */
+    uint64_t mapped_in, asked_in; /* rounds */
 };
 
 static void free_binary(void *data)
@@ -70,6 +78,7 @@ void binaries_free(Binaries *binaries)
 {
     g_hash_table_unref(binaries->by_key);
     g_hash_table_unref(binaries->declarations);
+    g_clear_pointer(&binaries->deleted, g_hash_table_unref);
     g_free(binaries);
 }
 
@@ -108,7 +117,8 @@ static Binary *binary_with_key(Binaries *binaries, char *key, const Mapping *map
         return binary;
     }
     binary = g_new(Binary, 1);
-    *binary = (Binary){binaries, intern_string(mapping->path), mapping->build_id};
+    *binary = (Binary){binaries, intern_string(mapping->path), mapping->build_id, .key = key,
+                       .mapped_in = binaries->round};
     g_hash_table_insert(binaries->by_key, key, binary);
     return binary;
 }
@@ -252,6 +262,8 @@ static void seek_file(Binary *binary)
 
 ElfFile *binary_file(Binary *binary)
 {
+    binary->indexed = true;
+    binary->asked_in = binary->all->round;
     if (binary->sought)
         return binary->file;
     binary->sought = true;
@@ -285,4 +297,69 @@ StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, Stac
     for (uint32_t i = 0; i < code->count; i++)
         caller = stack_push(stacks, caller, &code->frames[i]);
     return caller;
+}
+
+const char *binary_path(const Binary *binary)
+{
+    return binary->path;
+}
+
+Binary *binaries_take_over(Binaries *binaries, Binary *old)
+{
+    Binary *binary = binary_with_key(binaries, g_strdup(old->key),
+                                     &(Mapping){.path = old->path, .build_id = old->build_id});
+    if (old->file) {
+        binary->file = elf_file_renew(g_steal_pointer(&old->file), binary->path, binaries->budget);
+        binary->sought = true;
+    }
+    return binary;
+}
+
+void binaries_begin_round(Binaries *binaries)
+{
+    binaries->round++;
+    g_clear_pointer(&binaries->deleted, g_hash_table_unref);
+    binaries->deleted = own_deleted_mappings();
+}
+
+static bool is_deleted(const Binary *binary)
+{
+    return binary->file && g_hash_table_contains(binary->all->deleted,
+                                                 elf_rawfile(elf_file_elf(binary->file), NULL));
+}
+
+bool binary_note_mapped(Binary *binary)
+{
+    binary->mapped_in = binary->all->round;
+    return is_deleted(binary);
+}
+
+static int by_last_use(const void *left, const void *right)
+{
+    const Binary *a = *(const Binary *const *)left;
+    const Binary *b = *(const Binary *const *)right;
+    return (a->asked_in < b->asked_in) - (a->asked_in > b->asked_in);
+}
+
+void binaries_evict(Binaries *binaries)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, binaries->by_key);
+    for (void *binary; g_hash_table_iter_next(&entries, NULL, &binary);)
+        g_ptr_array_add(all, binary);
+    g_ptr_array_sort(all, by_last_use);
+    unsigned unmapped = 0, indexed = 0;
+    for (guint i = 0; i < all->len; i++) {
+        Binary *binary = all->pdata[i];
+        uint64_t idle = binaries->round - MAX(binary->mapped_in, binary->asked_in);
+        if (binary->mapped_in != binaries->round &&
+            (is_deleted(binary) || idle > UNMAPPED_ROUNDS || ++unmapped > MAX_UNMAPPED)) {
+            g_hash_table_remove(binaries->by_key, binary->key);
+        } else if (binary->file && binary->indexed && ++indexed > MAX_INDEXED &&
+                   binary->asked_in + 1 < binaries->round) {
+            binary->file = elf_file_renew(binary->file, binary->path, binaries->budget);
+            binary->indexed = false;
+        }
+    }
 }

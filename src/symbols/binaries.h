@@ -26,3 +26,14 @@ ElfFile *binary_file(Binary *binary);
 /* Pushes the function at `offset` in the file, and those inlined there. */
 StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, StackId caller,
                            StackFaults *faults);
+const char *binary_path(const Binary *binary);
+
+/* A recorder evicts in rounds: it begins one, notes every binary that a process has mapped, and
+ * evicts. That closes unmapped files that are deleted, old or too many, and frees the indexes of
+ * the mapped ones that were longest unused. */
+void binaries_begin_round(Binaries *binaries);
+/* Gives whether its file has been deleted. */
+bool binary_note_mapped(Binary *binary);
+void binaries_evict(Binaries *binaries);
+/* The counterpart of another set's binary, which gives up its open file to it. */
+Binary *binaries_take_over(Binaries *binaries, Binary *old);

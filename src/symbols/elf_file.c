@@ -96,6 +96,20 @@ void elf_file_free(ElfFile *file)
     g_free(file);
 }
 
+ElfFile *elf_file_renew(ElfFile *file, const char *path, DebugBudget *budget)
+{
+    ElfFile *fresh = g_new(ElfFile, 1);
+    *fresh = (ElfFile){.elf = g_steal_pointer(&file->elf),
+                       .image = g_steal_pointer(&file->image),
+                       .segments = g_array_ref(file->segments),
+                       .build_id = file->build_id,
+                       .is_go = file->is_go};
+    elf_file_set_origin(fresh, file->root, path, budget);
+    elf_file_free(file);
+    mapped_elf_release(fresh->elf);
+    return fresh;
+}
+
 void elf_file_set_origin(ElfFile *file, const char *root, const char *path, DebugBudget *budget)
 {
     file->root = g_strdup(root);

@@ -16,6 +16,7 @@ sources += files(
   'kernel.c',
   'mapped_elf.c',
   'plt.c',
+  'proc_maps.c',
   'source_lines.c',
   'stack_faults.c',
   'symbol_table.c',

@@ -5,13 +5,13 @@
 #include "symbols/chain_cache.h"
 #include "symbols/files.h"
 #include "symbols/jit_code.h"
+#include "symbols/proc_maps.h"
 #include "symbols/unwind.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 enum {
     RECENT_PROCESSES = 256,
+    MANY_MAPPINGS = 2048,
+    EVICTIONS_PER_RECHECK = 8,
     /* For debug information. A recorder must stay small, and must not fall behind its buffers. */
     DWARF_BYTES = 1 << 30,
     LIVE_DWARF_BYTES = 32 << 20,
@@ -34,7 +34,7 @@ struct Symbols {
     ChainCache *chains;
     GHashTable *processes;             /* pid -> Process */
     Process *recent[RECENT_PROCESSES]; /* by pid; it spares most stacks that look-up */
-    uint64_t layouts;
+    uint64_t layouts, evictions;
     DebugBudget budget;
     StackFaults faults;
 };
@@ -185,25 +185,57 @@ void symbols_map_live(Symbols *symbols, int32_t pid, const Mapping *mapping)
 
 bool symbols_scan_live(Symbols *symbols, int32_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    g_auto(ProcMaps) maps = {0};
+    if (!proc_maps_read(&maps, pid))
         return false;
-    char *rest;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        Mapping mapping = {0};
-        uint64_t end;
-        char access[5] = "";
-        int path_start = 0;
-        sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.start, &end,
-               access, &mapping.offset, &path_start);
-        if (path_start == 0 || access[2] != 'x')
-            continue;
-        mapping.size = end - mapping.start;
-        mapping.path = line + path_start;
-        symbols_map_live(symbols, pid, &mapping);
-    }
+    for (guint i = 0; i < maps.mappings->len; i++)
+        symbols_map_live(symbols, pid, &g_array_index(maps.mappings, Mapping, i));
     return true;
+}
+
+/* Nothing tells of dlclose(), so a process is asked what it still has where that would matter. */
+static void note_mapped_binaries(G_GNUC_UNUSED void *pid, void *value, void *rechecks)
+{
+    Process *process = value;
+    size_t count;
+    const Region *regions = address_space_regions(process->space, &count);
+    bool doubtful = count > MANY_MAPPINGS;
+    for (size_t i = 0; i < count; i++)
+        doubtful |= regions[i].owner && binary_note_mapped(regions[i].owner);
+    g_auto(ProcMaps) maps = {0};
+    if (doubtful && rechecks && proc_maps_read(&maps, process->pid) && maps.mappings->len)
+        address_space_keep_only(&process->space, maps.mappings);
+}
+
+void symbols_evict(Symbols *symbols)
+{
+    bool rechecks = ++symbols->evictions % EVICTIONS_PER_RECHECK == 0;
+    binaries_begin_round(symbols->binaries);
+    g_hash_table_foreach(symbols->processes, note_mapped_binaries, GINT_TO_POINTER(rechecks));
+    binaries_evict(symbols->binaries);
+}
+
+static void take_over_process(G_GNUC_UNUSED void *pid, void *value, void *data)
+{
+    Symbols *symbols = data;
+    const Process *old = value;
+    size_t count;
+    const Region *regions = address_space_regions(old->space, &count);
+    for (const Region *region = regions; region < regions + count; region++) {
+        Binary *binary =
+            region->owner ? binaries_take_over(symbols->binaries, region->owner) : NULL;
+        Mapping mapping = {region->start, region->end - region->start, region->offset,
+                           binary ? binary_path(binary) : ""};
+        map_region(symbols, old->pid, &mapping, binary)->jit.live = true;
+    }
+}
+
+void symbols_take_over(Symbols *symbols, Symbols *old)
+{
+    g_hash_table_foreach(old->processes, take_over_process, symbols);
+    symbols->faults = *symbols_faults(old);
+    old->faults = (StackFaults){0};
+    symbols_free(old);
 }
 
 void symbols_fork(Symbols *symbols, int32_t parent_pid, int32_t child_pid)

@@ -56,6 +56,10 @@ void symbols_exit(Symbols *symbols, int32_t pid);
 void symbols_map_live(Symbols *symbols, int32_t pid, const Mapping *mapping);
 /* Does that for everything in /proc/PID/maps; false if it cannot be read. */
 bool symbols_scan_live(Symbols *symbols, int32_t pid);
+/* Lets go of files that no process needs any more. Call it two or three times a second. */
+void symbols_evict(Symbols *symbols);
+/* Takes the processes and open files of `old`, but none of its names or stacks, and frees it. */
+void symbols_take_over(Symbols *symbols, Symbols *old);
 
 /* Addresses, innermost first, in this machine's byte order and without perf's context markers. */
 typedef struct {

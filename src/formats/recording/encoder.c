@@ -16,7 +16,8 @@ struct Encoder {
     ChunkPacker *packer;
     GByteArray *records;
     int64_t time;
-    GHashTable *strings;           /* interned -> its number in this chunk */
+    GHashTable *strings; /* interned -> its number in this chunk */
+    GStringChunk *comms;
     GArray *stack_numbers;         /* StackId -> its number in this chunk, or 0 */
     GArray *stacks;                /* the StackIds that have one */
     GHashTable *resources, *sites; /* id -> its number in this chunk */
@@ -32,6 +33,7 @@ Encoder *encoder_new(const Trace *trace)
                          .strings = g_hash_table_new(NULL, NULL),
                          .resources = g_hash_table_new(NULL, NULL),
                          .sites = g_hash_table_new(NULL, NULL),
+                         .comms = g_string_chunk_new(MAX_STRING),
                          .stack_numbers = g_array_new(false, true, sizeof(uint32_t)),
                          .stacks = g_array_new(false, false, sizeof(StackId))};
     return encoder;
@@ -42,6 +44,7 @@ void encoder_free(Encoder *encoder)
     chunk_packer_free(encoder->packer);
     g_byte_array_unref(encoder->records);
     g_hash_table_unref(encoder->strings);
+    g_string_chunk_free(encoder->comms);
     g_hash_table_unref(encoder->resources);
     g_hash_table_unref(encoder->sites);
     g_array_unref(encoder->stack_numbers);
@@ -91,6 +94,12 @@ static uint32_t string_number(Encoder *encoder, const char *interned)
         add_record(encoder, RECORD_STRING, interned, strnlen(interned, MAX_STRING));
     }
     return number;
+}
+
+/* Threads may be renamed without end, so their names last only as long as the chunk. */
+static const char *own_comm(Encoder *encoder, const Comm *comm)
+{
+    return g_string_chunk_insert_const(encoder->comms, comm_from(comm->text, sizeof *comm).text);
 }
 
 static uint32_t *number_of_stack(const Encoder *encoder, StackId stack)
@@ -198,7 +207,7 @@ static inline uint8_t *put_field(Encoder *encoder, uint8_t *at, const Event *eve
     case FIELD_SITE:
         return put_varint(at, site_number(encoder, *(const WaitSiteId *)member));
     default:
-        return put_varint(at, string_number(encoder, intern(member, sizeof(Comm) - 1)));
+        return put_varint(at, string_number(encoder, own_comm(encoder, member)));
     }
 }
 
@@ -299,6 +308,7 @@ GBytes *encoder_take_chunk(Encoder *encoder)
         *number_of_stack(encoder, g_array_index(encoder->stacks, StackId, i)) = 0;
     g_array_set_size(encoder->stacks, 0);
     g_hash_table_remove_all(encoder->strings);
+    g_string_chunk_clear(encoder->comms);
     g_hash_table_remove_all(encoder->resources);
     g_hash_table_remove_all(encoder->sites);
     g_byte_array_set_size(encoder->records, 0);

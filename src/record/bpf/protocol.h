@@ -142,6 +142,7 @@ typedef struct {
             __s32 next;
             __s16 prev_prio, next_prio;
             __u8 state;
+            __u8 in_iowait; /* though RAW_SLEEPING, as in io_uring */
         } change;
         struct {
             __u64 source;

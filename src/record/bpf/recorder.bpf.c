@@ -101,6 +101,8 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     cpu->switched_at = now;
     cpu->serving = to && to->serves;
     event.change.state = state;
+    event.change.in_iowait =
+        from && state == RAW_SLEEPING && BPF_CORE_READ_BITFIELD(prev, in_iowait);
     event.change.prev_prio = prev->prio;
     event.change.next_prio = next->prio;
     if (settings.summary && from && (event.flags & RAW_HAS_STACK))
