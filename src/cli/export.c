@@ -61,6 +61,7 @@ static bool export_perfetto(Model *model, const Request *request, FILE *out, GEr
 {
     g_autoptr(Session) session = session_new(model, request->options.vcpu_name);
     g_autoptr(TaskFacts) facts = task_facts_new(model);
+    g_autoptr(SliceTracks) tracks = slice_tracks_new(model);
     if (!load(model, request, error) || !require_switches(model, request->path, error))
         return false;
     g_autoptr(Focus) focus = session_focus(session, request->focus, request->focus ? error : NULL);
@@ -70,7 +71,7 @@ static bool export_perfetto(Model *model, const Request *request, FILE *out, GEr
         print_warning("%s: the trace shows no recorded command and no VM, so there is no track of "
                       "causes; --focus WHO adds one",
                       request->path);
-    if (write_perfetto(out, session, facts, focus, error))
+    if (write_perfetto(out, session, facts, tracks, focus, error))
         return true;
     g_prefix_error(error, "%s: ", request->path);
     return false;

@@ -79,6 +79,10 @@ bool load_trace(Model *model, const char *path, const TraceOptions *options, GEr
 bool require_switches(const Model *model, const char *path, GError **error)
 {
     const Trace *trace = model_trace(model);
+    if (trace->summed)
+        return fail(error,
+                    "%s: it holds only sums by stack, with no times: draw it with 'whywait flame'",
+                    display_name(path));
     if (trace->summary)
         return fail(error,
                     "%s: a --summary recording holds only totals by stack: draw it with "

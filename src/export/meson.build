@@ -4,5 +4,6 @@ sources += files(
   'perfetto_bundle.c',
   'perfetto_packet.c',
   'perfetto_sched.c',
+  'perfetto_tracks.c',
   'pprof.c',
 )

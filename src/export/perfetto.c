@@ -6,15 +6,7 @@
 #include <string.h>
 
 enum { PERFETTO_MAX_CPUS = 1024 };
-enum { INFO_UTSNAME = 1, UTSNAME_SYSNAME = 1, UTSNAME_VERSION = 2, UTSNAME_RELEASE = 3 };
-enum { SNAPSHOT_CLOCK = 1, CLOCK_ID = 1, CLOCK_TIMESTAMP = 2, WALL_CLOCK = 1, TRACE_CLOCK = 6 };
-enum { INTERNED_KERNEL_SYMBOL = 26, INTERNED_ID = 1, INTERNED_TEXT = 2 };
-enum { TREE_PROCESS = 1, PROCESS_PID = 1, PROCESS_PARENT = 2, PROCESS_COMMAND = 3 };
-enum { TREE_THREAD = 2, THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
-enum { TRACK_UUID = 1, TRACK_NAME = 2 };
-enum { SLICE_ARGUMENT = 4, SLICE_TYPE = 9, SLICE_TRACK = 11, SLICE_NAME = 23 };
-enum { ARGUMENT_INT = 4, ARGUMENT_NAME = 10, SLICE_BEGIN = 1, SLICE_END = 2 };
-enum { CAUSES_TRACK = 1, FIRST_LOSS_TRACK = 2 };
+enum { CAUSES_TRACK = 1, FIRST_SLICE_TRACK = EXPORTED_LOSS_TRACK + NO_CPU + 1 };
 
 /* Perfetto reads prev_state by the kernel's release, and we write it as Linux does since 4.14. */
 static void write_system_info(Packets *packets, const Trace *trace)
@@ -24,8 +16,8 @@ static void write_system_info(Packets *packets, const Trace *trace)
     GString *out = packet_begin(packets, PACKET_SYSTEM_INFO, -1);
     size_t utsname = proto_begin(out, INFO_UTSNAME);
     proto_string(out, UTSNAME_SYSNAME, "Linux");
-    proto_string(out, UTSNAME_VERSION, "exported by whywait " WHYWAIT_VERSION);
-    proto_string(out, UTSNAME_RELEASE, is_recent ? kernel : "4.14.0-nominal");
+    proto_string(out, UTSNAME_VERSION, EXPORTED_BY WHYWAIT_VERSION);
+    proto_string(out, UTSNAME_RELEASE, is_recent ? kernel : EXPORTED_RELEASE);
     proto_end(out, utsname);
     packet_end(packets);
 }
@@ -51,7 +43,7 @@ static void put_clock(GString *out, int id, uint64_t time)
 static void write_wall_clock(Packets *packets, const Trace *trace, int64_t time)
 {
     GString *out = packet_begin(packets, PACKET_CLOCK_SNAPSHOT, -1);
-    put_clock(out, TRACE_CLOCK, (uint64_t)time);
+    put_clock(out, BOOT_CLOCK, (uint64_t)time);
     put_clock(out, WALL_CLOCK, (uint64_t)time + (uint64_t)trace->wall_clock_offset);
     packet_end(packets);
 }
@@ -66,7 +58,8 @@ static void write_membership(Packets *packets, const Model *model, const Thread 
         size_t process = proto_begin(out, TREE_PROCESS);
         proto_varint(out, PROCESS_PID, (uint64_t)thread->pid);
         proto_varint(out, PROCESS_PARENT, (uint64_t)MAX(parent, 0));
-        proto_string(out, PROCESS_COMMAND, name);
+        proto_string(out, PROCESS_COMMAND,
+                     thread->process_name ? printable(thread->process_name) : name);
         proto_end(out, process);
     }
     size_t member = proto_begin(out, TREE_THREAD);
@@ -136,7 +129,7 @@ static void write_losses(Packets *packets, const Session *session)
     Span span = model_span(session->model);
     for (guint i = 0; i < gaps->len; i++) {
         const Gap *gap = &g_array_index(gaps, Gap, i);
-        uint64_t track = FIRST_LOSS_TRACK + gap->cpu;
+        uint64_t track = EXPORTED_LOSS_TRACK + gap->cpu;
         if (g_hash_table_add(cpus, GUINT_TO_POINTER(track))) {
             g_autofree char *name = g_strdup_printf("whywait: lost events on CPU %u", gap->cpu);
             write_track(packets, track, gap->cpu == NO_CPU ? "whywait: lost events" : name);
@@ -146,8 +139,23 @@ static void write_losses(Packets *packets, const Session *session)
     }
 }
 
-bool write_perfetto(FILE *out, const Session *session, const TaskFacts *facts, const Focus *focus,
-                    GError **error)
+static void write_slice_tracks(Packets *packets, const GPtrArray *tracks)
+{
+    for (guint i = 0; i < tracks->len; i++) {
+        const SliceTrack *track = tracks->pdata[i];
+        g_autofree char *title = g_strconcat("whywait: ", printable(track->name), NULL);
+        if (track->slices->len)
+            write_track(packets, FIRST_SLICE_TRACK + i, title);
+        for (guint j = 0; j < track->slices->len && !packets->failed; j++) {
+            const TrackSlice *slice = &g_array_index(track->slices, TrackSlice, j);
+            write_slice(packets, FIRST_SLICE_TRACK + i, slice->span, printable(slice->name),
+                        NO_TID);
+        }
+    }
+}
+
+bool write_perfetto(FILE *out, const Session *session, const TaskFacts *facts, SliceTracks *tracks,
+                    const Focus *focus, GError **error)
 {
     const Model *model = session->model;
     const Trace *trace = model_trace(model);
@@ -173,6 +181,7 @@ bool write_perfetto(FILE *out, const Session *session, const TaskFacts *facts, c
     if (focus)
         write_causes(&packets, session, focus);
     write_losses(&packets, session);
+    write_slice_tracks(&packets, slice_tracks_finish(tracks));
     packets_flush(&packets);
     return true;
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "export/perfetto_tracks.h"
 #include "query/session.h"
 #include "query/task_facts.h"
 
@@ -9,5 +10,5 @@
 
 /* `focus`, whose causes get a track, may be NULL. Fails for a trace that Perfetto cannot hold.
  * Stops at a failed write, which is left for output_commit(). */
-bool write_perfetto(FILE *out, const Session *session, const TaskFacts *facts, const Focus *focus,
-                    GError **error);
+bool write_perfetto(FILE *out, const Session *session, const TaskFacts *facts, SliceTracks *tracks,
+                    const Focus *focus, GError **error);

@@ -2,32 +2,10 @@
 
 #include "present/escape.h"
 
-enum { BUNDLE_CPU = 1, BUNDLE_EVENT = 2, BUNDLE_LOST_EVENTS = 3, BUNDLE_COMPACT = 4 };
-enum {
-    SWITCH_TIMESTAMP = 1,
-    SWITCH_PREV_STATE = 2,
-    SWITCH_NEXT_PID = 3,
-    SWITCH_NEXT_PRIO = 4,
-    COMPACT_NAMES = 5,
-    SWITCH_NEXT_NAME = 6,
-    WAKING_TIMESTAMP = 7,
-    WAKING_PID = 8,
-    WAKING_TARGET_CPU = 9,
-    WAKING_PRIO = 10,
-    WAKING_NAME = 11,
-    WAKING_FLAGS = 12,
-    COMPACT_FIELD_COUNT,
-};
-enum {
-    FTRACE_TIMESTAMP = 1,
-    FTRACE_PID = 2,
-    FTRACE_BLOCKED_REASON = 18,
-    FTRACE_WAKING = 20,
-    FTRACE_PROCESS_FREE = 240,
-};
+enum { FTRACE_BLOCKED_REASON = 18, FTRACE_WAKING = 20 };
 enum { REASON_PID = 1, REASON_CALLER = 2, REASON_IO_WAIT = 3 };
 enum { TASK_COMM = 1, TASK_PID = 2, TASK_PRIO = 3, TASK_TARGET_CPU = 5 }; /* waking and free */
-enum { TRACE_FLAG_HARDIRQ = 0x08, MAX_EVENTS = 16384 };
+enum { TRACE_FLAG_HARDIRQ = 0x08, MAX_EVENTS = 4096 };
 
 struct Bundle {
     Packets *packets;
@@ -122,23 +100,23 @@ static guint name_index(Bundle *bundle, const char *name)
 
 void bundle_switch(Bundle *bundle, int64_t time, uint32_t prev_state, Runner next)
 {
-    put(bundle, SWITCH_TIMESTAMP, time - bundle->last_switch);
-    put(bundle, SWITCH_PREV_STATE, prev_state);
-    put(bundle, SWITCH_NEXT_PID, next.tid);
-    put(bundle, SWITCH_NEXT_PRIO, next.priority);
-    put(bundle, SWITCH_NEXT_NAME, name_index(bundle, next.name));
+    put(bundle, COMPACT_SWITCH_TIME, time - bundle->last_switch);
+    put(bundle, COMPACT_PREV_STATE, prev_state);
+    put(bundle, COMPACT_NEXT_PID, next.tid);
+    put(bundle, COMPACT_NEXT_PRIO, next.priority);
+    put(bundle, COMPACT_NEXT_NAME, name_index(bundle, next.name));
     bundle->last_switch = time;
     count_event(bundle);
 }
 
 void bundle_waking(Bundle *bundle, int64_t time, Runner woken, uint32_t target_cpu, bool interrupt)
 {
-    put(bundle, WAKING_TIMESTAMP, time - bundle->last_waking);
-    put(bundle, WAKING_PID, woken.tid);
-    put(bundle, WAKING_TARGET_CPU, target_cpu);
-    put(bundle, WAKING_PRIO, woken.priority);
-    put(bundle, WAKING_NAME, name_index(bundle, woken.name));
-    put(bundle, WAKING_FLAGS, interrupt ? TRACE_FLAG_HARDIRQ : 0);
+    put(bundle, COMPACT_WAKING_TIME, time - bundle->last_waking);
+    put(bundle, COMPACT_WAKING_PID, woken.tid);
+    put(bundle, COMPACT_WAKING_CPU, target_cpu);
+    put(bundle, COMPACT_WAKING_PRIO, woken.priority);
+    put(bundle, COMPACT_WAKING_NAME, name_index(bundle, woken.name));
+    put(bundle, COMPACT_WAKING_FLAGS, interrupt ? TRACE_FLAG_HARDIRQ : 0);
     bundle->last_waking = time;
     count_event(bundle);
 }

@@ -1,6 +1,6 @@
 #include "export/perfetto_packet.h"
 
-enum { TRACE_PACKET = 1, OUR_SEQUENCE = 1, SEQUENCE_STATE_CLEARED = 1, CHUNK_SIZE = 1 << 18 };
+enum { OUR_SEQUENCE = 1, CHUNK_SIZE = 1 << 18 };
 
 GString *packet_begin(Packets *packets, uint32_t field, int64_t time)
 {

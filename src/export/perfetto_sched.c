@@ -12,7 +12,6 @@ enum {
     LEFT_BLOCKED = 0x2,
     LEFT_DEAD = 0x10,
     LEFT_PREEMPTED = 0x100,
-    LEFT_UNKNOWN = 0x201, /* no kernel's: Perfetto gives the thread no state */
 };
 
 typedef struct {
@@ -45,7 +44,7 @@ static uint32_t state_after(const Sched *sched, const Turn *turn)
         [STATE_PREEMPTED] = LEFT_PREEMPTED,
         [STATE_SLEEP] = LEFT_SLEEPING,
         [STATE_BLOCKED] = LEFT_BLOCKED,
-        [STATE_UNKNOWN] = LEFT_UNKNOWN,
+        [STATE_UNKNOWN] = EXPORTED_STATE_UNKNOWN,
     };
     if (turn->index + 1 < history_count(sched->history, turn->thread))
         return states[history_interval(sched->history, turn->thread, turn->index + 1).state];
@@ -162,7 +161,9 @@ static void write_thread(const Sched *sched, const Thread *thread)
     int32_t tid = tid_at(sched, thread->id, thread->start);
     const Thread *earlier = g_hash_table_lookup(sched->by_tid, GINT_TO_POINTER(tid));
     g_hash_table_insert(sched->by_tid, GINT_TO_POINTER(tid), (void *)thread);
-    if (earlier && earlier->end <= thread->start && earlier->start < thread->start)
+    /* This is also how our own reader tells a new thread from one that was waiting. */
+    if (earlier ? earlier->end <= thread->start && earlier->start < thread->start
+                : thread->born && thread->start > sched->span.start)
         bundle_free_tid(bundle_for_thread(sched, 0), thread->start - 1, tid);
     write_wakings(sched, thread);
     for (guint i = 0; i < sched->filled->len; i++)

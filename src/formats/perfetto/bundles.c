@@ -104,7 +104,7 @@ bool take_bundle(Reader *reader, const Packet *packet, GError **error)
     if (note.cpu >= reader->cpus->len)
         g_array_set_size(reader->cpus, note.cpu + 1);
     CpuNote *cpu = &g_array_index(reader->cpus, CpuNote, note.cpu);
-    cpu->lost |= summary.lost;
+    cpu->lost |= summary.lost && !reader->exported; /* which says when, on a track */
     if (empty)
         return true;
     note_losses(reader, cpu, &summary, &note);

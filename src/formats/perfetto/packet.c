@@ -65,7 +65,7 @@ static void take_system_info(Reader *reader, Cursor info)
     const char *release = wire_string(utsname, UTSNAME_RELEASE);
     const char *build = wire_string(info, INFO_ANDROID_BUILD);
     reader->exported |= version && g_str_has_prefix(version, EXPORTED_BY);
-    if (release && !g_str_has_suffix(release, "-nominal"))
+    if (release && strcmp(release, EXPORTED_RELEASE) != 0)
         trace->kernel = release;
     if (build)
         g_hash_table_insert(trace->facts, (char *)intern_string("android"), (char *)build);

@@ -53,6 +53,7 @@ typedef struct {
     size_t runs_left;    /* of ftrace events, with one for each bundle that is not yet open */
     Current *current;    /* by CPU */
     uint16_t *last_cpus; /* by the low bits of a tid: where it was last switched in */
+    GHashTable *freed;   /* tids; NULL unless the trace is our own export */
     uint64_t switches, wakings, malformed, losses;
     EventBatch batch;
 } Replay;
@@ -184,6 +185,17 @@ static void place_exported(const Replay *replay, Event *event)
         event->tid = NO_TID;
 }
 
+/* An export has no forks: it frees a tid just before the waking that starts its thread. */
+static void find_exported_birth(const Replay *replay, Cursor message, Event *event)
+{
+    if (event->kind == EVENT_WAKING &&
+        g_hash_table_remove(replay->freed, GINT_TO_POINTER(event->wake.tid)))
+        event->kind = EVENT_WAKEUP_NEW;
+    else if (event->kind == EVENT_OTHER)
+        g_hash_table_add(replay->freed, GSIZE_TO_POINTER(wire_number(
+                                            wire_bytes(message, FTRACE_PROCESS_FREE), FREED_PID)));
+}
+
 static bool decode_plain(Replay *replay, Run *run, Event *event)
 {
     const Entry *entry = &g_array_index(run->items, Entry, run->next++);
@@ -192,6 +204,8 @@ static bool decode_plain(Replay *replay, Run *run, Event *event)
     Decoded decoded =
         ftrace_event_decode(replay->reader->layouts, message, run->note->symbols, event);
     replay->malformed += decoded == DECODED_DAMAGE;
+    if (G_UNLIKELY(replay->freed))
+        find_exported_birth(replay, message, event);
     if (decoded != DECODED_EVENT)
         return false;
     Current *current = &replay->current[run->cpu];
@@ -285,7 +299,11 @@ static void take_stored_event(Replay *replay, Run *run)
     *event = events[run->next++];
     run->time = run->next < run->segment->size / sizeof(Event) ? events[run->next].time : RUN_ENDED;
     bool has_ftrace = reader->bundles->len > 0;
-    if (event->kind != EVENT_THREAD_INFO && has_ftrace && (!replay->started || !replay->runs_left))
+    if (event->kind == EVENT_THREAD_INFO || reader->exported) {
+        batch_commit(&replay->batch);
+        return;
+    }
+    if (has_ftrace && (!replay->started || !replay->runs_left))
         return;
     if (event->kind == EVENT_SAMPLE)
         event->sample.inexact = has_ftrace;
@@ -317,8 +335,7 @@ static void finish(Replay *replay)
     bool broke_off = reader->trace->quality.truncated;
     for (guint i = 0; replay->started && i < reader->cpus->len; i++) {
         const CpuNote *cpu = &g_array_index(reader->cpus, CpuNote, i);
-        if (cpu->seen &&
-            (broke_off || (cpu->lost && !reader->exported) || cpu->drops != reader->drops))
+        if (cpu->seen && (broke_off || cpu->lost || cpu->drops != reader->drops))
             add_mark(replay, EVENT_LOST, i, replay->end);
     }
     if (replay->started)
@@ -333,6 +350,7 @@ bool replay_events(Reader *reader, EventSink sink, int jobs, GError **error)
     for (guint cpu = 0; cpu < reader->cpus->len; cpu++)
         current[cpu] = (Current){NO_TID, NO_TID};
     g_autofree uint16_t *last_cpus = g_new0(uint16_t, TID_SLOTS);
+    g_autoptr(GHashTable) freed = reader->exported ? g_hash_table_new(NULL, NULL) : NULL;
     int64_t start = MAX(reader->complete_from, reader->preserved ? 0 : reader->tracing_started);
     SinkThread *thread = sink_thread_new(&sink, jobs);
     Replay replay = {reader,
@@ -340,6 +358,7 @@ bool replay_events(Reader *reader, EventSink sink, int jobs, GError **error)
                      .runs_left = reader->bundles->len,
                      .current = current,
                      .last_cpus = last_cpus,
+                     .freed = freed,
                      .batch.sink = sink};
     bool ok = segment_store_replay(reader->store, open_segment, take_from_run, &replay, error);
     finish(&replay);

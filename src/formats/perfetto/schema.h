@@ -62,6 +62,7 @@ enum {
     COMPACT_WAKING_FLAGS = 12, COMPACT_FIELD_COUNT,
 };
 enum { FTRACE_TIMESTAMP = 1, FTRACE_PID = 2, FTRACE_FLAGS = 5, FTRACE_GENERIC = 327 };
+enum { FTRACE_PROCESS_FREE = 240, FREED_PID = 2 };
 enum { GENERIC_NAME = 1, GENERIC_FIELD = 2, GENERIC_TEXT = 3, GENERIC_INT = 4, GENERIC_UINT = 5 };
 enum { DESCRIPTOR_NUMBER = 1, DESCRIPTOR_MESSAGE = 2, DESCRIPTOR_FIELD_NUMBER = 3 };
 
@@ -72,6 +73,10 @@ enum { TRACE_STATS_BUFFER = 1, BUFFER_CHUNKS_OVERWRITTEN = 3, BUFFER_CHUNKS_DISC
 
 /* How whywait's own export says what it is, in its utsname's version. */
 #define EXPORTED_BY "exported by whywait "
+/* The kernel that it claims, where the real one numbers its states in another way. */
+#define EXPORTED_RELEASE "4.14.0-nominal"
+/* The uuid of its track of CPU 0's losses. The other CPUs' follow, up to NO_CPU. */
+enum { EXPORTED_LOSS_TRACK = 2 };
 /* Its prev_state for a thread whose state is not known. No kernel has it, so Perfetto shows none.
  */
 enum { EXPORTED_STATE_UNKNOWN = 0x201 };

@@ -96,6 +96,19 @@ static Event slice_event(const Reader *reader, const Sequence *sequence, int64_t
                    .marker.track = track};
 }
 
+/* Of our own export's slices only the losses tell the model anything. A loss reaches back to the
+ * last event of its CPU, so one that does nothing marks its start. */
+static void take_exported_slice(Reader *reader, int64_t time, uint64_t track, bool begins)
+{
+    uint64_t cpu = track - EXPORTED_LOSS_TRACK;
+    Event event = {.time = begins ? time : MAX(time - 1, 0),
+                   .kind = begins ? EVENT_MARKER : EVENT_LOST,
+                   .tid = NO_TID,
+                   .cpu = cpu};
+    if (cpu < MAX_CPUS || cpu == NO_CPU)
+        g_array_append_val(reader->events, event);
+}
+
 void take_track_event(Reader *reader, const Packet *packet)
 {
     const Sequence *sequence = packet->sequence;
@@ -115,6 +128,10 @@ void take_track_event(Reader *reader, const Packet *packet)
     reader->track_events++;
     if ((type != SLICE_BEGIN && type != SLICE_END) || packet->time == NO_TIME)
         return;
+    if (reader->exported) {
+        take_exported_slice(reader, packet->time, event.marker.track, type == SLICE_BEGIN);
+        return;
+    }
     event.marker.begins = type == SLICE_BEGIN;
     if (!event.marker.name && event.marker.begins)
         event.marker.name = intern_string("<unnamed>");
