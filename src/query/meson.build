@@ -39,6 +39,7 @@ sources += files(
   'session.c',
   'task_facts.c',
   'thread_stats.c',
+  'vm/behind.c',
   'vm/exits.c',
   'vm/guest_clock.c',
   'vm/metrics.c',

@@ -91,7 +91,10 @@ Plan *plan_new(Dependencies *deps, const Change *changes, size_t count)
 {
     g_autoptr(CpuContention) contention = cpu_contention_new(deps, changes, count);
     g_autofree double *channel_factors = factors_by_channel(deps, changes, count);
-    Planner planner = {deps, changes, count, contention, channel_factors};
+    bool has_guests = model_trace(graph_model(deps->graph))->guests->len;
+    g_autoptr(PathWalker) walker = has_guests ? path_walker_new(deps->graph) : NULL;
+    Planner planner = {deps,       changes,         count,
+                       contention, channel_factors, .host = {walker, changes, count}};
     planner.queueing = queue_weight(&planner, NULL);
     for (size_t i = 0; i < count; i++) {
         planner.speeds_up |= changes[i].factor < 1;

@@ -185,6 +185,13 @@ static double speed_at(StepBuilder *builder, Cause cause, int64_t time, int64_t 
     return builder->block_speed;
 }
 
+static double factor_in_host(const StepBuilder *builder, const Stretch *stretch, Span span)
+{
+    if (stretch->cause.rule != RULE_GUEST_WAITS)
+        return 1;
+    return factor_behind(&builder->planner->host, &stretch->cause, stretch->waker, span);
+}
+
 static void add_work(StepBuilder *builder, uint32_t index, int64_t start, int64_t end)
 {
     const Thread *thread = builder->replayed->thread;
@@ -195,6 +202,7 @@ static void add_work(StepBuilder *builder, uint32_t index, int64_t start, int64_
             cause = stretch.cause;
             until = CLAMP(stretch.span.end, start + 1, end);
             builder->speed = speed_at(builder, cause, start, &until);
+            builder->speed *= factor_in_host(builder, &stretch, (Span){start, until});
         }
         double work = (double)(until - start) * builder->speed;
         builder->recorded_work += (double)(until - start);
@@ -229,7 +237,8 @@ static double scaled_length(const StepBuilder *builder, uint32_t index, Span spa
         Stretch stretch =
             graph_stretch(builder->graph, builder->replayed->thread->id, index, span.start, NULL);
         end = CLAMP(stretch.span.end, span.start + 1, span.end);
-        length += (double)(end - span.start) * factor_of(builder, &stretch.cause);
+        length += (double)(end - span.start) * factor_of(builder, &stretch.cause) *
+                  factor_in_host(builder, &stretch, (Span){span.start, end});
         *largest = end - span.start > most ? stretch.cause : *largest;
         most = MAX(most, end - span.start);
     }

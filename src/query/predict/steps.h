@@ -3,6 +3,7 @@
 
 #include "query/predict/cpu_contention.h"
 #include "query/predict/plan.h"
+#include "query/vm/behind.h"
 
 typedef struct {
     Dependencies *deps;
@@ -13,6 +14,7 @@ typedef struct {
     double queueing;         /* as in Plan */
     bool speeds_up;          /* some factor is below 1 */
     bool needs_samples;      /* some change is to a function or a resource */
+    BehindScaler host;       /* for guests' threads; it has no walker unless there are some */
 } Planner;
 
 /* Fills in the steps and `main_delay`. Only the lead, whose end is the query's, sits out a wait

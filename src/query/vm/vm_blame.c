@@ -1,6 +1,7 @@
 #include "query/vm/vm_blame.h"
 
 #include "base/intern.h"
+#include "query/vm/behind.h"
 #include "query/vm/sweep.h"
 
 #include <math.h>
@@ -114,9 +115,7 @@ typedef struct {
     const Change *changes;
     size_t count;
     GHashTable *names;
-    PathWalker *walker; /* NULL unless a change may be about what is behind a device */
-    const Cause *device;
-    double behind; /* the scaled time of the device's own path */
+    BehindScaler behind;
 
     double growth, idle;
     double doubtful; /* of the saving, what is lost if the guest was not waiting */
@@ -138,39 +137,25 @@ static double factor_of(const VmPredictor *predictor, const Cause *cause)
     return factor;
 }
 
-/* All computing, queueing and sleeping means the vCPUs' own. */
+/* All computing, queueing and sleeping means the vCPUs' own, and no device is behind another. */
 static bool reaches_behind_devices(const Change *change)
 {
-    return change->name || (change->kind != CAUSE_CPU && change->kind != CAUSE_RUNQUEUE &&
-                            change->kind != CAUSE_TIMER && change->kind != CAUSE_DEVICE);
-}
-
-static void scale_step_behind(void *data, const PathStep *step)
-{
-    VmPredictor *predictor = data;
-    double ns = (double)(step->span.end - step->span.start);
-    for (const Change *change = predictor->changes; change < predictor->changes + predictor->count;
-         change++) {
-        if (reaches_behind_devices(change) && !covers(predictor, change, predictor->device) &&
-            change_covers(change, &step->cause))
-            ns *= change->factor;
-    }
-    predictor->behind += ns;
+    bool is_vcpus_own =
+        change->kind == CAUSE_CPU || change->kind == CAUSE_RUNQUEUE || change->kind == CAUSE_TIMER;
+    return change->kind != CAUSE_DEVICE && (change->name || !is_vcpus_own);
 }
 
 /* By what the changes do to the request's thread, while the request is in flight. */
-static double factor_behind(VmPredictor *predictor, const Moment *moment)
+static double factor_of_device(const VmPredictor *predictor, const Moment *moment)
 {
     const VmRequest *request = moment->phase->wait->request;
     Span span = {MAX(moment->span.start, request->start), MIN(moment->span.end, request->done)};
-    if (!predictor->walker || span.end <= span.start)
+    if (span.end <= span.start)
         return 1;
-    predictor->device = &moment->cause;
-    predictor->behind = 0;
-    path_walk(predictor->walker, &(Query){&request->device, 1, request->device, span},
-              (PathVisitor){scale_step_behind, .data = predictor});
-    return 1 + (predictor->behind - (double)(span.end - span.start)) /
-                   (double)(moment->span.end - moment->span.start);
+    double share =
+        (double)(span.end - span.start) / (double)(moment->span.end - moment->span.start);
+    return 1 +
+           share * (factor_behind(&predictor->behind, &moment->cause, request->device, span) - 1);
 }
 
 static double factor_of_thread(const VmPredictor *predictor, CauseKind kind, ThreadId id)
@@ -180,10 +165,10 @@ static double factor_of_thread(const VmPredictor *predictor, CauseKind kind, Thr
 }
 
 /* What is left of a request's time in flight once the work that overlaps it is done. */
-static double factor_of_wait(VmPredictor *predictor, const Moment *moment)
+static double factor_of_wait(const VmPredictor *predictor, const Moment *moment)
 {
     const RequestWait *wait = moment->phase->wait;
-    double flight = factor_of(predictor, &moment->cause) * factor_behind(predictor, moment);
+    double flight = factor_of(predictor, &moment->cause) * factor_of_device(predictor, moment);
     double own =
         (1 + wait->head_start) * flight -
         wait->head_start * factor_of_thread(predictor, CAUSE_CPU, moment->phase->vcpu->thread);
@@ -247,14 +232,14 @@ Prediction vm_predict(const WaitGraph *graph, const Focus *focus, const Change *
     g_autoptr(GPtrArray) vms = vms_in_focus(graph, focus);
     g_autoptr(GHashTable) names = qualified_names(graph_vms(graph), vms);
     g_autoptr(PathWalker) walker = path_walker_new(graph);
-    VmPredictor predictor = {graph, changes, count, names};
+    g_autofree Change *behind = g_new(Change, count);
+    VmPredictor predictor = {graph, changes, count, names, {walker, behind}};
     MomentVisitor visitor = {vms->len == 1 ? WITH_HOLDERS : WITHOUT_HOLDERS,
                              MAX(SWEEP_TURNS / vms->len, FEWEST_TURNS), predict_moment, &predictor};
     for (size_t i = 0; i < count; i++) {
         visitor.detail = may_name_holder(&changes[i]) ? WITH_HOLDERS : visitor.detail;
-        predictor.walker = reaches_behind_devices(&changes[i]) && changes[i].kind != CAUSE_DEVICE
-                               ? walker
-                               : predictor.walker;
+        if (reaches_behind_devices(&changes[i]))
+            behind[predictor.behind.count++] = changes[i];
     }
     Prediction changed = {-1};
     int64_t untouched = 0;

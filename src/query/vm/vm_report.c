@@ -62,6 +62,14 @@ static int longest_waited_first(const void *left, const void *right)
     return (a->waited_ns < b->waited_ns) - (a->waited_ns > b->waited_ns);
 }
 
+/* A device thread that sleeps until a later kick was not waiting for that vCPU. */
+static void add_step_of_host(void *data, const PathStep *step)
+{
+    Blame *blame = data;
+    if (!vcpu_waits(graph_vms(blame->graph), step->thread))
+        blame_add_step(blame, step);
+}
+
 static Blame *blame_behind(const WaitGraph *graph, PathWalker *walker, const DeviceReport *device)
 {
     Blame *blame = blame_new(graph, WITHOUT_STEPS);
@@ -75,7 +83,7 @@ static Blame *blame_behind(const WaitGraph *graph, PathWalker *walker, const Dev
                 span.end <= span.start)
                 continue;
             path_walk(walker, &(Query){&request->device, 1, request->device, span},
-                      blame_visitor(blame));
+                      (PathVisitor){add_step_of_host, .data = blame});
             walked = span.end;
         }
     }
