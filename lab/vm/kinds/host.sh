@@ -75,7 +75,7 @@ cp whywait /tmp && cp guest/work /tmp/peer && ln -s /bin/dash /tmp/hog
 mkfifo /tmp/{on,off,vm.in,vm.out,monitor.in,monitor.out}
 cat /tmp/monitor.out >/dev/null &
 cat /boot/guest.cpio job.cpio >/tmp/guest.cpio
-echo +cpu +io >/sys/fs/cgroup/cgroup.subtree_control && mkdir "$cgroup"
+echo +cpu +io +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir "$cgroup"
 
 # Switching a tracepoint on beside a running guest can freeze the emulator. A recorder of an idle
 # process keeps them all patched in.
@@ -93,7 +93,7 @@ vm=$!
 echo "$vm" >"$cgroup/cgroup.procs"
 exec {to_guest}>/tmp/vm.in {from_guest}</tmp/vm.out
 expect booted
-in_guest 'ifconfig eth0 192.168.70.2; ifconfig eth1 192.168.71.2; echo 1 >/sys/bus/pci/devices/0000:00:1e.0/enable'
+in_guest 'ifconfig eth0 192.168.70.2; ifconfig eth1 192.168.71.2'
 echo "booted at ${SECONDS}s"
 read -ra wanted <wanted
 for name in "${wanted[@]}"; do "scenario_${name//-/_}" "$name"; done

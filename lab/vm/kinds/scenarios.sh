@@ -27,6 +27,9 @@ guest_disk vdh "$(direct shared threads)" ioeventfd=off
 truncate -s 16M /tmp/handover && guest_disk vdi file,filename=/tmp/handover
 qemu_args+=(-object "memory-backend-file,id=file,mem-path=/dev/memory,size=512M,share=on"
   -device "ivshmem-plain,memdev=file,addr=1e")
+host_disk swap 40000 1 && mkswap -q /dev/swap && sysctl -qw vm.page-cluster=0
+qemu_args+=(-object "memory-backend-file,id=swappable,mem-path=/tmp/swappable,size=512M,share=on"
+  -device "ivshmem-plain,memdev=swappable,addr=1d")
 
 delayed() { # NAME INTERFACE DELAY WORK
   baseline "$4"
@@ -44,13 +47,25 @@ scenario_disk_700us() {
   baseline 'read 300 /dev/vda /dev/vda' && prepare 'read 300 /dev/vdc /dev/vda' && planted "$1" && truth "$1" "$waited"
 }
 
-scenario_file_memory() { # the second run finds the pages in the host's cache
-  local work='touch 30 /sys/bus/pci/devices/0000:00:1e.0/resource2' slow_elapsed slow_waited
+touch_twice() { # NAME PCI_SLOT PAGES: the second run finds the pages in the host's memory
+  local work="touch $3 /sys/bus/pci/devices/0000:00:$2.0/resource2" slow_elapsed slow_waited
+  in_guest "echo 1 >/sys/bus/pci/devices/0000:00:$2.0/enable"
   prepare "$work" && planted "$1"
   slow_elapsed=$elapsed slow_waited=$waited
   baseline "$work"
   elapsed=$slow_elapsed waited=$slow_waited
   truth "$1"
+}
+scenario_file_memory() { touch_twice "$1" 1e 30; }
+scenario_swap() { # the pages belong to a cgroup of their own, so nothing else is swapped out
+  local owner=/sys/fs/cgroup/swapped page
+  mkdir "$owner" && swapon /dev/swap
+  (
+    echo 0 >"$owner/cgroup.procs"
+    for page in {0..60}; do echo x | dd of=/tmp/swappable bs=8M seek="$page" conv=notrunc status=none; done
+  )
+  for _ in 1 2 3; do echo 64M >"$owner/memory.reclaim" 2>/dev/null || sleep 1; done
+  touch_twice "$1" 1d 60 && swapoff /dev/swap
 }
 
 scenario_asleep() { baseline 'sleep 3000' && prepare 'sleep 3000' && planted "$1" && truth "$1" 0; }
@@ -70,6 +85,13 @@ scenario_cpu_limit() {
   truth "$1" $(($(throttled) - before))
 }
 
+# Each spins for a lock that the other holds while it is off the CPU.
+scenario_shared_cpu() {
+  baseline 'alternate 300' && prepare 'alternate 300'
+  taskset -apc 1 "$vm" >/dev/null && planted "$1" && taskset -apc 0,1 "$vm" >/dev/null
+  truth "$1"
+}
+
 hold() { # STOP_COMMAND GO_COMMAND
   local start
   sleep 0.2 && eval "$1" && start=$(microseconds)
@@ -82,12 +104,14 @@ scenario_paused() { interrupted "$1" 'count 400' 'monitor stop' 'monitor cont'; 
 scenario_frozen() { interrupted "$1" 'count 400' "echo 1 >$cgroup/cgroup.freeze" "echo 0 >$cgroup/cgroup.freeze"; }
 
 # The recording begins after the trouble does, and ends before it is over.
-scenario_stuck_disk() {
-  baseline 'read 100 /dev/vdd' && prepare 'read 100 /dev/vdd'
-  dmsetup suspend --noudevsync --nolockfs mapped
-  look() { sleep 1 && record_on "$1" && sleep 3 && record_off "$1" && dmsetup resume --noudevsync mapped; }
-  go look "$1" && truth "$1" 3000000
+look() { sleep 1 && record_on "$1" && sleep 3 && record_off "$1" && eval "$2"; }
+stuck() { # NAME WORK STOP_COMMAND GO_COMMAND
+  baseline "$2" && prepare "$2" && eval "$3" && go look "$1" "$4" && truth "$1" 3000000
 }
+scenario_stuck_disk() {
+  stuck "$1" 'read 100 /dev/vdd' 'dmsetup suspend --noudevsync --nolockfs mapped' 'dmsetup resume --noudevsync mapped'
+}
+scenario_stuck_paused() { stuck "$1" 'count 100' 'monitor stop' 'monitor cont'; }
 
 # `perf kvm stat` runs around the recording, while the guest is paused, so both see the same exits.
 scenario_exits() {

@@ -1,10 +1,12 @@
 /* The guest's workloads, and the peer that answers it on the host.
  *
- *   work read N DISK [FAST]    N direct reads, each followed by one of FAST, whose time is
- * subtracted work ask N ADDRESS PORT    N round trips over UDP work touch N FILE          reads a
- * byte of N far-apart pages of a mapping work count MILLIONS        computes work sleep MS [DISK]
- * sleeps, while another thread dirties DISK and starts its write-back work echo MS PORT the peer:
- * answers each datagram after MS
+ * - work read N DISK [FAST]: N direct reads. The time of a read of FAST after each is subtracted.
+ * - work ask N ADDRESS PORT: N round trips over UDP.
+ * - work touch N FILE: reads a byte of N far-apart pages of a mapping.
+ * - work count MILLIONS: computes.
+ * - work alternate N: two threads take N turns each, and spin in between.
+ * - work sleep MS [DISK]: sleeps, while another thread dirties DISK and starts its write-back.
+ * - work echo MS PORT: the peer, which answers each datagram after MS.
  *
  * A workload prints "ready", runs after a line of input, and prints "result" with the microseconds
  * that it spent in its calls.
@@ -15,6 +17,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +31,7 @@ static _Alignas(BLOCK) char buffer[BLOCK];
 static int fd = -1, control_fd = -1;
 static long control_us;
 static const volatile char *mapping;
+static atomic_int turn;
 
 static long now_us(void)
 {
@@ -84,6 +88,27 @@ static void count(long step)
         __asm__ volatile("");
 }
 
+static void take_turn(long thread)
+{
+    while (turn != thread)
+        continue;
+    count(0);
+    turn = !thread;
+}
+
+static void alternate(long step)
+{
+    (void)step;
+    take_turn(0);
+}
+
+static void *partner(void *unused)
+{
+    for (pin(1);;)
+        take_turn(1);
+    return unused;
+}
+
 static void nap(long ms)
 {
     usleep(ms * 1000);
@@ -129,9 +154,9 @@ static void measure(void (*step)(long), long first, long last)
     fflush(stdout);
     for (int c = 0; c != '\n' && c != EOF;)
         c = getchar();
-    pthread_t writer;
-    if (step == nap && fd >= 0)
-        pthread_create(&writer, NULL, write_back, NULL);
+    pthread_t second;
+    if (step == alternate || (step == nap && fd >= 0))
+        pthread_create(&second, NULL, step == nap ? write_back : partner, NULL);
     long start = now_us();
     for (long i = first; i <= last; i++)
         step(i);
@@ -157,6 +182,8 @@ int main(int argc, char **argv)
         measure(touch, 1, amount);
     } else if (strcmp(mode, "count") == 0) {
         measure(count, 1, amount);
+    } else if (strcmp(mode, "alternate") == 0) {
+        measure(alternate, 1, amount);
     } else if (strcmp(mode, "sleep") == 0) {
         fd = argc == 4 ? checked(open(argv[3], O_WRONLY), argv[3]) : -1;
         measure(nap, amount, amount);
