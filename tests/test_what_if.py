@@ -98,6 +98,15 @@ def test_a_server_outside_the_focus_can_be_changed():
     assert elapsed - predicted == pytest.approx(50 * 4, rel=0.1)
 
 
+def test_a_servers_thread_for_one_request_starts_when_it_is_asked(main):
+    for _ in range(5):
+        handler = main.stage.thread("handler", at=main.run(2).now).run(1).sleep(40).run(1)
+        main.wait_for(handler)
+        handler.exit()
+    main.run(1).exit()
+    assert estimate(main.stage, "timer=0") == about(5 * (2 + 1 + 1) + 1)
+
+
 def test_pinned_threads_gain_from_a_free_cpu():
     elapsed, predicted, _, _ = predict(recording("pinned"), "runqueue=0")
     assert elapsed - predicted == pytest.approx(300, rel=0.1)

@@ -231,16 +231,17 @@ static void add_requested_slice(Search *search, const Request *asked)
     }
 }
 
-/* A helper that an interrupt woke, such as a kworker, waits from when it was asked. */
+/* A helper that an interrupt woke, such as a kworker, waits from when it was asked. One that
+ * appears from nowhere, such as a server's thread for one request, does so because it was asked. */
 static void tie_to_requesters(Dependencies *deps, ReplayThread *replayed)
 {
     for (uint32_t i = 0; i < replayed->slices->len; i++) {
         const HistorySlice *slice = &g_array_index(replayed->slices, HistorySlice, i);
         Interval first = slice_interval(deps, replayed, slice, slice->first);
-        if (is_asleep(&first) && !deps_follows(deps, &first)) {
-            deps_tie(deps, deps->by_id[slice->requester], slice->requested, replayed,
-                     slice->requested, IN_ALL);
-        }
+        if (deps_follows(deps, &first) || (slice->first == 0 && replayed->forked))
+            continue;
+        int64_t asked = is_asleep(&first) ? slice->requested : MIN(slice->requested, slice->start);
+        deps_tie(deps, deps->by_id[slice->requester], asked, replayed, asked, IN_ALL);
     }
 }
 

@@ -76,6 +76,9 @@ Cause graph_cpu_holder(const WaitGraph *graph, uint32_t cpu, int64_t time, Span 
 /* The cause of a wait, from nothing but the interval itself. */
 Cause graph_wait_cause(const WaitGraph *graph, const Interval *wait);
 
+/* Whether a timer ended this sleep and one of like length, with little work in between. */
+bool graph_may_be_polling(const WaitGraph *graph, ThreadId thread, uint32_t index);
+
 /* Whether the thread ran only until its process ended around it. */
 bool graph_was_killed(const WaitGraph *graph, ThreadId thread);
 

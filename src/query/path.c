@@ -15,6 +15,8 @@ typedef struct {
     uint32_t via;   /* the depth, plus one, of the link whose wait says most; or 0 */
     RuleId rule;    /* that being here rests on */
     bool for_io;
+    bool is_joined;          /* its exit was waited for, and it was not told to stop */
+    bool slept_while_needed; /* so its sleeps are no polling for the waiter's work */
 } Link;
 
 typedef struct {
@@ -191,12 +193,23 @@ static bool find_interval(PathWalker *walker, ThreadId thread, uint32_t *index, 
     return true;
 }
 
+/* All of a child's waits delay its exit, unless it was polling for work in its parent's memory. */
+static bool delays_exit(const PathWalker *walker, const Link *child, uint32_t index)
+{
+    int32_t pid = model_thread(walker->model, child->thread)->pid;
+    return child->is_joined && (child->slept_while_needed ||
+                                pid != model_thread(walker->model, child->wait.waiter)->pid ||
+                                !graph_may_be_polling(walker->graph, child->thread, index));
+}
+
 /* Whether to stay with a waker in the time before it was waited for. One that wakes on a timer or
  * for outsiders may only have been looking for work. */
-static bool stays(const PathWalker *walker, const Stretch *stretch)
+static bool stays(const PathWalker *walker, const Stretch *stretch, uint32_t index)
 {
-    bool idled = stretch->whole.end <= top(walker)->needed && stretch->state == STATE_SLEEP &&
-                 stretch->wake != WAKE_DISK && !in_query(walker, stretch->waker);
+    const Link *link = top(walker);
+    bool idled = stretch->whole.end <= link->needed && stretch->state == STATE_SLEEP &&
+                 stretch->wake != WAKE_DISK && !in_query(walker, stretch->waker) &&
+                 !delays_exit(walker, link, index);
     return !idled && stretch->state != STATE_UNKNOWN;
 }
 
@@ -226,7 +239,8 @@ static void follow_waker(PathWalker *walker, const Stretch *wait)
                    .needed = wait->whole.start,
                    .floor = depends ? sleeper->floor : MAX(sleeper->floor, wait->whole.start),
                    .rule = rule_of_edge(walker, wait),
-                   .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT)});
+                   .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT),
+                   .is_joined = depends && wait->tags & TAG_EXIT});
 }
 
 static void charge_locked_sleep(PathWalker *walker, const LockedSleep *sleep, Cause cause,
@@ -318,7 +332,7 @@ static void pass_birth(PathWalker *walker)
 
 static void take_step(PathWalker *walker)
 {
-    const Link *link = top(walker);
+    Link *link = top(walker);
     uint32_t index;
     Span interval;
     if (walker->now <= link->floor) {
@@ -332,10 +346,11 @@ static void take_step(PathWalker *walker)
     Stretch stretch = graph_stretch(walker->graph, link->thread, index,
                                     MIN(walker->now, interval.end) - 1, walker->near);
     if (walker->now <= link->needed && walker->idle_hops < MAX_IDLE_HOPS &&
-        !stays(walker, &stretch)) {
+        !stays(walker, &stretch, index)) {
         shorten_chain(walker, walker->chain->len - 1);
         return;
     }
+    link->slept_while_needed |= stretch.wake == WAKE_TIMER && stretch.whole.start > link->needed;
     int64_t since = MAX(link->floor, walker->now > link->needed ? link->needed : 0);
     if (interval.end < walker->now)
         charge_unknown(walker, cause_unknown(LABEL_WAKER_NOT_TRACED), MAX(since, interval.end));

@@ -139,6 +139,21 @@ static void find_poll_loops(Search *search)
     close_series(search);
 }
 
+bool graph_may_be_polling(const WaitGraph *graph, ThreadId thread, uint32_t index)
+{
+    Interval sleep = graph_interval(graph, thread, index);
+    int64_t length = sleep.end - sleep.start;
+    uint32_t end = MIN(index + SLEEP_SPACING + 1, history_count(graph_history(graph), thread));
+    for (uint32_t i = index - MIN(index, SLEEP_SPACING); sleep.wake == WAKE_TIMER && i < end; i++) {
+        Interval near = graph_interval(graph, thread, i);
+        int64_t work = MAX(near.start - sleep.end, sleep.start - near.end);
+        if (i != index && near.wake == WAKE_TIMER && work * LOOK_PART <= length &&
+            ABS(near.end - near.start - length) <= length / 100 * LIKE_LENGTH_PERCENT)
+            return true;
+    }
+    return false;
+}
+
 void infer_poll_loops(Dependencies *deps)
 {
     g_autoptr(GArray) endings = find_endings(deps);

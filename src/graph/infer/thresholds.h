@@ -25,6 +25,7 @@ enum {
     LOOK_PART = 4,          /* the work between two, as a part of the sleep */
     PROMPT_REPLY_PART = 20, /* a last wait this short answers what was sent on the timeout */
     HABIT_COUNT = 3,
+    SLEEP_SPACING = 5, /* intervals from one sleep of a loop to the next, with one preemption */
 };
 
 /* exits */

@@ -359,6 +359,11 @@ static void add_wait(StepBuilder *builder, const Interval *wait, uint32_t index)
 static void add_slice(StepBuilder *builder, const HistorySlice *slice)
 {
     builder->last_deadline = -1;
+    if (!builder->replayed->in_query && !builder->replayed->forked && slice->first == 0) {
+        /* It was waited for before the trace shows it. */
+        add_points(builder, slice->start);
+        add_pause(builder, (double)MAX(slice->start - slice->requested, 0), IN_ALL);
+    }
     for (uint32_t index = slice->first; index <= slice->last; index++) {
         Interval interval = slice_interval(builder->planner->deps, builder->replayed, slice, index);
         if (interval.state == STATE_RUNNING)
