@@ -7,14 +7,14 @@
 /* The first and the last event have neighbours on one side only, and traces do have long pauses. */
 #define IMPOSSIBLE_PAUSE (SECOND * 3600 * 24 * 7)
 
-enum { WITNESSES = 5, MAX_LOOK_AHEAD = 64, NO_TIME = -1 };
+enum { LATER_TIMES = 5, MAX_LOOK_AHEAD = 64, NO_TIME = -1 };
 
 struct WildTimes {
     Trace *trace;
     EventSink out;
     int64_t previous;  /* the time of the last event that was judged */
     int64_t last_wild; /* one line may yield several events */
-    GArray *held;      /* Event: a suspect, and too few after it to judge by */
+    GArray *held;      /* Event: a suspect, and too few after it to last_sane_time by */
 };
 
 WildTimes *wild_times_new(Trace *trace, EventSink out)
@@ -35,10 +35,10 @@ static inline int64_t time_of(const Event *event)
     return event->kind == EVENT_THREAD_INFO ? NO_TIME : CLAMP(event->time, 0, MAX_TIME);
 }
 
-static size_t find_witnesses(const Event *from, const Event *end, int64_t times[WITNESSES])
+static size_t find_later_times(const Event *from, const Event *end, int64_t times[LATER_TIMES])
 {
     size_t count = 0;
-    for (end = from + MIN(end - from, MAX_LOOK_AHEAD); from < end && count < WITNESSES; from++) {
+    for (end = from + MIN(end - from, MAX_LOOK_AHEAD); from < end && count < LATER_TIMES; from++) {
         if (time_of(from) != NO_TIME)
             times[count++] = time_of(from);
     }
@@ -47,16 +47,18 @@ static size_t find_witnesses(const Event *from, const Event *end, int64_t times[
 
 /* The time that the event should have. It is wild if most of those after it go on from the one
  * before it, as though it were not there. */
-static int64_t judge(int64_t previous, int64_t time, const int64_t *witnesses, size_t count)
+static int64_t last_sane_time(int64_t previous, int64_t time, const int64_t *later_times,
+                              size_t count)
 {
     if (count == 0)
         return previous != NO_TIME && time - previous > IMPOSSIBLE_PAUSE ? previous : time;
     size_t earlier = 0, far_later = 0;
     int64_t earliest = MAX_TIME;
     for (size_t i = 0; i < count; i++) {
-        earlier += witnesses[i] < time - SUSPECT_STEP && witnesses[i] >= previous - SUSPECT_STEP;
-        far_later += witnesses[i] - time > IMPOSSIBLE_PAUSE;
-        earliest = witnesses[i] == time ? earliest : MIN(earliest, witnesses[i]);
+        earlier +=
+            later_times[i] < time - SUSPECT_STEP && later_times[i] >= previous - SUSPECT_STEP;
+        far_later += later_times[i] - time > IMPOSSIBLE_PAUSE;
+        earliest = later_times[i] == time ? earliest : MIN(earliest, later_times[i]);
     }
     if (previous != NO_TIME)
         return 2 * earlier > count ? previous : time;
@@ -80,11 +82,11 @@ static size_t sift(WildTimes *filter, const Event *events, size_t count, bool la
             previous = MAX(previous, time);
             continue;
         }
-        int64_t witnesses[WITNESSES];
-        size_t found = find_witnesses(event + 1, end, witnesses);
-        if (found < WITNESSES && !last && end - event <= MAX_LOOK_AHEAD)
+        int64_t later_times[LATER_TIMES];
+        size_t found = find_later_times(event + 1, end, later_times);
+        if (found < LATER_TIMES && !last && end - event <= MAX_LOOK_AHEAD)
             break;
-        previous = judge(previous, time, witnesses, found);
+        previous = last_sane_time(previous, time, later_times, found);
         if (previous == time)
             continue;
         filter->trace->quality.wild_timestamps += time != filter->last_wild;

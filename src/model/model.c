@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 struct Model {
-    Machine machine;
+    SchedState sched;
     Trace *trace;
     Window window;
     bool observes_whole_trace;
@@ -23,13 +23,13 @@ Model *model_new(Window window)
     model->trace = trace_new();
     model->window = window;
     model->event_observers = g_array_new(false, false, sizeof(Observer));
-    machine_init(&model->machine, model->trace);
+    sched_init(&model->sched, model->trace);
     return model;
 }
 
 void model_free(Model *model)
 {
-    machine_clear(&model->machine);
+    sched_clear(&model->sched);
     g_array_unref(model->event_observers);
     trace_free(model->trace);
     g_free(model);
@@ -38,7 +38,7 @@ void model_free(Model *model)
 void model_observe(Model *model, Observer observer)
 {
     if (observer.intervals)
-        g_array_append_val(model->machine.ledger.observers, observer);
+        g_array_append_val(model->sched.closed.observers, observer);
     if (observer.event || observer.finish) {
         g_array_append_val(model->event_observers, observer);
         model->observed_kinds |= observer.event_kinds;
@@ -48,13 +48,13 @@ void model_observe(Model *model, Observer observer)
 
 static void begin(Model *model, int64_t time)
 {
-    Machine *machine = &model->machine;
+    SchedState *sched = &model->sched;
     model->begun = true;
-    machine->start = machine->now = time;
+    sched->start = sched->now = time;
     if (model->window.from > 0)
-        machine->ledger.window.start = time + model->window.from;
+        sched->closed.window.start = time + model->window.from;
     if (model->window.to < MAX_TIME)
-        machine->ledger.window.end = time + model->window.to;
+        sched->closed.window.end = time + model->window.to;
 }
 
 static inline void advance(Model *model, int64_t time)
@@ -62,28 +62,28 @@ static inline void advance(Model *model, int64_t time)
     time = CLAMP(time, 0, MAX_TIME);
     if (G_UNLIKELY(!model->begun))
         begin(model, time);
-    if (G_LIKELY(time >= model->machine.now))
-        model->machine.now = time;
+    if (G_LIKELY(time >= model->sched.now))
+        model->sched.now = time;
     else
         model->trace->quality.out_of_order++;
 }
 
-static void tell_observers(Model *model, const Event *event, const Cpu *cpu, Parties parties,
+static void tell_observers(Model *model, const Event *event, const Cpu *cpu, EventTasks tasks,
                            int64_t cpu_last_event)
 {
-    const Machine *machine = &model->machine;
+    const SchedState *sched = &model->sched;
     bool timeless = event->kind == EVENT_THREAD_INFO || event->kind == EVENT_LOST;
-    bool in_window = timeless || (machine->now >= machine->ledger.window.start &&
-                                  machine->now <= machine->ledger.window.end);
+    bool in_window = timeless || (sched->now >= sched->closed.window.start &&
+                                  sched->now <= sched->closed.window.end);
     if (!in_window && !model->observes_whole_trace)
         return;
     Occurrence occurrence = {
         .event = event,
-        .time = machine->now,
-        .cpu_last_event = MAX(cpu_last_event, machine->start),
-        .current = parties.current ? parties.current->thread.id : NO_THREAD,
-        .target = parties.target ? parties.target->thread.id : NO_THREAD,
-        .in_interrupt = cpu ? interrupts_active(&cpu->interrupts, &model->machine.interrupt_events,
+        .time = sched->now,
+        .cpu_last_event = MAX(cpu_last_event, sched->start),
+        .current = tasks.current ? tasks.current->thread.id : NO_THREAD,
+        .target = tasks.target ? tasks.target->thread.id : NO_THREAD,
+        .in_interrupt = cpu ? interrupts_active(&cpu->interrupts, &model->sched.interrupt_events,
                                                 event->context)
                             : event->context > CONTEXT_TASK,
     };
@@ -96,10 +96,10 @@ static void tell_observers(Model *model, const Event *event, const Cpu *cpu, Par
 
 static void take_info(Model *model, const Event *event)
 {
-    const Task *alias = alias_of(&model->machine, event->tid);
+    const Task *alias = alias_of(&model->sched, event->tid);
     if (tid_is_valid(event->tid))
-        task_table_inform(&model->machine.tasks, alias ? alias->thread.tid : event->tid, event,
-                          model->machine.now);
+        task_table_inform(&model->sched.tasks, alias ? alias->thread.tid : event->tid, event,
+                          model->sched.now);
 }
 
 /* A kernel that shifts its states gives itself away only when an idle task leaves a CPU. */
@@ -107,39 +107,39 @@ static void look_ahead_for_shifted_states(Model *model, const Event *events, siz
 {
     for (size_t i = 0; i < count; i++) {
         if (events[i].kind == EVENT_SWITCH && events[i].change.prev_tid == 0)
-            weigh_idle_state(&model->machine, events[i].change.prev_state);
+            weigh_idle_state(&model->sched, events[i].change.prev_state);
     }
 }
 
 static void take(void *data, const Event *events, size_t count)
 {
     Model *model = data;
-    Machine *machine = &model->machine;
+    SchedState *sched = &model->sched;
     if (!model->counts[EVENT_SWITCH])
         look_ahead_for_shifted_states(model, events, count);
     for (const Event *event = events; event < events + count; event++) {
-        Parties parties = {0};
+        EventTasks tasks = {0};
         Cpu *cpu = NULL;
         int64_t cpu_last_event = 0;
         if (G_UNLIKELY(event->kind == EVENT_THREAD_INFO)) {
             take_info(model, event);
         } else {
             advance(model, event->time);
-            cpu = machine_cpu(machine, event->cpu);
+            cpu = sched_cpu(sched, event->cpu);
             cpu_last_event = cpu ? cpu->last_event : 0;
         }
         if (G_LIKELY(event->kind != EVENT_THREAD_INFO && event->kind != EVENT_OTHER)) {
-            parties = apply_event(machine, event, cpu);
+            tasks = apply_event(sched, event, cpu);
             if (cpu) {
-                cpu->last_event = machine->now;
-                cpu->last_ticket = machine->ledger.added;
+                cpu->last_event = sched->now;
+                cpu->last_ticket = sched->closed.added;
             }
             model->seen_context |= event->context != CONTEXT_UNKNOWN;
             model->seen_stack |= event->stack != 0;
         }
         model->counts[event->kind]++;
         if (model->observed_kinds & EVENT_BIT(event->kind))
-            tell_observers(model, event, cpu, parties, cpu_last_event);
+            tell_observers(model, event, cpu, tasks, cpu_last_event);
     }
 }
 
@@ -167,7 +167,7 @@ static void warn_of_quality(Trace *trace)
 
 void model_finish(Model *model)
 {
-    machine_finish(&model->machine);
+    sched_finish(&model->sched);
     warn_of_quality(model->trace);
     for (guint i = 0; i < model->event_observers->len; i++) {
         const Observer *observer = &g_array_index(model->event_observers, Observer, i);
@@ -188,29 +188,29 @@ EventSink model_sink(Model *model)
 
 uint32_t model_thread_count(const Model *model)
 {
-    return model->machine.tasks.tasks->len;
+    return model->sched.tasks.tasks->len;
 }
 
 const Thread *model_thread(const Model *model, ThreadId id)
 {
-    return &((const Task *)model->machine.tasks.tasks->pdata[id])->thread;
+    return &((const Task *)model->sched.tasks.tasks->pdata[id])->thread;
 }
 
 ThreadId model_find_thread(const Model *model, int32_t tid)
 {
-    const Task *task = task_table_find(&model->machine.tasks, tid);
+    const Task *task = task_table_find(&model->sched.tasks, tid);
     return task ? task->thread.id : NO_THREAD;
 }
 
 Span model_trace_span(const Model *model)
 {
-    return (Span){model->machine.start, model->machine.now};
+    return (Span){model->sched.start, model->sched.now};
 }
 
 Span model_span(const Model *model)
 {
     Span trace = model_trace_span(model);
-    Span window = model->machine.ledger.window;
+    Span window = model->sched.closed.window;
     return (Span){CLAMP(window.start, trace.start, trace.end),
                   CLAMP(window.end, trace.start, trace.end)};
 }
@@ -223,7 +223,7 @@ uint64_t model_event_count(const Model *model, EventKind kind)
 Capabilities model_capabilities(const Model *model)
 {
     const uint64_t *counts = model->counts;
-    unsigned entries = model->machine.interrupt_events.entries;
+    unsigned entries = model->sched.interrupt_events.entries;
     bool given = model->trace->self_explaining && !model->trace->summary;
     bool block_io = counts[EVENT_BLOCK_ISSUE] || counts[EVENT_BLOCK_COMPLETE];
     bool kvm_exits = counts[EVENT_KVM_ENTRY] && counts[EVENT_KVM_EXIT];
@@ -237,8 +237,8 @@ Capabilities model_capabilities(const Model *model)
         .timer_events = given || entries & (1U << IRQ_HRTIMER | 1U << IRQ_TIMER),
         .forks = given || counts[EVENT_FORK] || counts[EVENT_WAKEUP_NEW],
         .block_io = block_io,
-        .iowait = model->machine.seen_iowait || model->machine.seen_iowait_stat ||
-                  counts[EVENT_BLOCK_COMPLETE] || stack_clues_any_kernel(&model->machine.clues),
+        .iowait = model->sched.seen_iowait || model->sched.seen_iowait_stat ||
+                  counts[EVENT_BLOCK_COMPLETE] || stack_clues_any_kernel(&model->sched.clues),
         .kvm = counts[EVENT_KVM_ENTRY] || counts[EVENT_KVM_EXIT] || counts[EVENT_KVM_VCPU_WAKEUP] ||
                counts[EVENT_KVM_INJECT],
         .kvm_exits = kvm_exits,

@@ -9,7 +9,7 @@ typedef struct {
     Comm comm;     /* `thread.name` as events spell it, to notice a change cheaply */
     Interval open; /* the current interval, which has no end yet */
     int64_t last_on_cpu;
-    uint64_t last_closed; /* the ledger's ticket for the interval before `open` */
+    uint64_t last_closed; /* the buffer's ticket for the interval before `open` */
 
     Waker early; /* a wake-up that came while it was still on its CPU */
     bool has_early;
@@ -19,8 +19,8 @@ typedef struct {
     uint16_t queue;
     bool queue_is_known;
 
-    ThreadId last_mourned; /* the child or thread of its own that exited last, and when */
-    int64_t last_mourned_at;
+    ThreadId last_exited_child; /* the child or thread of its own that exited last, and when */
+    int64_t last_child_exit;
     int32_t former_tid; /* of a leader whose tid another thread's exec took; else 0 */
 
     bool started;       /* `open` is valid */

@@ -1,41 +1,41 @@
-#include "model/ledger.h"
+#include "model/interval_buffer.h"
 
 /* Never leaves this file. */
 enum { INTERVAL_IN_DOUBT = 128 };
 
-void ledger_init(Ledger *ledger, const GPtrArray *threads)
+void interval_buffer_init(IntervalBuffer *buffer, const GPtrArray *threads)
 {
-    *ledger = (Ledger){
+    *buffer = (IntervalBuffer){
         .window = {0, INT64_MAX},
         .threads = threads,
         .observers = g_array_new(false, false, sizeof(Observer)),
     };
 }
 
-void ledger_clear(Ledger *ledger)
+void interval_buffer_clear(IntervalBuffer *buffer)
 {
-    g_free(ledger->held);
-    g_free(ledger->known_until);
-    g_array_unref(ledger->observers);
+    g_free(buffer->held);
+    g_free(buffer->known_until);
+    g_array_unref(buffer->observers);
 }
 
-void ledger_make_room(Ledger *ledger)
+void interval_buffer_make_room(IntervalBuffer *buffer)
 {
-    if (ledger->capacity == LEDGER_SIZE) {
-        ledger_deliver_block(ledger);
+    if (buffer->capacity == INTERVAL_BUFFER_SIZE) {
+        interval_buffer_deliver_block(buffer);
         return;
     }
-    ledger->capacity = MAX(2 * ledger->capacity, LEDGER_BLOCK);
-    ledger->held = g_renew(Interval, ledger->held, ledger->capacity);
+    buffer->capacity = MAX(2 * buffer->capacity, INTERVAL_BUFFER_BLOCK);
+    buffer->held = g_renew(Interval, buffer->held, buffer->capacity);
 }
 
-bool ledger_doubt(Ledger *ledger, uint64_t ticket, int64_t since)
+bool interval_buffer_doubt(IntervalBuffer *buffer, uint64_t ticket, int64_t since)
 {
-    if (!ledger->known_until)
-        ledger->known_until = g_new(int64_t, LEDGER_SIZE);
-    for (uint64_t i = MAX(ticket, ledger->delivered); i < ledger->added; i++) {
-        Interval *interval = &ledger->held[i % LEDGER_SIZE];
-        int64_t *known_until = &ledger->known_until[i % LEDGER_SIZE];
+    if (!buffer->known_until)
+        buffer->known_until = g_new(int64_t, INTERVAL_BUFFER_SIZE);
+    for (uint64_t i = MAX(ticket, buffer->delivered); i < buffer->added; i++) {
+        Interval *interval = &buffer->held[i % INTERVAL_BUFFER_SIZE];
+        int64_t *known_until = &buffer->known_until[i % INTERVAL_BUFFER_SIZE];
         if (interval->state == STATE_RUNNING || interval->end <= MAX(since, interval->start))
             continue;
         *known_until = interval->flags & INTERVAL_IN_DOUBT ? MIN(*known_until, since) : since;
@@ -44,7 +44,7 @@ bool ledger_doubt(Ledger *ledger, uint64_t ticket, int64_t since)
             *known_until = interval->start;
         interval->flags |= INTERVAL_IN_DOUBT;
     }
-    return ticket >= ledger->delivered;
+    return ticket >= buffer->delivered;
 }
 
 /* Writes the one or two intervals that `interval` turns out to be. */
@@ -106,31 +106,31 @@ static void add_to_totals(Thread *thread, const Interval *interval)
         interval->state == STATE_RUNNING && !(interval->flags & INTERVAL_OPEN_START);
 }
 
-void ledger_deliver_block(Ledger *ledger)
+void interval_buffer_deliver_block(IntervalBuffer *buffer)
 {
-    Interval revised[2 * LEDGER_BLOCK];
-    size_t first = ledger->delivered % LEDGER_SIZE;
-    size_t count = MIN(ledger->added - ledger->delivered, LEDGER_BLOCK);
-    Interval *block = &ledger->held[first];
-    ledger->delivered += count;
-    if (ledger->known_until) {
+    Interval revised[2 * INTERVAL_BUFFER_BLOCK];
+    size_t first = buffer->delivered % INTERVAL_BUFFER_SIZE;
+    size_t count = MIN(buffer->added - buffer->delivered, INTERVAL_BUFFER_BLOCK);
+    Interval *block = &buffer->held[first];
+    buffer->delivered += count;
+    if (buffer->known_until) {
         size_t revised_count = 0;
         for (size_t i = 0; i < count; i++) {
             if (block[i].flags & INTERVAL_IN_DOUBT)
                 revised_count +=
-                    split_at_gap(block[i], ledger->known_until[first + i], &revised[revised_count]);
+                    split_at_gap(block[i], buffer->known_until[first + i], &revised[revised_count]);
             else
                 revised[revised_count++] = block[i];
         }
         block = revised;
         count = revised_count;
     }
-    if (ledger->window.start > 0 || ledger->window.end < INT64_MAX)
-        count = clip(block, count, ledger->window);
+    if (buffer->window.start > 0 || buffer->window.end < INT64_MAX)
+        count = clip(block, count, buffer->window);
     for (size_t i = 0; i < count; i++)
-        add_to_totals(ledger->threads->pdata[block[i].thread], &block[i]);
-    for (guint i = 0; count && i < ledger->observers->len; i++) {
-        const Observer *observer = &g_array_index(ledger->observers, Observer, i);
+        add_to_totals(buffer->threads->pdata[block[i].thread], &block[i]);
+    for (guint i = 0; count && i < buffer->observers->len; i++) {
+        const Observer *observer = &g_array_index(buffer->observers, Observer, i);
         observer->intervals(observer->data, block, count);
     }
 }
