@@ -1,4 +1,5 @@
 """Clients that time their own requests: the truth that the recorder's marks are held to."""
+import os
 import re
 import socket
 import ssl
@@ -66,9 +67,13 @@ def postgres(address: Address, query: str) -> Ask:
     return lambda: exchange(connection, b"Q" + sized(query.encode() + b"\0"), is_ready)
 
 
-def time_requests(clients: Sequence[Ask], count: int, pause: float) -> list[int]:
-    """The sorted latencies, in nanoseconds, of `count` requests from each of the clients."""
+def time_requests(clients: Sequence[Ask], count: int, pause: float,
+                  urgent: bool = False) -> list[int]:
+    """The sorted latencies, in nanoseconds, of `count` requests from each of the clients. An
+    `urgent` client does not wait for a CPU, which would count as latency that no server sees."""
     def run(ask: Ask) -> list[int]:
+        if urgent:
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
         latencies = []
         for _ in range(count):
             start = time.perf_counter_ns()

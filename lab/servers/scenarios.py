@@ -3,6 +3,7 @@ before the recording, while its client measures the truth."""
 import math
 import re
 import signal
+import socket
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
@@ -14,18 +15,22 @@ import clients
 import servers
 from servers import Server
 
+IN_LAB = socket.gethostname() == "lab"
+# A planted stall must stand out from the ordinary requests, which the emulator makes slow.
+STALL = 0.4 if IN_LAB else 0.08
+
 
 @dataclass
 class Load:
     server: Server
     clients: Sequence[clients.Ask]
     count: int  # from each client
-    pause: float = 0.003
+    pause: float = STALL / 25
 
 
 @dataclass
 class Scenario:
-    set_up: Callable[[ExitStack, bool], Load]
+    set_up: Callable[[ExitStack, float], Load]
     needs: str  # a program
     answer: str  # a regular expression that the verdict must match
     what_if: str  # what the fixed variant does
@@ -46,70 +51,71 @@ def repeat(stack: ExitStack, ask: clients.Ask, period: float) -> None:
     stack.callback(done.set)
 
 
-def config_lock(stack: ExitStack, slow: bool) -> Load:
-    server = servers.python(stack, "config_lock.py", slow)
-    return Load(server, [clients.http(server.port)], 300, 0.0045)
+def config_lock(stack: ExitStack, stall: float) -> Load:
+    server = servers.python(stack, "config_lock.py", stall)
+    return Load(server, [clients.http(server.port)], 300, STALL / 18)
 
 
-def worker_pool(stack: ExitStack, slow: bool) -> Load:
-    server = servers.python(stack, "worker_pool.py", slow)
+def worker_pool(stack: ExitStack, stall: float) -> Load:
+    server = servers.python(stack, "worker_pool.py", stall)
     return Load(server, [clients.http(server.port) for _ in range(3)], 150)
 
 
-def node_block(stack: ExitStack, slow: bool) -> Load:
-    server = servers.node(stack, "dedupe.js", slow)
+def node_block(stack: ExitStack, stall: float) -> Load:
+    server = servers.node(stack, "dedupe.js", stall)
     return Load(server, [clients.http(server.port)], 600, 0)
 
 
-def node_timer(stack: ExitStack, slow: bool) -> Load:
-    server = servers.node(stack, "late_timer.js", slow)
+def node_timer(stack: ExitStack, stall: float) -> Load:
+    server = servers.node(stack, "late_timer.js", stall)
     return Load(server, [clients.http(server.port) for _ in range(3)], 200)
 
 
-def postgres_lock(stack: ExitStack, slow: bool) -> Load:
+def postgres_lock(stack: ExitStack, stall: float) -> Load:
     server = servers.postgres(stack)
     admin = server.folder / f".s.PGSQL.{server.port}"
     clients.postgres(admin, "create table prices as select 1 as price")()
-    mode = "access exclusive" if slow else "access share"
+    mode = "access exclusive" if stall else "access share"
     repeat(stack, clients.postgres(
-        admin, f"begin; lock table prices in {mode} mode; select pg_sleep(0.08); commit"), 0.4)
+        admin, f"begin; lock table prices in {mode} mode; select pg_sleep({STALL}); commit"),
+        5 * STALL)
     return Load(server, [clients.postgres(server.port, "select price from prices")
                          for _ in range(2)], 300)
 
 
-def nginx_back_end(stack: ExitStack, slow: bool, tls: bool = False) -> Load:
-    back_end = servers.python(stack, "billing.py", slow)
+def nginx_back_end(stack: ExitStack, stall: float, tls: bool = False) -> Load:
+    back_end = servers.python(stack, "billing.py", stall)
     server = servers.nginx(stack, 'proxy_pass http://back; proxy_http_version 1.1; '
                            'proxy_set_header Connection "";', back_end.endpoint, tls)
     return Load(server, [clients.http(server.port, tls) for _ in range(4)], 150)
 
 
-def redis_scan(stack: ExitStack, slow: bool) -> Load:
+def redis_scan(stack: ExitStack, stall: float) -> Load:
     server = servers.redis(stack)
     admin = server.folder / "admin.sock"
     clients.redis(admin, "DEBUG POPULATE 400000")()
-    repeat(stack, clients.redis(admin, "KEYS *missing*" if slow else "EXISTS missing"), 0.4)
+    repeat(stack, clients.redis(admin, "KEYS *missing*" if stall else "EXISTS missing"), 5 * STALL)
     return Load(server, [clients.redis(server.port, "GET missing") for _ in range(2)], 300)
 
 
-def java_gc(stack: ExitStack, slow: bool) -> Load:
+def java_gc(stack: ExitStack, stall: float) -> Load:
     classes = servers.scratch_folder(stack)
     subprocess.run(["javac", "-d", classes, servers.PROGRAMS / "Catalog.java"], check=True)
     server = servers.program(stack, [
         "java", "-XX:+UseSerialGC", "-Xms110m", "-Xmx110m", "-Xmn30m", "-XX:+AlwaysPreTouch",
-        "-XX:PretenureSizeThreshold=100k", "-cp", classes, "Catalog"], slow)
+        "-XX:PretenureSizeThreshold=100k", "-cp", classes, "Catalog"], stall)
     return Load(server, [clients.http(server.port)], 450, 0.002)
 
 
-def cpu_quota(stack: ExitStack, slow: bool) -> Load:
+def cpu_quota(stack: ExitStack, stall: float) -> Load:
     group = Path("/sys/fs/cgroup/shop")
     (group.parent / "cgroup.subtree_control").write_text("+cpu")
     group.mkdir(exist_ok=True)
     (group / "cpu.max").write_text("max")
     server = servers.program(stack, [
         "sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh", "/usr/bin/python3",
-        servers.PROGRAMS / "busy.py"], slow)
-    (group / "cpu.max").write_text("50000 250000" if slow else "max")
+        servers.PROGRAMS / "busy.py"], stall)
+    (group / "cpu.max").write_text("50000 250000" if stall else "max")
     return Load(server, [clients.http(server.port)], 300, 0.01)
 
 
@@ -120,7 +126,7 @@ SCENARIOS = {
     "node-timer": Scenario(node_timer, "node", r"timer|timeout", "timer=0"),
     "postgres-lock": Scenario(postgres_lock, "pgbench", r"lock.*(sleep|slept)", "lock=0"),
     "nginx-back-end": Scenario(nginx_back_end, "nginx", r"127\.0\.0\.1:\d+.*billing", "billing=0"),
-    "nginx-tls": Scenario(lambda stack, slow: nginx_back_end(stack, slow, tls=True), "nginx",
+    "nginx-tls": Scenario(lambda stack, stall: nginx_back_end(stack, stall, tls=True), "nginx",
                           r"127\.0\.0\.1:\d+.*billing", "billing=0"),
     "redis-scan": Scenario(redis_scan, "redis-server", r"keysCommand|stringmatchlen|dictNext",
                            "redis-server=0"),
@@ -148,11 +154,11 @@ def recording(whywait: Path, pid: int, *options: Union[str, Path]) -> Iterator[s
 def measure(name: str, slow: bool, whywait: Path, path: Optional[Path]) -> dict[str, object]:
     """Runs a scenario, records it if there is a `path`, and gives what its client saw."""
     with ExitStack() as stack:
-        load = SCENARIOS[name].set_up(stack, slow)
+        load = SCENARIOS[name].set_up(stack, STALL if slow else 0)
         clients.time_requests(load.clients, 5, 0)
         if path:
             stack.enter_context(recording(whywait, load.server.pid, "-o", path))
-        latencies = clients.time_requests(load.clients, load.count, load.pause)
+        latencies = clients.time_requests(load.clients, load.count, load.pause, IN_LAB)
 
     def percentile(share: float) -> int:
         return latencies[math.ceil(share * len(latencies)) - 1]

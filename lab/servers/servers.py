@@ -56,19 +56,19 @@ def start(stack: ExitStack, command: Command, port: int, folder: Path,
     raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
 
 
-def program(stack: ExitStack, command: Command, slow: bool) -> Server:
-    """One of programs/, which take a port and a variant."""
+def program(stack: ExitStack, command: Command, stall: float) -> Server:
+    """One of programs/, which take a port, and the seconds of their stall: 0 for none."""
     port = free_port()
-    return start(stack, [*command, str(port), "slow" if slow else "fixed"], port,
+    return start(stack, [*command, str(port), str(stall)], port,
                  scratch_folder(stack))
 
 
-def python(stack: ExitStack, name: str, slow: bool) -> Server:
-    return program(stack, ["/usr/bin/python3", PROGRAMS / name], slow)
+def python(stack: ExitStack, name: str, stall: float) -> Server:
+    return program(stack, ["/usr/bin/python3", PROGRAMS / name], stall)
 
 
-def node(stack: ExitStack, name: str, slow: bool) -> Server:
-    server = program(stack, ["node", "--perf-basic-prof", PROGRAMS / name], slow)
+def node(stack: ExitStack, name: str, stall: float) -> Server:
+    server = program(stack, ["node", "--perf-basic-prof", PROGRAMS / name], stall)
     stack.callback(Path(f"/tmp/perf-{server.pid}.map").unlink, missing_ok=True)
     return server
 

@@ -22,7 +22,7 @@ public class Catalog {
     }
 
     public static void main(String[] arguments) throws IOException {
-        int garbageSize = arguments[1].equals("slow") ? 400_000 : 400;
+        int garbageSize = Double.parseDouble(arguments[1]) > 0 ? 400_000 : 400;
         for (int i = 0; i < live.length; i++)
             live[i] = new int[2];
         ServerSocket listener =

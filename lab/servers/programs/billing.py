@@ -6,15 +6,15 @@ import sys
 import threading
 import time
 
-PORT, SLOW = int(sys.argv[1]), sys.argv[2] == "slow"
+PORT, STALL = int(sys.argv[1]), float(sys.argv[2])
 PR_SET_NAME = 15
 numbers = itertools.count(1)
 
 
 def serve(connection: socket.socket) -> None:
     while connection.recv(4096):
-        if next(numbers) % 100 == 0 and SLOW:
-            time.sleep(0.08)
+        if next(numbers) % 100 == 0 and STALL:
+            time.sleep(STALL)
         connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
 
 

@@ -5,15 +5,15 @@ import sys
 import threading
 import time
 
-PORT, SLOW = int(sys.argv[1]), sys.argv[2] == "slow"
+PORT, STALL = int(sys.argv[1]), float(sys.argv[2])
 lock = threading.Lock()
 
 
 def reload_config() -> None:
     while True:
-        time.sleep(0.5)
-        with lock if SLOW else threading.Lock():
-            time.sleep(0.08)
+        time.sleep(0.1 + 5 * STALL)
+        with lock:
+            time.sleep(STALL)
 
 
 class Handler(http.server.BaseHTTPRequestHandler):

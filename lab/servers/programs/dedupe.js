@@ -1,10 +1,10 @@
 // One request in a hundred runs a quadratic function on the event loop.
-const [port, variant] = process.argv.slice(2);
+const [port, stall] = process.argv.slice(2).map(Number);
 const items = Array.from({length: 20000}, (_, i) => i);
 let count = 0;
 
 function dedupe(all) {
-  if (variant !== 'slow') return [...new Set(all)];
+  if (!stall) return [...new Set(all)];
   const kept = [];
   for (const item of all) {
     let found = false;
@@ -16,4 +16,4 @@ function dedupe(all) {
 
 require('http')
   .createServer((_, reply) => reply.end(`${++count % 100 === 0 ? dedupe(items).length : 0}`))
-  .listen(Number(port), '127.0.0.1');
+  .listen(port, '127.0.0.1');

@@ -1,10 +1,10 @@
 // One request in a hundred awaits a timer, while the event loop goes on serving the others.
-const [port, variant] = process.argv.slice(2);
+const [port, stall] = process.argv.slice(2).map(Number);
 let count = 0;
 
 require('http')
   .createServer((_, reply) => {
-    if (++count % 100 === 0 && variant === 'slow') setTimeout(() => reply.end('late'), 80);
+    if (++count % 100 === 0 && stall) setTimeout(() => reply.end('late'), 1000 * stall);
     else reply.end('ok');
   })
-  .listen(Number(port), '127.0.0.1');
+  .listen(port, '127.0.0.1');

@@ -7,19 +7,19 @@ import sys
 import threading
 import time
 
-PORT, SLOW = int(sys.argv[1]), sys.argv[2] == "slow"
+PORT, STALL = int(sys.argv[1]), float(sys.argv[2])
 work: "queue.SimpleQueue[socket.socket]" = queue.SimpleQueue()
 numbers = itertools.count(1)
 
 
 def refresh_token() -> None:
-    time.sleep(0.08)
+    time.sleep(STALL)
 
 
 def answer() -> None:
     while True:
         connection = work.get()
-        if next(numbers) % 100 == 0 and SLOW:
+        if next(numbers) % 100 == 0 and STALL:
             refresh_token()
         connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
 
