@@ -64,6 +64,13 @@ static __always_inline Pool pool_of(RawState state)
     return state <= RAW_YIELDED ? POOL_RUNNABLE : POOL_SLEEPING;
 }
 
+/* Whether a wait that ends now is one of very many, on a CPU that is in debt. */
+static __always_inline bool is_routine(const Cpu *cpu, const Thread *thread, __u64 now)
+{
+    __u64 ns = now - thread->left_at;
+    return ns < shortest_period(cpu, now) / 2 && ns < (__u64)UNUSUAL_PACES * thread->pace;
+}
+
 /* Whether a wait that ends now gets a stack. A long one does. A short one does with a chance in
  * proportion to its length, and then `stands_for` one period of such waits. */
 static __always_inline bool draw(const Cpu *cpu, Thread *thread, Pool pool, __u64 now,

@@ -284,16 +284,27 @@ static __always_inline __u64 site_at_switch(UNUSED Cpu *cpu, Thread *thread, Raw
 }
 
 /* For a thread that is being woken: its poll's site with the file that is ready, or 0. */
-static __always_inline __u64 site_at_waking(UNUSED Cpu *cpu, Thread *thread,
+static __always_inline __u64 site_at_waking(const Cpu *cpu, Thread *thread,
                                             struct task_struct *task, const RawEvent *waking)
 {
+    /* On a CPU that is past its budget, a target's routine wait is taken to be for the same file as
+     * the last that its waker ended. Another thread's goes without. */
+    __s32 waker = waking->wake.origin <= ORIGIN_LOOPBACK ? waking->tid : 0;
+    bool is_same = waker > 0 && waker == thread->last_waker &&
+                   thread->last_ready.call == thread->watch.site.call;
+    if ((is_same || thread->distance != TARGET) && is_routine(cpu, thread, waking->time)) {
+        thread->watch.count = 0;
+        return is_same ? thread->last_ready.bits : 0;
+    }
     Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
     if (!inquiry)
         return 0;
     inquiry->task = (__u64)task;
     inquiry->watch = thread->watch;
     thread->watch.count = 0;
-    return inquire_at_waking(waking->wake.origin == ORIGIN_TIMER, waking->time);
+    thread->last_waker = waker;
+    thread->last_ready.bits = inquire_at_waking(waking->wake.origin == ORIGIN_TIMER, waking->time);
+    return thread->last_ready.bits;
 }
 
 /* For the current thread, which a sample has found in the kernel. */

@@ -49,6 +49,8 @@ typedef struct {
     __u64 throttled_before; /* its cgroups' throttled time when it last began to want a CPU */
     Fault fault;
     Watch watch;
+    RawSite last_ready; /* the site of the last poll that was looked into, */
+    __s32 last_waker;   /* and who ended it */
 } Thread;
 
 /* By the address of the task. The loader sets the size. */
