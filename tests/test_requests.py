@@ -6,7 +6,7 @@ import pytest
 from server_sketch import (BY_TIMER, CONTINUED, ENDPOINT, MS, OVERLAPPED, PENDING, SILENT,
                            UNANSWERED, ServerSketch)
 from sketch import Sketch
-from support import run, run_json
+from support import DATA, run, run_json
 
 
 def ms_by_cause(group):
@@ -197,11 +197,36 @@ def test_a_server_that_answers_nothing_is_not_idle(tmp_path):
     assert "0.89 s" in verdict and "comput" in verdict and "idle" not in verdict
 
 
+def test_report_gives_the_requests_verdict_and_blames_no_idleness(naps):
+    report = run_json("report", naps)
+    assert report["verdict"] == run_json("requests", naps)["verdict"]
+    assert sum(cause["ns"] for cause in report["causes"]) == report["focus"]["elapsed_ns"]
+    assert {cause["name"]: cause["ns"] / MS for cause in report["causes"]
+            if cause["kind"] == "timer" and cause["name"] == "server"} == {"server": 96}
+    assert not any(cause["kind"] == "network" for cause in report["causes"])
+    assert set(run_json("report", DATA / "recordings/version-1/lock-behind-disk.ww")) <= set(report)
+
+
 def test_report_leaves_a_busy_job_with_a_status_port_alone(tmp_path):
     sketch = ServerSketch("job", "job/status")
     sketch.burst("job", 1, 999)
     sketch.serve("job/status", 500, 1)
     assert "request" not in run_json("report", sketch.save(tmp_path / "x.ww", 1000))["verdict"]
+
+
+def test_flame_draws_only_the_slow_paths(naps):
+    lines = run("flame", "--slow", "--folded", naps).out.splitlines()
+    assert sum(int(line.rpartition(" ")[2]) for line in lines) == 100 * MS
+
+
+def test_diff_gates_on_p99(tmp_path, naps):
+    slower = napping(tmp_path / "slower.ww", nap=73)
+    result = run_json("diff", naps, slower, "--fail-above", "p99=40%", status=3)
+    assert (result["requests"]["before"]["p99_ns"], result["requests"]["after"]["p99_ns"]) == (
+        50 * MS, 75 * MS)
+    run("diff", naps, slower, "--fail-above", "p99=60%")
+    run("diff", naps, slower, "--fail-above", "p99=20ms", status=3)
+    run("diff", naps, slower, "--fail-above", "p50=1%")
 
 
 def test_a_trace_with_no_requests_says_how_to_record_them(tmp_path):
@@ -245,3 +270,9 @@ def test_markers_are_requests_too():
     assert endpoint["slow"]["causes"][0]["kind"] == "disk"
     assert "Choreographer#doFrame" in run("requests", "-", "--span", "doFrame", input=frames(),
                                           status=1).err
+
+
+def test_report_explains_one_span():
+    report = run_json("report", "-", "--span", "Choreographer#doFrame 7", input=frames())
+    assert report["focus"]["elapsed_ns"] == 45 * MS
+    assert (report["causes"][0]["kind"], report["causes"][0]["ns"]) == ("disk", 40 * MS)

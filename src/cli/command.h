@@ -16,9 +16,9 @@ typedef struct {
     int (*run)(int argc, char **argv, GError **error);
 } Command;
 
-extern const Command run_command, record_command, report_command, threads_command, vcpu_command,
-    flame_command, timeline_command, view_command, tlb_command, diff_command, export_command,
-    info_command;
+extern const Command run_command, record_command, report_command, requests_command, threads_command,
+    vcpu_command, flame_command, timeline_command, view_command, tlb_command, diff_command,
+    export_command, info_command;
 
 /* The options of every command that reads a trace. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/output.h"
+#include "base/units.h"
 #include "cli/picture_name.h"
 #include "cli/weight_unit.h"
 #include "present/caveats.h"
@@ -38,22 +39,53 @@ static void clear_job(Job *job)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, clear_job)
 
-static bool parse_percent(const char *text, double *percent, GError **error)
+static const char *const figure_names[] = {
+    [FIGURE_ELAPSED] = "elapsed", [FIGURE_P50] = "p50", [FIGURE_P99] = "p99"};
+
+/* [FIGURE=]PERCENT or FIGURE=TIME. With no figure it is FIGURE_COUNT, until the traces are read. */
+static bool parse_limit(const char *text, GrowthLimit *limit, GError **error)
 {
+    const char *amount = text;
+    *limit = (GrowthLimit){FIGURE_COUNT};
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) {
+        size_t length = strlen(figure_names[figure]);
+        if (strncmp(text, figure_names[figure], length) == 0 && text[length] == '=') {
+            limit->figure = figure;
+            amount = text + length + 1;
+        }
+    }
     char *rest;
-    *percent = g_ascii_strtod(text, &rest);
-    if (rest == text || (*rest && strcmp(rest, "%") != 0) || !isfinite(*percent) || *percent < 0)
-        return fail_usage(error, "--fail-above takes a percentage such as 10, not '%s'", text);
-    return true;
+    limit->percent = g_ascii_strtod(amount, &rest);
+    bool is_percent = rest != amount && (!*rest || strcmp(rest, "%") == 0) &&
+                      isfinite(limit->percent) && limit->percent >= 0;
+    return is_percent || (amount != text && parse_duration(amount, &limit->ns)) ||
+           fail_usage(error,
+                      "--fail-above takes a percentage such as 10, or for a server p99=10%% or "
+                      "p99=5ms, not '%s'",
+                      text);
 }
 
-static bool parse(Job *job, int *argc, char ***argv, double *limit, GError **error)
+static bool settle_figure(GrowthLimit *limit, const Comparison *comparison, GError **error)
+{
+    bool of_servers = comparison_is_of_servers(comparison);
+    bool ran_to_end = comparison->runs[BEFORE].whole && comparison->runs[AFTER].whole;
+    if (limit->figure == FIGURE_COUNT)
+        limit->figure = of_servers && !ran_to_end ? FIGURE_P99 : FIGURE_ELAPSED;
+    return of_servers || limit->figure == FIGURE_ELAPSED ||
+           fail(error,
+                "--fail-above %s needs requests in both traces: record the server under load, with "
+                "'whywait record -p PID'",
+                figure_names[limit->figure]);
+}
+
+static bool parse(Job *job, int *argc, char ***argv, GrowthLimit *limit, GError **error)
 {
     const GOptionEntry entries[] = {
         {"focus", 'f', 0, G_OPTION_ARG_FILENAME, &job->focus,
          "Compare this name or VM (default: the recorded command, else the VMs)", "WHO"},
         {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &job->fail_above,
-         "Exit with 3 if AFTER took more than this much longer", "PERCENT"},
+         "Exit with 3 if AFTER took more than this much longer; p99=10% or p99=5ms for a server",
+         "PERCENT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &job->output,
          "Also write a differential flame graph", "FILE.svg"},
         WEIGHT_UNIT_OPTION(&job->unit),
@@ -72,7 +104,7 @@ static bool parse(Job *job, int *argc, char ***argv, double *limit, GError **err
         !parse_weight_unit(job->unit, &job->options.read, error))
         return false;
     job->options.read.stacks = true; /* they are evidence of causes too */
-    return !job->fail_above || parse_percent(job->fail_above, limit, error);
+    return !job->fail_above || parse_limit(job->fail_above, limit, error);
 }
 
 static bool examine_sums(Job *job, Side side, const Session *session, Profiler *profiler,
@@ -118,6 +150,9 @@ static bool examine(Job *job, Side side, const char *path, GError **error)
         g_ptr_array_insert(job->caveats, (int)first,
                            g_strdup(side == BEFORE ? "Before:" : "After:"));
     job->runs[side] = run_of(path, model, focus, session_blame(session, focus, WITHOUT_STEPS));
+    g_autoptr(RequestSet) requests = server_requests(session->graph, session->requests, focus);
+    if (requests)
+        run_add_requests(&job->runs[side], requests);
     return true;
 }
 
@@ -156,20 +191,30 @@ static int compare_sums(const Job *job, double limit)
 static int run_diff(int argc, char **argv, GError **error)
 {
     g_auto(Job) job = {.caveats = g_ptr_array_new_with_free_func(g_free)};
-    double limit = 0;
+    GrowthLimit limit = {0};
     if (!parse(&job, &argc, &argv, &limit, error) || !examine(&job, BEFORE, argv[1], error) ||
         !examine(&job, AFTER, argv[2], error) || (job.output && !write_graph(&job, error)))
         return EXIT_FAILURE;
+    if (job.summed[AFTER] && job.fail_above && limit.figure != FIGURE_COUNT) {
+        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
+                    "these are sums of stacks, so --fail-above takes only a percentage");
+        return EXIT_FAILURE;
+    }
     if (job.summed[AFTER])
-        return compare_sums(&job, limit);
+        return compare_sums(&job, limit.percent);
     g_autoptr(Comparison) comparison = comparison_new(job.runs);
+    if (!settle_figure(&limit, comparison, error))
+        return EXIT_FAILURE;
     if (job.json)
         write_comparison_json(stdout, comparison, job.fail_above ? &limit : NULL);
     else
         write_comparison_text(stdout, comparison);
-    if (!job.fail_above || !comparison_exceeds(comparison, limit))
+    if (!job.fail_above || !comparison_exceeds(comparison, &limit))
         return EXIT_SUCCESS;
-    fprintf(stderr, "whywait: the elapsed time grew by more than %g%%\n", limit);
+    g_autofree char *percent = g_strdup_printf("%g%%", limit.percent);
+    fprintf(stderr, "whywait: %s grew by more than %s\n",
+            limit.figure == FIGURE_ELAPSED ? "the elapsed time" : figure_names[limit.figure],
+            limit.ns ? format_duration(limit.ns).text : percent);
     return EXIT_THRESHOLD;
 }
 

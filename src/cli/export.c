@@ -17,18 +17,18 @@ typedef struct {
     const char *path;
     int64_t wall_clock_start; /* from `start_time` */
     TraceOptions options;
-} Request;
+} ExportRequest;
 
-static void request_clear(Request *request)
+static void request_clear(ExportRequest *request)
 {
     char *texts[] = {request->format, request->output, request->focus, request->host,
                      request->start_time};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ExportRequest, request_clear)
 
-static bool load(Model *model, const Request *request, GError **error)
+static bool load(Model *model, const ExportRequest *request, GError **error)
 {
     if (!load_trace(model, request->path, &request->options, error))
         return false;
@@ -42,7 +42,7 @@ static bool load(Model *model, const Request *request, GError **error)
     return true;
 }
 
-static bool export_csv(Model *model, const Request *request, FILE *out, GError **error)
+static bool export_csv(Model *model, const ExportRequest *request, FILE *out, GError **error)
 {
     g_autoptr(Session) session = session_new(model, request->options.vcpu_name);
     if (!load(model, request, error) || !require_switches(model, request->path, error))
@@ -57,7 +57,7 @@ static bool export_csv(Model *model, const Request *request, FILE *out, GError *
     return true;
 }
 
-static bool export_perfetto(Model *model, const Request *request, FILE *out, GError **error)
+static bool export_perfetto(Model *model, const ExportRequest *request, FILE *out, GError **error)
 {
     g_autoptr(Session) session = session_new(model, request->options.vcpu_name);
     g_autoptr(TaskFacts) facts = task_facts_new(model);
@@ -77,7 +77,7 @@ static bool export_perfetto(Model *model, const Request *request, FILE *out, GEr
     return false;
 }
 
-static bool export_pprof(Model *model, const Request *request, FILE *out, GError **error)
+static bool export_pprof(Model *model, const ExportRequest *request, FILE *out, GError **error)
 {
     g_autoptr(Profiler) profiler = profiler_new(model, (ProfileOptions){0});
     g_autoptr(VmFinder) vms = request->focus ? vm_finder_new(model, NULL) : NULL;
@@ -100,7 +100,7 @@ static bool export_pprof(Model *model, const Request *request, FILE *out, GError
 
 typedef struct {
     const char *name;
-    bool (*write)(Model *model, const Request *request, FILE *out, GError **error);
+    bool (*write)(Model *model, const ExportRequest *request, FILE *out, GError **error);
     bool is_binary, takes_focus;
 } Exporter;
 
@@ -119,7 +119,7 @@ static const Exporter *find_exporter(const char *name)
     return NULL;
 }
 
-static bool parse_start_time(Request *request, GError **error)
+static bool parse_start_time(ExportRequest *request, GError **error)
 {
     g_autoptr(GTimeZone) local = g_time_zone_new_local();
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(request->start_time, local);
@@ -131,7 +131,7 @@ static bool parse_start_time(Request *request, GError **error)
     return true;
 }
 
-static bool check(Request *request, const Exporter *exporter, GError **error)
+static bool check(ExportRequest *request, const Exporter *exporter, GError **error)
 {
     if (!exporter)
         return fail_usage(error, "export takes --format perfetto, pprof or csv");
@@ -146,7 +146,7 @@ static bool check(Request *request, const Exporter *exporter, GError **error)
 
 static int run_export(int argc, char **argv, GError **error)
 {
-    g_auto(Request) request = {0};
+    g_auto(ExportRequest) request = {0};
     const GOptionArg text = G_OPTION_ARG_FILENAME;
     const GOptionEntry entries[] = {
         {"format", 'f', 0, text, &request.format, "perfetto, pprof or csv", "FORMAT"},

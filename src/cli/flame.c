@@ -3,6 +3,7 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/picture_name.h"
+#include "cli/time_option.h"
 #include "cli/weight_unit.h"
 #include "present/caveats.h"
 #include "present/flame/folded.h"
@@ -15,14 +16,15 @@
 #define DEFAULT_OUTPUT "flame.svg"
 
 typedef struct {
-    gboolean on, off, wall, wakers, critical, tids, lines, folded, icicle, reverse;
-    char *focus, *states, *min_wait, *event, *colors, *title, *output, *unit;
+    gboolean on, off, wall, wakers, critical, slow, tids, lines, folded, icicle, reverse;
+    char *focus, *states, *min_wait, *event, *colors, *title, *output, *unit, *slower_than;
+    int64_t slow_ns;
 } Flags;
 
 static void clear_flags(Flags *flags)
 {
-    char *texts[] = {flags->focus,  flags->states, flags->min_wait, flags->event,
-                     flags->colors, flags->title,  flags->output,   flags->unit};
+    char *texts[] = {flags->focus, flags->states, flags->min_wait, flags->event,      flags->colors,
+                     flags->title, flags->output, flags->unit,     flags->slower_than};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
@@ -41,6 +43,10 @@ static const char *parse(Flags *flags, TraceOptions *options, int argc, char **a
         {"focus", 0, 0, text, &flags->focus, "Only this tid, pid or name, with its children",
          "WHO"},
         {"critical", 0, 0, flag, &flags->critical, "Only the time on the focus's path of causes"},
+        {"slow", 0, 0, flag, &flags->slow,
+         "Only the time on the paths of a server's slow requests"},
+        {"slower-than", 0, 0, text, &flags->slower_than,
+         "The same, for requests of at least this long", "TIME"},
         {"state", 0, 0, text, &flags->states,
          "Only these: running,runnable,preempted,sleep,blocked,iowait,unknown", "LIST"},
         {"min-wait", 0, 0, text, &flags->min_wait, "Leave out shorter waits (1ms)", "TIME"},
@@ -56,7 +62,11 @@ static const char *parse(Flags *flags, TraceOptions *options, int argc, char **a
         {"title", 0, 0, text, &flags->title, "The graph's heading", "TEXT"},
         {0},
     };
-    return command_parse_trace(&flame_command, entries, options, argc, argv, error);
+    const char *path = command_parse_trace(&flame_command, entries, options, argc, argv, error);
+    flags->slow |= flags->slower_than != NULL;
+    flags->critical |= flags->slow;
+    return path && take_time("--slower-than", flags->slower_than, &flags->slow_ns, error) ? path
+                                                                                          : NULL;
 }
 
 static bool interpret(const Flags *flags, ProfileOptions *options, FlameStyle *style,
@@ -91,6 +101,8 @@ static bool interpret(const Flags *flags, ProfileOptions *options, FlameStyle *s
 static GPtrArray *describe_filters(const Flags *flags)
 {
     GPtrArray *sentences = g_ptr_array_new_with_free_func(g_free);
+    if (flags->slow)
+        g_ptr_array_add(sentences, g_strdup("Only the paths of the slow requests are drawn."));
     if (flags->states)
         g_ptr_array_add(sentences,
                         g_strdup_printf("Only these states are drawn: %s.", flags->states));
@@ -98,6 +110,15 @@ static GPtrArray *describe_filters(const Flags *flags)
         g_ptr_array_add(sentences,
                         g_strdup_printf("Waits shorter than %s are left out.", flags->min_wait));
     return sentences;
+}
+
+static bool narrow_to_slow_requests(const Session *session, Focus *focus, int64_t slower_than,
+                                    GError **error)
+{
+    g_autoptr(RequestSet) requests = session_requests(session, focus, error);
+    focus->extent = EXTENT_SLOW_REQUESTS;
+    focus->slower_than = slower_than;
+    return requests != NULL;
 }
 
 static Profile *make_profile(const char *path, const TraceOptions *trace_options,
@@ -117,7 +138,8 @@ static Profile *make_profile(const char *path, const TraceOptions *trace_options
     if (session || flags->focus) {
         focus = session ? session_focus(session, flags->focus, error)
                         : select_focus(model, vms, flags->focus, PREFER_THREADS, error);
-        if (!focus)
+        if (!focus ||
+            (flags->slow && !narrow_to_slow_requests(session, focus, flags->slow_ns, error)))
             return NULL;
     }
     Profile *profile = profiler_finish(profiler, focus, error);

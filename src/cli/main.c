@@ -1,8 +1,6 @@
 #include "base/output.h"
 #include "base/privilege.h"
 #include "cli/command.h"
-
-extern const Command requests_command;
 #include "cli/out_of_memory.h"
 #include "present/escape.h"
 

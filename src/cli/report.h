@@ -9,6 +9,7 @@ typedef struct {
     char *focus;     /* may be NULL */
     char **what_ifs; /* may be NULL */
     gboolean json, explain;
+    char *span; /* may be NULL */
 } ReportOptions;
 
 /* Reads the trace at `path` and writes its report to `out`. */

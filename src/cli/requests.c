@@ -3,11 +3,8 @@
 #include "cli/time_option.h"
 #include "present/report_layout.h"
 #include "present/requests.h"
-#include "query/requests/server.h"
 #include "query/session.h"
 #include "query/what_if.h"
-
-extern const Command requests_command;
 
 typedef struct {
     char *focus, *span, *slower_than;
@@ -87,19 +84,11 @@ static RequestSet *find_spans(const Session *session, Markers *markers, const ch
     return g_steal_pointer(&set);
 }
 
-static RequestSet *find_requests(const Session *session, const RequestLog *log, const Focus *focus,
-                                 GError **error)
-{
-    g_autoptr(Focus) recorded = focus ? NULL : session_focus(session, NULL, NULL);
-    return requests_to_explain(session->graph, log, focus, recorded, error);
-}
-
 static bool explain(const char *path, const TraceOptions *options, const Flags *flags,
                     GError **error)
 {
     g_autoptr(Model) model = model_new(options->window);
-    g_autoptr(Session) session = session_new(model, NULL);
-    g_autoptr(RequestLog) log = request_log_new(model);
+    g_autoptr(Session) session = session_new(model, options->vcpu_name);
     g_autoptr(Markers) markers = flags->span ? markers_new(model) : NULL;
     if (!load_trace(model, path, options, error) || !require_switches(model, path, error))
         return false;
@@ -108,7 +97,7 @@ static bool explain(const char *path, const TraceOptions *options, const Flags *
         !(focus = select_focus(model, session->vm_finder, flags->focus, PREFER_THREADS, error)))
         return false;
     g_autoptr(RequestSet) set = markers ? find_spans(session, markers, flags->span, focus, error)
-                                        : find_requests(session, log, focus, error);
+                                        : session_requests(session, focus, error);
     if (!set)
         return false;
     g_autoptr(Tails) tails = tails_new(set, flags->slow_ns);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "present/json.h"
 #include "present/legend.h"
+#include "present/requests.h"
 
 enum { MAX_ROWS = 12, SOLE_CAUSE_WITHIN_PERCENT = 25 };
 #define SMALLEST_SHOWN_PERCENT 0.5
@@ -22,8 +23,23 @@ static void describe_lead(GString *text, const Comparison *comparison, const cha
                                lead->name);
 }
 
+/* How long a server was watched says nothing, and neither do the totals that grow with that. */
+static char *verdict_on_servers(const Run *before, const Run *after)
+{
+    int64_t change = after->latency.p99_ns - before->latency.p99_ns;
+    return g_strdup_printf(
+        "%s's p99 went from %s to %s (%+.0f%%), and its p50 from %s to %s, over %s and %s "
+        "requests.",
+        after->focus, format_duration(before->latency.p99_ns).text,
+        format_duration(after->latency.p99_ns).text, percent_of(change, before->latency.p99_ns),
+        format_duration(before->latency.p50_ns).text, format_duration(after->latency.p50_ns).text,
+        format_count(before->requests).text, format_count(after->requests).text);
+}
+
 static char *verdict_of(const Comparison *comparison)
 {
+    if (comparison_is_of_servers(comparison))
+        return verdict_on_servers(&comparison->runs[BEFORE], &comparison->runs[AFTER]);
     const int64_t *elapsed = comparison->elapsed;
     int64_t change = change_of(elapsed);
     GString *text = g_string_new(NULL);
@@ -100,6 +116,19 @@ static json_t *run_json(const Run *run)
                      "elapsed_ns", (json_int_t)run->blame->elapsed, "whole", run->whole);
 }
 
+static json_t *requests_json(const Comparison *comparison)
+{
+    if (!comparison_is_of_servers(comparison))
+        return json_null();
+    json_t *both = json_object();
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        json_t *one = percentiles_json(comparison->runs[side].latency);
+        json_object_set_new(one, "count", json_integer(comparison->runs[side].requests));
+        json_object_set_new(both, side == BEFORE ? "before" : "after", one);
+    }
+    return both;
+}
+
 static json_t *changes_json(const GArray *changes)
 {
     json_t *list = json_array();
@@ -114,7 +143,7 @@ static json_t *changes_json(const GArray *changes)
     return list;
 }
 
-void write_comparison_json(FILE *out, const Comparison *comparison, const double *limit)
+void write_comparison_json(FILE *out, const Comparison *comparison, const GrowthLimit *limit)
 {
     const int64_t *elapsed = comparison->elapsed;
     g_autofree char *verdict = verdict_of(comparison);
@@ -127,8 +156,9 @@ void write_comparison_json(FILE *out, const Comparison *comparison, const double
                         elapsed[BEFORE] ? json_real(percent_of(change_of(elapsed), elapsed[BEFORE]))
                                         : json_null());
     json_object_set_new(document, "exceeded",
-                        limit ? json_boolean(comparison_exceeds(comparison, *limit)) : json_null());
+                        limit ? json_boolean(comparison_exceeds(comparison, limit)) : json_null());
     json_object_set_new(document, "causes", changes_json(comparison->causes));
+    json_object_set_new(document, "requests", requests_json(comparison));
     json_object_set_new(document, "notes", json_texts(comparison->notes));
     json_print(out, document);
 }

@@ -7,4 +7,4 @@
 
 void write_comparison_text(FILE *out, const Comparison *comparison);
 /* `limit` is --fail-above, or NULL. */
-void write_comparison_json(FILE *out, const Comparison *comparison, const double *limit);
+void write_comparison_json(FILE *out, const Comparison *comparison, const GrowthLimit *limit);

@@ -34,6 +34,8 @@ const char *cause_in_words(CauseKind kind, const char *name)
     const Legend *words = &legend[kind];
     if (name == label_name(LABEL_IDLE))
         return intern_string("waking an idle CPU");
+    if (name == label_name(LABEL_WAITING_FOR_WORK))
+        return intern_string("idle, waiting for work");
     if (name == label_name(LABEL_CPU_QUOTA))
         return intern_string("throttled, probably by a CPU quota");
     if (!is_label(name))

@@ -2,6 +2,7 @@
 
 #include "present/blame_json.h"
 #include "present/json.h"
+#include "present/requests.h"
 #include "present/verdict.h"
 #include "present/vm_tables.h"
 
@@ -84,6 +85,8 @@ void write_report_json(FILE *out, const Report *report)
                             prediction_json(report, (const Change *)report->changes->data,
                                             report->changes->len, report->with_changes));
     add_vm_json(document, report);
+    json_object_set_new(document, "endpoints",
+                        report->tails ? tails_json(report->tails, NULL) : json_null());
     json_object_set_new(document, "rules", rules_json(report));
     json_object_set_new(document, "notes", json_texts(notes));
     json_object_set_new(document, "advice", advice_json(report->advice));

@@ -5,6 +5,7 @@
 #include "present/escape.h"
 #include "present/finding_words.h"
 #include "present/report_layout.h"
+#include "present/requests.h"
 #include "present/vm_tables.h"
 
 enum { WORTH_LISTING_PERCENT = 2 };
@@ -97,18 +98,28 @@ static void write_trust(FILE *out, const Report *report)
     table_print(table, out, 4);
 }
 
-void write_report_text(FILE *out, const Report *report, bool explain)
+static void write_answer(FILE *out, const Report *report)
 {
-    /* On one line whatever its length, for those who grep or paste it. */
-    g_autofree char *verdict = verdict_sentence(report);
-    fprintf(out, "%s%s%s\n\n", style_code(out, STYLE_BOLD), printable(verdict),
-            style_code(out, STYLE_PLAIN));
+    if (report->tails) {
+        write_tails(out, report->tails, NULL);
+        return;
+    }
+    fputc('\n', out);
     write_causes(out, report->blame);
     write_waits(out, report->blame);
     if (report->changes->len)
         write_prediction(out, report);
     else
         write_remedies(out, report);
+}
+
+void write_report_text(FILE *out, const Report *report, bool explain)
+{
+    /* On one line whatever its length, for those who grep or paste it. */
+    g_autofree char *verdict = verdict_sentence(report);
+    fprintf(out, "%s%s%s\n", style_code(out, STYLE_BOLD), printable(verdict),
+            style_code(out, STYLE_PLAIN));
+    write_answer(out, report);
     write_vm_text(out, report);
     if (explain)
         write_rules(out, report);

@@ -2,6 +2,7 @@
 #include "present/verdict.h"
 
 #include "base/units.h"
+#include "present/requests.h"
 #include "present/vm_words.h"
 
 enum { WORTH_MENTIONING_PERCENT = 2, GUESSED_PERCENT = 25 };
@@ -106,6 +107,8 @@ GPtrArray *trust_sentences(const Report *report)
     describe_missing_events(sentences, report->session->model);
     describe_focus(sentences, report);
     describe_guesses(sentences, report);
+    if (report->tails)
+        add_request_notes(sentences, report->tails);
     for (guint i = 0; i < report->blame->notes->len; i++)
         add_sentence(sentences, "%s", (const char *)report->blame->notes->pdata[i]);
     add_vm_caveats(sentences, report);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "present/finding_words.h"
 #include "present/legend.h"
+#include "present/requests.h"
 #include "present/vm_words.h"
 
 #include <math.h>
@@ -121,6 +122,8 @@ static char *compose(const Report *report, Verbosity verbosity)
 
 char *verdict_sentence(const Report *report)
 {
+    if (report->tails)
+        return requests_verdict(report->tails, report->focus);
     if (!report->lead.cause)
         return g_strdup_printf("%s has no time in this part of the trace.", report->focus->name);
     char *full = compose(report, WORDS_FULL);

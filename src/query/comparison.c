@@ -17,6 +17,15 @@ Run run_of(const char *path, const Model *model, const Focus *focus, Blame *blam
                  !cut && !focus->is_vm && began && root->exited};
 }
 
+void run_add_requests(Run *run, const RequestSet *set)
+{
+    if (!set->requests->len)
+        return;
+    g_autoptr(Tails) tails = tails_new(set, 0);
+    run->requests = tail_at(tails, 0)->by_latency->len;
+    run->latency = tail_at(tails, 0)->latency;
+}
+
 void run_clear(Run *run)
 {
     g_clear_pointer(&run->blame, blame_free);
@@ -119,7 +128,7 @@ static void add_notes(Comparison *comparison)
                                         runs[BEFORE].focus, runs[AFTER].focus));
     for (const Run *run = runs; run < runs + SIDE_COUNT; run++) {
         int64_t unknown = blame_kind_ns(run->blame, CAUSE_UNKNOWN);
-        if (!run->whole)
+        if (!run->whole && !comparison_is_of_servers(comparison))
             g_ptr_array_add(comparison->notes,
                             g_strdup_printf("%s does not show %s from its start to its end, so the "
                                             "elapsed time is only as long as it was watched.",
@@ -151,8 +160,14 @@ void comparison_free(Comparison *comparison)
     g_free(comparison);
 }
 
-bool comparison_exceeds(const Comparison *comparison, double percent)
+bool comparison_exceeds(const Comparison *comparison, const GrowthLimit *limit)
 {
-    return (double)change_of(comparison->elapsed) * 100 >
-           percent * (double)comparison->elapsed[BEFORE];
+    int64_t ns[SIDE_COUNT];
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        Percentiles latency = comparison->runs[side].latency;
+        ns[side] =
+            (int64_t[]){comparison->elapsed[side], latency.p50_ns, latency.p99_ns}[limit->figure];
+    }
+    return limit->ns ? change_of(ns) > limit->ns
+                     : (double)change_of(ns) * 100 > limit->percent * (double)ns[BEFORE];
 }

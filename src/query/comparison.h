@@ -3,6 +3,7 @@
 
 #include "query/blame.h"
 #include "query/focus.h"
+#include "query/requests/tail.h"
 
 typedef enum { BEFORE, AFTER, SIDE_COUNT } Side;
 
@@ -11,10 +12,14 @@ typedef struct {
     const char *path, *focus;
     Blame *blame;
     bool whole; /* the trace holds the focus from its start to its end */
+    /* Of a server's busiest endpoint; else 0. */
+    uint32_t requests;
+    Percentiles latency;
 } Run;
 
 /* Takes `blame`. */
 Run run_of(const char *path, const Model *model, const Focus *focus, Blame *blame);
+void run_add_requests(Run *run, const RequestSet *set);
 void run_clear(Run *run);
 
 typedef struct {
@@ -39,8 +44,21 @@ Comparison *comparison_new(const Run runs[SIDE_COUNT]);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
-/* Whether AFTER took more than `percent` longer. */
-bool comparison_exceeds(const Comparison *comparison, double percent);
+static inline bool comparison_is_of_servers(const Comparison *comparison)
+{
+    return comparison->runs[BEFORE].requests && comparison->runs[AFTER].requests;
+}
+
+typedef enum { FIGURE_ELAPSED, FIGURE_P50, FIGURE_P99, FIGURE_COUNT } Figure;
+
+/* By how much a figure may grow: by `ns`, or if that is 0, by `percent`. */
+typedef struct {
+    Figure figure;
+    double percent;
+    int64_t ns;
+} GrowthLimit;
+
+bool comparison_exceeds(const Comparison *comparison, const GrowthLimit *limit);
 
 static inline int64_t change_of(const int64_t ns[SIDE_COUNT])
 {

@@ -143,16 +143,24 @@ Report *report_new(const Session *session, const Focus *focus, BlameDetail detai
 {
     Report *report = g_new(Report, 1);
     Query query = focus_query(focus);
-    Blame *blame = session_blame(session, focus, detail);
+    RequestSet *requests = server_requests(session->graph, session->requests, focus);
+    Blame *blame =
+        requests ? server_blame(requests, focus, detail) : session_blame(session, focus, detail);
     *report = (Report){.session = session,
                        .focus = focus,
                        .blame = blame,
+                       .requests = requests,
                        .remedies = g_array_new(false, false, sizeof(Remedy)),
                        .changes = changes_new(),
                        .vm = vm_report_new(focus, blame),
                        .advice = gather_advice(blame, focus->is_vm),
                        .candidates = find_candidates(blame),
                        .predictor = predictor_new(session->graph, &query)};
+    if (requests) {
+        report->tails = tails_new(requests, 0);
+        tails_explain(report->tails);
+        return report;
+    }
     try_candidates(report);
     prefer_locks_to_faster_code(report);
     g_array_sort(report->remedies, by_saving);
@@ -163,6 +171,8 @@ Report *report_new(const Session *session, const Focus *focus, BlameDetail detai
 
 bool report_predict(Report *report, char *const *what_ifs, GError **error)
 {
+    if (report->tails && !tails_predict(report->tails, what_ifs, report->focus, error))
+        return false;
     if (!what_if_resolve(what_ifs, report->blame, report->focus, report->changes, error))
         return false;
     if (report->changes->len)
@@ -174,6 +184,8 @@ bool report_predict(Report *report, char *const *what_ifs, GError **error)
 
 void report_free(Report *report)
 {
+    g_clear_pointer(&report->tails, tails_free);
+    g_clear_pointer(&report->requests, request_set_free);
     blame_free(report->blame);
     g_array_unref(report->remedies);
     g_array_unref(report->changes);

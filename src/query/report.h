@@ -3,6 +3,7 @@
 
 #include "query/advice.h"
 #include "query/finding.h"
+#include "query/requests/tail.h"
 #include "query/session.h"
 #include "query/vm/vm_report.h"
 #include "query/what_if.h"
@@ -33,6 +34,10 @@ typedef struct {
 
     GArray *changes; /* Change: what the user asked about; may be empty */
     Prediction with_changes;
+
+    /* NULL unless the focus is a server. Then these are the answer, and there are no remedies. */
+    RequestSet *requests;
+    Tails *tails;
 
     VmReport *vm;   /* NULL unless the focus is VMs */
     GArray *advice; /* Advice */

@@ -4,6 +4,7 @@
 
 #include "query/blame.h"
 #include "query/predict/predict.h"
+#include "query/requests/server.h"
 #include "query/select.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     WaitGraph *graph;
     const History *history;
     VmFinder *vm_finder;
+    RequestLog *requests;
 } Session;
 
 /* Observes `model`. It can be queried once the model is finished. `vcpu_pattern`, which may be
@@ -21,6 +23,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_close)
 
 /* With no `who`: the recorded command, else the VMs, else an error that lists candidates. */
 Focus *session_focus(const Session *session, const char *who, GError **error);
+/* As requests_to_explain(). `focus` may be NULL. */
+RequestSet *session_requests(const Session *session, const Focus *focus, GError **error);
+/* A server's is that of its requests, with idleness between them. */
 Blame *session_blame(const Session *session, const Focus *focus, BlameDetail detail);
 /* `predictor` is one for the focus's query. */
 Prediction session_predict(const Session *session, const Focus *focus, Predictor *predictor,

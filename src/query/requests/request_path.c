@@ -224,7 +224,10 @@ static bool goes_on(const RequestWalker *walker, int64_t since)
 
 static void follow_call(RequestWalker *walker, ThreadId reader, const Call *call)
 {
-    follow_thread(walker, reader, call->arrived);
+    Interval sleep;
+    Request answer = {call->arrived, walker->now, call->read, reader};
+    follow_thread(walker, reader,
+                  request_woke_reader(walker->graph, &answer, &sleep) ? sleep.end : call->arrived);
     FollowedWait wait = {reader, call->responder, call->site};
     if (call->responder == NO_THREAD) {
         charge(walker, reader, peer_cause(walker, &wait), call->sent);

@@ -238,13 +238,15 @@ void tails_explain(Tails *tails)
     }
 }
 
-Blame *slow_requests_blame(const RequestSet *set, int64_t slower_than)
+Blame *slow_requests_blame(const WaitGraph *graph, const RequestSet *set, int64_t slower_than)
 {
-    g_autoptr(Tails) tails = tails_new(set, slower_than);
-    tails->walker = request_walker_new(set);
-    Blame *blame = blame_new(set->graph, WITH_STEPS);
-    for (guint i = 0; i < tails->tails->len; i++)
-        walk_group(tails, &tail_at(tails, i)->slow, blame);
+    Blame *blame = blame_new(graph, WITH_STEPS);
+    if (set) {
+        g_autoptr(Tails) tails = tails_new(set, slower_than);
+        tails->walker = request_walker_new(set);
+        for (guint i = 0; i < tails->tails->len; i++)
+            walk_group(tails, &tail_at(tails, i)->slow, blame);
+    }
     blame_finish(blame);
     return blame;
 }

@@ -74,8 +74,8 @@ Percentiles tail_predict(const Tails *tails, const Tail *tail, const Change *cha
 /* Predicts for all of `what_ifs`, each a CAUSE=FACTOR, at once. `focus` may be NULL. */
 bool tails_predict(Tails *tails, char *const *what_ifs, const Focus *focus, GError **error);
 
-/* The paths of all the slow requests, with their steps. */
-Blame *slow_requests_blame(const RequestSet *set, int64_t slower_than);
+/* The paths of all the slow requests, with their steps. `set` may be NULL. */
+Blame *slow_requests_blame(const WaitGraph *graph, const RequestSet *set, int64_t slower_than);
 
 static inline const RequestGroup *tail_lead_group(const Tail *tail)
 {
