@@ -26,11 +26,3 @@ const char *label_name(Label label)
         interned[label] = intern_string(texts[label]);
     return interned[label];
 }
-
-const char *cause_kind_name(CauseKind kind)
-{
-    static const char *const names[CAUSE_KIND_COUNT] = {"cpu",   "runqueue",  "disk",   "network",
-                                                        "timer", "interrupt", "device", "unknown",
-                                                        "lock",  "limit",     "stopped"};
-    return names[kind];
-}

@@ -20,6 +20,14 @@ typedef enum {
     CAUSE_KIND_COUNT,
 } CauseKind;
 
+static inline const char *cause_kind_name(CauseKind kind)
+{
+    static const char *const names[CAUSE_KIND_COUNT] = {"cpu",   "runqueue",  "disk",   "network",
+                                                        "timer", "interrupt", "device", "unknown",
+                                                        "lock",  "limit",     "stopped"};
+    return names[kind];
+}
+
 typedef struct {
     const char *name; /* interned; in angle brackets if it is nothing's doing: "<guest idle>" */
     CauseKind kind;
@@ -53,7 +61,6 @@ typedef enum {
 
 /* Interned. */
 const char *label_name(Label label);
-const char *cause_kind_name(CauseKind kind);
 
 static inline bool is_label(const char *name)
 {
