@@ -35,7 +35,7 @@ static Event event_of(const RawEarlierWait *wait, int64_t time, SiteNames *sites
     return event;
 }
 
-void add_earlier_waits(const RawEarlierWaits *raw, SiteNames *sites, Holdback *out)
+void add_earlier_waits(const RawEarlierWaits *raw, SiteNames *sites, ReorderBuffer *out)
 {
     int64_t time = (int64_t)(raw->running_since ? raw->running_since : raw->event.time);
     for (uint32_t age = RAW_EARLIER_WAITS; age-- > 0;) {
@@ -50,8 +50,8 @@ void add_earlier_waits(const RawEarlierWaits *raw, SiteNames *sites, Holdback *o
         else if (!age && ran_throughout(wait, raw->event.time, raw->cpu_time))
             event.earlier_wait.ran_until = -1;
         if (raw->running_since)
-            holdback_insert(out, &event);
+            reorder_buffer_insert(out, &event);
         else
-            holdback_add(out, &event);
+            reorder_buffer_add(out, &event);
     }
 }

@@ -1,5 +1,5 @@
 # These need no eBPF.
-sources += files('flight.c', 'holdback.c', 'known_stacks.c', 'launch.c', 'lender.c', 'object_names.c',
+sources += files('flight.c', 'reorder_buffer.c', 'known_stacks.c', 'launch.c', 'stack_sampler.c', 'object_names.c',
   'wait_stacks.c')
 
 wanted = get_option('recorder')

@@ -64,7 +64,7 @@ static const char *name_of(RequestMarks *marks, uint32_t id)
     return marks->last_name;
 }
 
-void request_marks_add(RequestMarks *marks, const RawMark *raw, Holdback *out)
+void request_marks_add(RequestMarks *marks, const RawMark *raw, ReorderBuffer *out)
 {
     const RawExchange *exchange = &raw->exchange;
     int64_t time = (int64_t)raw->event.time;
@@ -87,7 +87,7 @@ void request_marks_add(RequestMarks *marks, const RawMark *raw, Holdback *out)
                                   .bytes_in = exchange->bytes_in,
                                   .bytes_out = raw->event.bytes,
                                   .flags = (uint8_t)exchange->flags};
-    holdback_add(out, &event);
+    reorder_buffer_add(out, &event);
 }
 
 bool mark_open_connection(const RawConnection *connection, int64_t end, RawMark *mark)

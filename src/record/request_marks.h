@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/bpf/request_protocol.h"
-#include "record/holdback.h"
+#include "record/reorder_buffer.h"
 
 typedef struct RequestMarks RequestMarks;
 
@@ -11,7 +11,7 @@ void request_marks_free(RequestMarks *marks);
 
 void request_marks_name(RequestMarks *marks, const RawEndpoint *raw);
 /* Of a RAW_REPLY or a RAW_CALL. */
-void request_marks_add(RequestMarks *marks, const RawMark *raw, Holdback *out);
+void request_marks_add(RequestMarks *marks, const RawMark *raw, ReorderBuffer *out);
 
 /* The mark for a connection that is open at the recording's `end`; false if it needs none. */
 bool mark_open_connection(const RawConnection *connection, int64_t end, RawMark *mark);

@@ -14,7 +14,7 @@
 /* With the collector's delays, these keep an event less than a second from its file. */
 #define HELD_BACK (250 * MILLISECOND)
 #define FLUSH_INTERVAL (400 * MILLISECOND)
-/* A wait this long may outlast the holdback, so its stack is fetched before it ends. */
+/* A wait this long may outlast the reorder buffer, so its stack is fetched before it ends. */
 #define OVERDUE_AFTER (50 * MILLISECOND)
 
 enum { FRAMES_PER_STACK = 8, KNOWN_STACK_WEIGHT = 2, NEW_NAME_BYTES = 2 << 20 };
@@ -30,7 +30,7 @@ struct Session {
     PythonWatch *pythons;
     Resolver *resolver;
     Translator *translator;
-    Holdback *holdback;
+    ReorderBuffer *reorder_buffer;
     int64_t start;
     int64_t translated_until, flushed_at;
     int64_t totals_closed_at;                  /* 0 unless closed totals wait to be taken */
@@ -41,7 +41,8 @@ struct Session {
 
 static void mark_time(Session *session, int64_t time)
 {
-    holdback_add(session->holdback, &(Event){time, NO_TID, .cpu = NO_CPU, .kind = EVENT_OTHER});
+    reorder_buffer_add(session->reorder_buffer,
+                       &(Event){time, NO_TID, .cpu = NO_CPU, .kind = EVENT_OTHER});
 }
 
 static bool start_extra(ExtraSource *extra, const RecordOptions *options, Targets targets,
@@ -100,11 +101,11 @@ Session *session_start(const RecordOptions *options, Targets targets, Trace *tra
         trace_sample_source(trace, (SampleSource){intern_string("cpu-clock"), true, frequency});
     session->slow_saves.options = options;
     session->sorter = sorter_new();
-    session->holdback = holdback_new(store_sink(store));
+    session->reorder_buffer = reorder_buffer_new(store_sink(store));
     session->pythons = probes_watch_pythons(session->probes);
     session->resolver = resolver_new(trace, session->cpu_events, probes_step_table(session->probes),
                                      session->pythons);
-    session->translator = translator_new(trace, host, session->resolver, session->holdback,
+    session->translator = translator_new(trace, host, session->resolver, session->reorder_buffer,
                                          frequency ? SECOND / frequency : 0);
     if (targets.held_program)
         translator_hold(session->translator, targets.pid);
@@ -124,7 +125,7 @@ void session_free(Session *session)
     g_clear_pointer(&session->translator, translator_free);
     g_clear_pointer(&session->resolver, resolver_free);
     g_clear_pointer(&session->pythons, python_watch_free);
-    g_clear_pointer(&session->holdback, holdback_free);
+    g_clear_pointer(&session->reorder_buffer, reorder_buffer_free);
     g_clear_pointer(&session->sorter, sorter_free);
     g_clear_pointer(&session->collector, collector_free);
     g_clear_pointer(&session->cpu_events, cpu_events_free);
@@ -222,7 +223,7 @@ static void renew_tables(Session *session)
 {
     fetch_owed_stacks(session, session->translated_until);
     resolver_warn(session->resolver, session->trace, session->options->unwind);
-    holdback_release(session->holdback, MAX_TIME);
+    reorder_buffer_release(session->reorder_buffer, MAX_TIME);
     g_autoptr(InternPool) old_names = intern_replace_transient();
     StackTable *old_stacks = store_renew_stacks(session->store);
     translator_renew(session->translator, old_stacks, session->translated_until,
@@ -255,8 +256,9 @@ bool session_advance(Session *session, GError **error)
         advance_totals(session, flushing);
     if (flushing) /* so that even an unfinished file shows how long nothing happened */
         mark_time(session, session->translated_until);
-    holdback_release(session->holdback,
-                     session->options->summary ? MAX_TIME : session->translated_until - HELD_BACK);
+    reorder_buffer_release(session->reorder_buffer, session->options->summary
+                                                        ? MAX_TIME
+                                                        : session->translated_until - HELD_BACK);
     if (!flushing)
         return true;
     session->flushed_at = now;
@@ -274,7 +276,7 @@ bool session_catch_up(Session *session, int64_t elapsed)
     fetch_owed_stacks(session, session->translated_until);
     resolver_warn(session->resolver, session->trace, session->options->unwind);
     mark_time(session, session->translated_until);
-    holdback_release(session->holdback, MAX_TIME);
+    reorder_buffer_release(session->reorder_buffer, MAX_TIME);
     return true;
 }
 
@@ -328,5 +330,5 @@ void session_finish(Session *session)
     mark_open_connections(session, end);
     resolver_warn(session->resolver, session->trace, session->options->unwind);
     mark_time(session, end);
-    holdback_release(session->holdback, MAX_TIME);
+    reorder_buffer_release(session->reorder_buffer, MAX_TIME);
 }

@@ -1,6 +1,6 @@
 /* A recording under way: the stages from the kernel's buffers to the store.
  *
- *   probes -> collector -> sorter -> translator -> holdback -> store
+ *   probes -> collector -> sorter -> translator -> reorder buffer -> store
  */
 #pragma once
 

@@ -23,7 +23,7 @@ struct Translator {
     Trace *trace;
     Host *host;
     Resolver *resolver;
-    Holdback *out;
+    ReorderBuffer *out;
     int64_t sample_period;
     GHashTable *tasks; /* tid -> Task */
     KnownStacks *known_stacks;
@@ -41,7 +41,7 @@ static void task_free(void *data)
     g_free(task);
 }
 
-Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, Holdback *out,
+Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, ReorderBuffer *out,
                            int64_t sample_period)
 {
     Translator *translator = g_new(Translator, 1);
@@ -116,7 +116,7 @@ static void add_thread_facts(Translator *translator, int64_t time, int32_t tid, 
     event.info.command = intern_transient_string(command);
     event.info.affinity = intern_transient_string(affinity);
     if (command || affinity)
-        holdback_add(translator->out, &event);
+        reorder_buffer_add(translator->out, &event);
     g_free(command);
     g_free(affinity);
 }
@@ -129,19 +129,19 @@ static void translate_thread(Translator *translator, const RawThread *raw)
         task = add_task(translator, raw->tid, raw->tgid);
     task->comm = comm_from(raw->comm, sizeof raw->comm);
     if (raw->running_since && !translator->trace->summary)
-        holdback_insert(translator->out, &(Event){.time = (int64_t)raw->running_since,
-                                                  .tid = raw->tid,
-                                                  .cpu = raw->event.cpu,
-                                                  .kind = EVENT_SWITCH_IN});
-    holdback_add(translator->out,
-                 &(Event){.time = (int64_t)raw->event.time,
-                          .tid = raw->tid,
-                          .tgid = raw->tgid,
-                          .cpu = NO_CPU,
-                          .kind = EVENT_THREAD_INFO,
-                          .info = {intern_transient_string(task->comm.text),
-                                   host_cgroup_path(translator->host, raw->cgroup_id), true,
-                                   raw->is_target}});
+        reorder_buffer_insert(translator->out, &(Event){.time = (int64_t)raw->running_since,
+                                                        .tid = raw->tid,
+                                                        .cpu = raw->event.cpu,
+                                                        .kind = EVENT_SWITCH_IN});
+    reorder_buffer_add(translator->out,
+                       &(Event){.time = (int64_t)raw->event.time,
+                                .tid = raw->tid,
+                                .tgid = raw->tgid,
+                                .cpu = NO_CPU,
+                                .kind = EVENT_THREAD_INFO,
+                                .info = {intern_transient_string(task->comm.text),
+                                         host_cgroup_path(translator->host, raw->cgroup_id), true,
+                                         raw->is_target}});
     if (found)
         add_thread_facts(translator, (int64_t)raw->event.time, raw->tid, command_line_of(raw->tgid),
                          NULL);
@@ -169,7 +169,7 @@ static void translate_switch(Translator *translator, const RawEvent *raw)
         event.kind = EVENT_SWITCH_IN;
         event.tid = raw->change.next;
     }
-    Ticket ticket = translator->trace->summary ? 0 : holdback_add(translator->out, &event);
+    Ticket ticket = translator->trace->summary ? 0 : reorder_buffer_add(translator->out, &event);
     Task *prev = find_task(translator, raw->tid);
     Task *next = find_task(translator, raw->change.next);
     if (next)
@@ -194,7 +194,7 @@ static void translate_wake(Translator *translator, const RawEvent *raw, EventKin
         if (sleeper)
             event.stack = wait_stacks_of_waker(&sleeper->waits, raw, event.stack);
     }
-    holdback_add(translator->out, &event);
+    reorder_buffer_add(translator->out, &event);
 }
 
 /* The command is born when it is let go: its wait for the recorder to start is not its own. */
@@ -215,7 +215,7 @@ void translator_hold(Translator *translator, int32_t tid)
 static void add_unless_summary(const Translator *translator, const Event *event)
 {
     if (!translator->trace->summary)
-        holdback_add(translator->out, event);
+        reorder_buffer_add(translator->out, event);
 }
 
 static void translate_fork(Translator *translator, const RawEvent *raw)
@@ -267,7 +267,7 @@ static void translate_rename(Translator *translator, const RawThread *raw)
                     .cpu = NO_CPU,
                     .kind = EVENT_THREAD_INFO,
                     .info = {.name = intern_transient_string(task->comm.text), .current = true}};
-    holdback_add(translator->out, &event);
+    reorder_buffer_add(translator->out, &event);
 }
 
 /* For the records that stand for one event, and change nothing here. */
@@ -382,11 +382,11 @@ void translate(Translator *translator, const RawEvent *raw)
     case RAW_KNOWN_STACK:
         return translate_known_stack(translator, raw);
     case RAW_EXTRA:
-        holdback_add(translator->out, &((const RawExtra *)raw)->finished);
+        reorder_buffer_add(translator->out, &((const RawExtra *)raw)->finished);
         break;
     default: {
         Event event = plain_event(translator, raw);
-        holdback_add(translator->out, &event);
+        reorder_buffer_add(translator->out, &event);
     }
     }
 }
@@ -400,12 +400,12 @@ static void add_total(Translator *translator, Event event, RawState state, RawTo
     event.wait_total.state = raw_task_state(state);
     event.wait_total.ns = (int64_t)total.waiting_ns;
     if (total.waiting_ns)
-        holdback_add(translator->out, &event);
+        reorder_buffer_add(translator->out, &event);
     event.wait_total.iowait = ANSWER_NO;
     event.wait_total.state = state <= RAW_YIELDED ? TASK_PREEMPTED : TASK_RUNNABLE;
     event.wait_total.ns = (int64_t)total.runnable_ns;
     if (total.runnable_ns)
-        holdback_add(translator->out, &event);
+        reorder_buffer_add(translator->out, &event);
 }
 
 void translate_total(Translator *translator, const Total *total, int64_t time)
@@ -435,13 +435,13 @@ static void translate_found(Translator *translator, RawScan scan, const RawEvent
             event.change.prev_state = raw_task_state(state);
             event.change.iowait = raw_iowait(state);
         }
-        holdback_add(translator->out, &event);
+        reorder_buffer_add(translator->out, &event);
     } else if (scan == SCAN_OPEN && raw_stack(raw)) {
         uint64_t ns = (uint64_t)MAX(time - (int64_t)raw->found.since, 0);
         add_total(translator, (Event){time, raw->tid, .stack = stack_of(translator, raw)}, state,
                   state <= RAW_YIELDED ? (RawTotal){0, ns, 1} : (RawTotal){ns, 0, 1});
     } else if (task && task->waits.owed && task->waits.start == (int64_t)raw->found.since) {
-        holdback_set_stack(translator->out, task->waits.departure, stack_of(translator, raw));
+        reorder_buffer_set_stack(translator->out, task->waits.departure, stack_of(translator, raw));
     }
 }
 
@@ -476,7 +476,7 @@ bool translator_has_overdue_stacks(Translator *translator, int64_t time)
     return any;
 }
 
-static void forget_loans(G_GNUC_UNUSED void *tid, void *value, void *known_stacks)
+static void forget_samples(G_GNUC_UNUSED void *tid, void *value, void *known_stacks)
 {
     Task *task = value;
     wait_stacks_clear(&task->waits);
@@ -486,7 +486,7 @@ static void forget_loans(G_GNUC_UNUSED void *tid, void *value, void *known_stack
 void translator_renew(Translator *translator, const StackTable *old, int64_t now,
                       HashFilter kernel_knows)
 {
-    g_hash_table_foreach(translator->tasks, forget_loans, translator->known_stacks);
+    g_hash_table_foreach(translator->tasks, forget_samples, translator->known_stacks);
     site_names_forget_ids(translator->sites);
     host_forget_cgroups(translator->host);
     /* The totals of the last moments have yet to be taken. */

@@ -1,16 +1,16 @@
 /* Turns raw records, in order of time, into events with names and stacks. */
 #pragma once
 
-#include "record/holdback.h"
 #include "record/host.h"
 #include "record/known_stacks.h"
 #include "record/probes.h"
+#include "record/reorder_buffer.h"
 #include "record/resolver.h"
 
 typedef struct Translator Translator;
 
 /* `sample_period` is in nanoseconds. */
-Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, Holdback *out,
+Translator *translator_new(Trace *trace, Host *host, Resolver *resolver, ReorderBuffer *out,
                            int64_t sample_period);
 void translator_free(Translator *translator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Translator, translator_free)

@@ -1,25 +1,26 @@
 #include "record/wait_stacks.h"
 
-enum { MAX_LENDERS = 64 };
+enum { MAX_SAMPLERS = 64 };
 
-static Lender *find_lender(GHashTable **lenders, uint32_t key, bool create)
+static StackSampler *find_sampler(GHashTable **samplers, uint32_t key, bool create)
 {
-    Lender *lender = *lenders ? g_hash_table_lookup(*lenders, GUINT_TO_POINTER(key)) : NULL;
-    if (lender || !create)
-        return lender;
-    if (!*lenders)
-        *lenders = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (g_hash_table_size(*lenders) == MAX_LENDERS)
-        g_hash_table_remove_all(*lenders);
-    lender = g_new0(Lender, 1);
-    g_hash_table_insert(*lenders, GUINT_TO_POINTER(key), lender);
-    return lender;
+    StackSampler *sampler =
+        *samplers ? g_hash_table_lookup(*samplers, GUINT_TO_POINTER(key)) : NULL;
+    if (sampler || !create)
+        return sampler;
+    if (!*samplers)
+        *samplers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (g_hash_table_size(*samplers) == MAX_SAMPLERS)
+        g_hash_table_remove_all(*samplers);
+    sampler = g_new0(StackSampler, 1);
+    g_hash_table_insert(*samplers, GUINT_TO_POINTER(key), sampler);
+    return sampler;
 }
 
 void wait_stacks_clear(WaitStacks *waits)
 {
-    g_clear_pointer(&waits->lenders, g_hash_table_unref);
-    g_clear_pointer(&waits->waker_lenders, g_hash_table_unref);
+    g_clear_pointer(&waits->samplers, g_hash_table_unref);
+    g_clear_pointer(&waits->waker_samplers, g_hash_table_unref);
 }
 
 void wait_stacks_begin(WaitStacks *waits, const RawEvent *change, Ticket departure)
@@ -33,31 +34,31 @@ void wait_stacks_begin(WaitStacks *waits, const RawEvent *change, Ticket departu
     waits->overdue = false;
 }
 
-void wait_stacks_end(WaitStacks *waits, const RawEvent *change, Holdback *held)
+void wait_stacks_end(WaitStacks *waits, const RawEvent *change, ReorderBuffer *held)
 {
     waits->length = (int64_t)change->time - waits->start;
     if (!waits->owed || (change->flags & RAW_STACK_FOLLOWS))
         return;
-    Lender *lender = find_lender(&waits->lenders, waits->sort, false);
-    wait_stacks_settle(waits, lender ? lender_lend(lender, waits->length) : 0, 0, held);
+    StackSampler *sampler = find_sampler(&waits->samplers, waits->sort, false);
+    wait_stacks_settle(waits, sampler ? stack_sampler_take(sampler, waits->length) : 0, 0, held);
 }
 
-void wait_stacks_settle(WaitStacks *waits, StackId stack, uint32_t stands_for, Holdback *held)
+void wait_stacks_settle(WaitStacks *waits, StackId stack, uint32_t stands_for, ReorderBuffer *held)
 {
     if (!waits->owed)
         return;
     waits->owed = false;
-    holdback_set_stack(held, waits->departure, stack);
+    reorder_buffer_set_stack(held, waits->departure, stack);
     if (stands_for)
-        lender_add(find_lender(&waits->lenders, waits->sort, true), stack,
-                   stands_for - waits->length);
+        stack_sampler_add(find_sampler(&waits->samplers, waits->sort, true), stack,
+                          stands_for - waits->length);
 }
 
-static Lender *waker_lender(WaitStacks *waits, const RawEvent *waking, bool create)
+static StackSampler *waker_sampler(WaitStacks *waits, const RawEvent *waking, bool create)
 {
     RawOrigin origin = waking->wake.origin;
-    return find_lender(&waits->waker_lenders,
-                       origin <= ORIGIN_LOOPBACK ? (uint32_t)waking->tid : -origin, create);
+    return find_sampler(&waits->waker_samplers,
+                        origin <= ORIGIN_LOOPBACK ? (uint32_t)waking->tid : -origin, create);
 }
 
 StackId wait_stacks_of_waker(WaitStacks *waits, const RawEvent *waking, StackId own)
@@ -65,9 +66,9 @@ StackId wait_stacks_of_waker(WaitStacks *waits, const RawEvent *waking, StackId 
     int64_t asleep = (int64_t)waking->time - waits->start;
     const RawStack *taken = raw_stack(waking);
     if (taken && taken->stands_for)
-        lender_add(waker_lender(waits, waking, true), own, taken->stands_for - asleep);
+        stack_sampler_add(waker_sampler(waits, waking, true), own, taken->stands_for - asleep);
     if (!(waking->flags & RAW_STACK_SKIPPED) || !waits->owed)
         return own;
-    Lender *lender = waker_lender(waits, waking, false);
-    return lender ? lender_lend(lender, asleep) : 0;
+    StackSampler *sampler = waker_sampler(waits, waking, false);
+    return sampler ? stack_sampler_take(sampler, asleep) : 0;
 }

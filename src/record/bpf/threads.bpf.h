@@ -12,7 +12,7 @@ enum {
     MAX_ANCESTORS = 24,
 };
 
-/* A thread's short waits are sampled in separate pools, so that none lends a stack to another. */
+/* A thread's short waits are sampled in separate pools, so that none gets the stack of another. */
 typedef enum { POOL_RUNNABLE, POOL_SLEEPING, POOL_BLOCKED, POOL_WAKERS, POOL_COUNT } Pool;
 
 enum { MAX_WATCHED = 16 };

@@ -4,20 +4,20 @@
 
 #include "event/event.h"
 
-typedef struct Holdback Holdback;
+typedef struct ReorderBuffer ReorderBuffer;
 
 /* Names a held event. */
 typedef uint64_t Ticket;
 
-Holdback *holdback_new(EventSink sink);
-void holdback_free(Holdback *holdback);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Holdback, holdback_free)
+ReorderBuffer *reorder_buffer_new(EventSink sink);
+void reorder_buffer_free(ReorderBuffer *buffer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReorderBuffer, reorder_buffer_free)
 
 /* An event from before the last one gets that one's time. When too many are held, the oldest go. */
-Ticket holdback_add(Holdback *holdback, const Event *event);
+Ticket reorder_buffer_add(ReorderBuffer *buffer, const Event *event);
 /* Puts the event after all that are held with its time or an earlier one. */
-void holdback_insert(Holdback *holdback, const Event *event);
+void reorder_buffer_insert(ReorderBuffer *buffer, const Event *event);
 /* Does nothing if the event has gone. */
-void holdback_set_stack(Holdback *holdback, Ticket ticket, StackId stack);
+void reorder_buffer_set_stack(ReorderBuffer *buffer, Ticket ticket, StackId stack);
 /* Passes on the events from before `time`. */
-void holdback_release(Holdback *holdback, int64_t time);
+void reorder_buffer_release(ReorderBuffer *buffer, int64_t time);
