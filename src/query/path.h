@@ -41,8 +41,9 @@ typedef struct {
 
 static inline StepSite path_step_site(const PathStep *step)
 {
-    bool passed_through = step->via && step->via->site;
-    return (StepSite){passed_through ? step->via->site : step->cause.site, passed_through};
+    if (step->via && step->via->site)
+        return (StepSite){step->via->site, true};
+    return (StepSite){step->cause.kind == CAUSE_RUNQUEUE ? 0 : step->cause.site, false};
 }
 
 typedef struct {

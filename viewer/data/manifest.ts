@@ -72,6 +72,8 @@ export interface Thread {
   /** When any of its flushes was waiting; `number` is how many, and `extra` the longest wait. */
   flushWaits: TrackId | null;
   samples: TrackId | null;
+  /** Where siblings have its name: the function in which it waited longest. */
+  hint?: string;
   /** It is from a guest's own trace. */
   inGuest?: true;
   /** One for each depth. Those of a guest's thread are its waits for the host's thread `other`. */
@@ -129,7 +131,10 @@ export interface StepPlace {
   site: string | null;
 }
 
-export type RequestCause = Explanation & StepPlace;
+export interface RequestCause extends Explanation, StepPlace {
+  /** That waited. */
+  code: string | null;
+}
 
 /** Of a marker or a request. */
 export enum SpanKey {
@@ -163,7 +168,7 @@ export interface Report {
   /** Boxes for the stretches that several vCPUs share, which `path` leaves out. */
   sharedPath: TrackId | null;
   /** What each key of those two stands for. */
-  pathKeys: ({ cause: number } & StepPlace)[];
+  pathKeys: ({ cause: number; ns: number } & StepPlace)[];
 }
 
 /** What a disk's track counts in. */

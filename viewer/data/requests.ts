@@ -37,7 +37,7 @@ export async function requestAt(
 export function requestTotals(steps: RequestStep[]): [RequestCause, number][] {
   const totals = new Map<string, [RequestCause, number]>();
   for (const { start, end, cause } of steps) {
-    const words = `${cause.label} ${cause.site}`;
+    const words = `${cause.label} ${cause.code} ${cause.site}`;
     const [first, ns] = totals.get(words) ?? [cause, 0];
     totals.set(words, [first, ns + end - start]);
   }

@@ -91,10 +91,13 @@ export class Timeline {
     return this.pathKeysByThread[thread.id] ?? [];
   }
 
-  /** The threads that the path passes through for this cause. */
-  threadsOfCause(cause: Cause): Set<number> {
-    const keys = this.manifest.report?.pathKeys ?? [];
-    return new Set(keys.filter((key) => key.cause === cause.id).map((key) => key.thread));
+  /** The threads that the path passes through for this cause, those with most of it first. */
+  threadsOfCause({ id }: Cause): Thread[] {
+    const times = new Map<number, number>();
+    for (const { cause, thread, ns } of this.manifest.report?.pathKeys ?? []) {
+      if (cause === id && thread >= 0) times.set(thread, (times.get(thread) ?? 0) + ns);
+    }
+    return [...times].sort((a, b) => b[1] - a[1]).map(([thread]) => this.thread(thread));
   }
 
   stacks(): Promise<Stacks> {

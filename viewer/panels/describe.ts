@@ -52,16 +52,13 @@ function frameLabel({ name, short = name, line }: StackFrame): string {
   return line ? `${short} (${line.replace(/.*\//, "")})` : short;
 }
 
-/** A long one keeps its two ends, which name the program and most often its files. */
+/** A long one keeps its two ends, and the arguments that tell it from others. */
 export function commandLine(timeline: Timeline, thread: Thread): Child {
-  const command = timeline.processOf(thread)?.command;
+  const { command, hint } = timeline.processOf(thread) ?? {};
   if (!command) return null;
-  const long = command.length > 2 * COMMAND_END;
-  const made = element(
-    "span",
-    "",
-    long ? `${command.slice(0, COMMAND_END)} … ${command.slice(-COMMAND_END)}` : command,
-  );
+  const ends = [command.slice(0, COMMAND_END), command.slice(-COMMAND_END)];
+  const middle = hint && !ends.some((end) => end.includes(hint)) ? ` … ${hint} … ` : " … ";
+  const made = element("span", "", command.length > 2 * COMMAND_END ? ends.join(middle) : command);
   made.title = command;
   return made;
 }

@@ -154,9 +154,10 @@ export class Details {
   private showRequest({ item, steps }: Request, signal: AbortSignal): void {
     const rows = requestTotals(steps ?? [])
       .slice(0, MAX_CAUSES)
-      .map(([{ kind, label, site }, ns]) => {
+      .map(([{ kind, label, code, site }, ns]) => {
+        const where = (code ? ` in ${code}` : "") + (site ? `, ${site}` : "");
         const row = totalsRow(
-          [causeSwatch(kind), label, site && element("span", "muted", `, ${site}`)],
+          [causeSwatch(kind), label, element("span", "muted", where)],
           ns,
           lengthOf(item),
         );

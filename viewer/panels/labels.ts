@@ -59,11 +59,11 @@ export function rowTitle({ timeline, requestSteps }: Session, row: Row): [string
       return vm ? [vm, `VM, ${threads}`] : [withHint(name, hint), `${pid}, ${threads}`];
     }
     case "thread": {
-      const { name, tid, role, vcpu } = row.thread;
+      const { name, tid, role, vcpu, hint } = row.thread;
       const process = timeline.processOf(row.thread);
       const title =
         process?.threads.length === 1 && !process.vm ? withHint(process.name, process.hint) : name;
-      return [title, vcpu === null ? `${tid} ${role ?? ""}` : `vCPU ${vcpu}, ${tid}`];
+      return [title, vcpu === null ? `${tid} ${role ?? hint ?? ""}` : `vCPU ${vcpu}, ${tid}`];
     }
     case "markers":
       return ["", row.thread.inGuest ? "waits for the host" : `markers${hiddenLanes(row.hidden)}`];

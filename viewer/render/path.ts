@@ -94,13 +94,18 @@ export function tintBar(frame: Frame, row: Row, band: Band): Float64Array | null
 }
 
 function captionStep(frame: Frame, step: Span, cause: Explanation & StepPlace, band: Band): void {
-  if (cause.kind === "unknown") return;
-  const timed = `${cause.label}, ${formatDuration(lengthOf(step))}`;
-  frame.caption(step, band, inkOn(frame.palette[causeColour(cause.kind)]), [
-    ...(cause.site ? [`${timed}, ${cause.site}`] : []),
+  const { kind, name, label, site, thread } = cause;
+  if (kind === "unknown") return;
+  const { timeline } = frame;
+  const process = thread < 0 ? undefined : timeline.processOf(timeline.thread(thread));
+  const command = process?.hint && `in ${process.name} ${process.hint}`;
+  const timed = `${label}, ${formatDuration(lengthOf(step))}`;
+  const shortest = SHOWN_BY_STATE.includes(kind) ? name : kind;
+  frame.caption(step, band, inkOn(frame.palette[causeColour(kind)]), [
+    ...(site || command ? [`${timed}, ${site ?? command}`] : []),
     timed,
-    cause.label,
-    SHOWN_BY_STATE.includes(cause.kind) && !cause.name.startsWith("<") ? cause.name : cause.kind,
+    label,
+    name.startsWith("<") ? "" : shortest,
   ]);
 }
 

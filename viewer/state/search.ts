@@ -28,6 +28,7 @@ export function threadMatches(timeline: Timeline, thread: Thread, query: string)
   const names = [thread, ...thread.names];
   return (
     String(thread.tid) === query ||
+    thread.hint?.toLowerCase().includes(query) ||
     names.some(({ name }) => nameMatches(name, query)) ||
     hasMarker(timeline, thread, query)
   );

@@ -188,11 +188,9 @@ export class Session {
     this.cause = cause === this.cause ? null : cause;
     this.changed("cause");
     if (!this.cause) return;
-    const threads = [...this.timeline.threadsOfCause(this.cause)].filter((id) => id >= 0);
-    for (const id of threads) if (this.timeline.thread(id).idle) this.choices.revealed.add(id);
+    const threads = this.timeline.threadsOfCause(this.cause);
+    for (const { id, idle } of threads) if (idle) this.choices.revealed.add(id);
     this.changed("rows");
-    const weight = (id: number) => this.layout.indexOfThread(this.timeline.thread(id)) ?? Infinity;
-    const [first] = threads.sort((a, b) => weight(a) - weight(b));
-    if (first !== undefined) this.reveal(this.timeline.thread(first));
+    if (threads.length) this.reveal(threads[0]);
   }
 }

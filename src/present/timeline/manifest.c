@@ -71,6 +71,8 @@ static json_t *thread_json(void *data, uint32_t id)
     json_t *markers = json_array();
     for (uint32_t i = 0; i < row->marker_track_count; i++)
         json_array_append_new(markers, json_integer(row->first_marker_track + i));
+    if (row->hint)
+        json_object_set_new(object, "hint", text_or_null(row->hint));
     if (guest_of_thread(model_trace(timeline->model), thread))
         json_object_set_new(object, "inGuest", json_true());
     json_object_set_new(object, "markers", markers);

@@ -91,9 +91,10 @@ bool page_write(FILE *out, const Chunks *chunks, int jobs, int max_mb, GError **
                     "--max-size MB, for a larger page",
                     max_mb);
     fputs(start, out);
+    fputs("<div hidden>\n", out); /* spares the browser a style for each chunk */
     /* The browser draws as soon as it has parsed these. */
     write_chunks(out, &encoding, true);
     write_chunks(out, &encoding, false);
-    fputs(page_end, out);
+    fprintf(out, "</div>\n%s", page_end);
     return true;
 }

@@ -1,7 +1,9 @@
 #include "present/timeline/process_labels.h"
 
 #include "base/intern.h"
+#include "present/short_name.h"
 #include "present/timeline/process_tree.h"
+#include "query/code.h"
 
 #include <string.h>
 
@@ -100,5 +102,32 @@ void label_processes(GPtrArray *processes, bool scoped)
             process->hint = hint_of(words + 1, common, sort);
         for (Sort sort = FILE_NAMES; !process->hint && sort <= OPERANDS; sort++)
             process->hint = hint_of(words + 1, NULL, sort);
+    }
+}
+
+static void label_siblings(const GPtrArray *rows, CodeFinder *codes, const StackId *waits)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) repeated = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < rows->len; i++) {
+        void *name = (void *)((const ThreadRow *)rows->pdata[i])->thread->name;
+        if (!g_hash_table_add(seen, name))
+            g_hash_table_add(repeated, name);
+    }
+    for (guint i = 0; i < rows->len; i++) {
+        ThreadRow *row = rows->pdata[i];
+        const char *function = code_of(codes, waits[row->thread->id]).function;
+        if (function && g_hash_table_contains(repeated, row->thread->name))
+            row->hint = short_name(function);
+    }
+}
+
+void label_threads(GPtrArray *processes, const StackTable *stacks, const StackId *waits)
+{
+    g_autoptr(CodeFinder) codes = code_finder_new(stacks);
+    for (guint i = 0; i < processes->len; i++) {
+        const Process *process = processes->pdata[i];
+        if (process->threads->len > 1)
+            label_siblings(process->threads, codes, waits);
     }
 }

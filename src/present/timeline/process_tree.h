@@ -9,9 +9,10 @@ typedef struct {
     const Thread *thread;
     Role role;
     bool in_focus;
-    int64_t path_ns; /* its part of the path of causes */
-    bool idle;       /* folded away until asked for */
-    int32_t vcpu;    /* the one whose TLB it flushes; -1 for none, or several */
+    int64_t path_ns;  /* its part of the path of causes */
+    bool idle;        /* folded away until asked for */
+    int32_t vcpu;     /* the one whose TLB it flushes; -1 for none, or several */
+    const char *hint; /* the function that tells it from siblings of its name; or NULL */
     const Track *states;
     const Track *flushes, *flush_waits, *samples; /* may be NULL */
     /* A track for each depth of its markers, with consecutive ids. */

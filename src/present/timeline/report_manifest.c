@@ -51,10 +51,12 @@ static json_t *causes_json(const Blame *blame)
     return causes;
 }
 
+/* A wait for a child says nothing that the child's own row does not. */
 static json_t *site_json(const Timeline *timeline, StepSite site)
 {
-    const char *words = site_in_words(timeline->session->graph, site.id);
-    if (!words)
+    const WaitGraph *graph = timeline->session->graph;
+    const char *words = site_in_words(graph, site.id);
+    if (!words || (site.passed_through && graph_resource(graph, site.id).kind == RESOURCE_CHILD))
         return json_null();
     g_autofree char *phrase =
         g_strconcat(site.passed_through ? "during a wait for " : "for ", words, NULL);
@@ -69,8 +71,9 @@ json_t *report_manifest_json(const Timeline *timeline)
     for (uint32_t i = 0; i < timeline->path_track->key_count; i++) {
         PathKey key = cause_path_key(timeline->path, i);
         json_array_append_new(keys,
-                              json_pack("{si si so}", "cause", (int)key.cause, "thread",
-                                        (int)key.thread, "site", site_json(timeline, key.site)));
+                              json_pack("{sI si si so}", "ns", (json_int_t)timeline->path_key_ns[i],
+                                        "cause", (int)key.cause, "thread", (int)key.thread, "site",
+                                        site_json(timeline, key.site)));
     }
     const Focus *focus = timeline->focus;
     const Blame *blame = timeline->report->blame;
@@ -90,10 +93,11 @@ static json_t *request_causes_json(const Timeline *timeline)
     for (uint32_t i = 0; i < timeline->requests->causes.count; i++) {
         const RequestCause *cause = record_set_at(&timeline->requests->causes, i);
         json_array_append_new(
-            causes, json_pack("{ss so so si so}", "kind", cause_kind_name(cause->kind), "name",
+            causes, json_pack("{ss so so si so so}", "kind", cause_kind_name(cause->kind), "name",
                               text_or_null(cause->name), "label",
                               text_or_null(cause_in_words(cause->kind, cause->name)), "thread",
-                              (int)cause->thread, "site", site_json(timeline, cause->site)));
+                              (int)cause->thread, "site", site_json(timeline, cause->site), "code",
+                              text_or_null(cause->code)));
     }
     return causes;
 }

@@ -1,5 +1,6 @@
 #include "present/timeline/request_lanes.h"
 
+#include "present/finding_words.h"
 #include "present/timeline/span_lanes.h"
 #include "query/requests/tail.h"
 
@@ -15,8 +16,9 @@ typedef struct {
     RequestLanes *lanes;
     const RequestSet *set;
     GArray *placed; /* Placed */
-    GArray *path;   /* that the walk adds to */
-    Span walked;    /* the part of the request that is drawn */
+    CodeFinder *codes;
+    GArray *path; /* that the walk adds to */
+    Span walked;  /* the part of the request that is drawn */
 } Builder;
 
 /* By endpoint: how long a slow request takes at least. */
@@ -81,7 +83,10 @@ static void take_step(void *data, const PathStep *step)
     Span span = {MAX(step->span.start, builder->walked.start), step->span.end};
     if (span.start >= span.end)
         return;
-    RequestCause cause = {step->cause.name, step->cause.kind, step->thread, path_step_site(step)};
+    bool waits = step->cause.kind != CAUSE_CPU && step->cause.kind != CAUSE_RUNQUEUE;
+    const char *code = waits ? code_in_words(code_of(builder->codes, step->cause.stack)) : NULL;
+    RequestCause cause = {step->cause.name, code, step->cause.kind, step->thread,
+                          path_step_site(step)};
     uint32_t key = record_set_add(&builder->lanes->causes, &cause);
     GArray *path = builder->path;
     Item *later = span.end < builder->walked.end && path->len
@@ -127,7 +132,8 @@ RequestLanes *request_lanes_new(const RequestSet *set, NameTable *names)
         name_table_add(names, g_array_index(set->endpoints, Endpoint, i).name);
     g_autoptr(GArray) placed = g_array_new(false, false, sizeof(Placed));
     g_autofree int64_t *limits = slow_limits(set);
-    Builder builder = {lanes, set, placed};
+    g_autoptr(CodeFinder) codes = code_finder_new(model_trace(graph_model(set->graph))->stacks);
+    Builder builder = {lanes, set, placed, codes};
     place_requests(&builder, limits, true);
     place_requests(&builder, limits, false);
     g_array_sort(placed, slowest_first);

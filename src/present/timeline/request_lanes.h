@@ -14,6 +14,7 @@ enum { REQUEST_HAS_PATH = 1 };
 /* What the key of a step stands for. It is compared as bytes. */
 typedef struct {
     const char *name;
+    const char *code; /* that waited, in words; or NULL */
     CauseKind kind;
     ThreadId thread;
     StepSite site;

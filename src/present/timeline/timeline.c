@@ -184,6 +184,7 @@ static void credit_thread(void *data, Span span, Share share)
     (void)span;
     Timeline *timeline = data;
     ThreadId thread = cause_path_key(timeline->path, share.key).thread;
+    timeline->path_key_ns[share.key] += share.amount;
     if (thread != NO_THREAD)
         timeline->threads[thread].path_ns += share.amount;
 }
@@ -195,6 +196,7 @@ static void add_path(Timeline *timeline)
     timeline->path_track = add_track(timeline, cause_path_track(timeline->path));
     Track *shared = cause_path_shared_track(timeline->path);
     timeline->shared_path_track = shared ? add_track(timeline, shared) : NULL;
+    timeline->path_key_ns = g_new0(int64_t, timeline->path_track->key_count);
     timeline_visit_path(timeline, MAX_TIME, credit_thread, timeline);
 }
 
@@ -244,6 +246,8 @@ static void add_processes(Timeline *timeline)
     timeline->processes = process_tree(timeline->model, timeline->threads,
                                        vm_finder_vms(timeline->session->vm_finder));
     label_processes(timeline->processes, model_trace(timeline->model)->scoped);
+    label_threads(timeline->processes, model_trace(timeline->model)->stacks,
+                  timeline->wakeups->longest_waits);
     g_autoptr(GPtrArray) everything = g_ptr_array_new();
     for (guint i = 0; i < timeline->processes->len; i++) {
         Process *process = timeline->processes->pdata[i];
@@ -355,6 +359,7 @@ void timeline_free(Timeline *timeline)
     g_clear_pointer(&timeline->path, cause_path_free);
     g_clear_pointer(&timeline->requests, request_lanes_free);
     g_clear_pointer(&timeline->request_tracks, g_ptr_array_unref);
+    g_free(timeline->path_key_ns);
     g_free(timeline->threads);
     g_ptr_array_unref(timeline->processes);
     g_ptr_array_unref(timeline->cpus);

@@ -33,6 +33,7 @@ typedef struct {
     const Focus *focus;
     Report *report;
     CausePath *path;
+    int64_t *path_key_ns; /* by key of the two tracks */
     const Track *path_track;
     const Track *shared_path_track; /* also NULL where no vCPUs share a moment */
 

@@ -72,6 +72,7 @@ Wakeups *wakeups_new(const WaitGraph *graph, NameTable *names)
     Wakeups *wakeups = g_new(Wakeups, 1);
     wakeups->thread_count = model_thread_count(model);
     wakeups->first_woken = g_new0(ThreadId *, wakeups->thread_count);
+    wakeups->longest_waits = g_new0(StackId, wakeups->thread_count);
     wakeups->wait_stacks = g_new0(bool, stack_count(model_trace(model)->stacks));
     for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
         wakeups->by_interrupt[kind] = g_array_new(false, false, sizeof(Item));
@@ -80,9 +81,15 @@ Wakeups *wakeups_new(const WaitGraph *graph, NameTable *names)
     g_autofree uint32_t **first_waits = g_new0(uint32_t *, wakeups->thread_count);
     Search search = {wakeups, history, names, hints, first_waits};
     for (ThreadId thread = 0; thread < wakeups->thread_count; thread++) {
+        int64_t longest = 0;
         for (uint32_t i = 0, count = history_count(history, thread); i < count; i++) {
             Interval interval = graph_interval(graph, thread, i);
             wakeups->wait_stacks[interval.stack] = true;
+            if (interval.stack && state_is_wait(interval.state) &&
+                interval.end - interval.start > longest) {
+                longest = interval.end - interval.start;
+                wakeups->longest_waits[thread] = interval.stack;
+            }
             if (!(interval.flags & INTERVAL_CUT && interval.end == model_span(model).end))
                 note_wakeup(&search, &interval, i);
         }
@@ -101,6 +108,7 @@ void wakeups_free(Wakeups *wakeups)
     for (int kind = 0; kind < WAKE_KIND_COUNT; kind++)
         g_array_unref(wakeups->by_interrupt[kind]);
     g_free(wakeups->first_woken);
+    g_free(wakeups->longest_waits);
     g_free(wakeups->wait_stacks);
     g_free(wakeups);
 }

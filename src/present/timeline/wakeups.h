@@ -11,7 +11,8 @@ typedef struct {
     ThreadId **first_woken; /* by thread and interval: 1 + whom it woke first; NULL if nobody */
     uint32_t thread_count;
     GArray *by_interrupt[WAKE_KIND_COUNT]; /* Item: an instant, with the woken thread as `other` */
-    bool *wait_stacks;                     /* by StackId: whether a thread left a CPU there */
+    StackId *longest_waits; /* by thread: the stack of the longest wait that has one */
+    bool *wait_stacks;      /* by StackId: whether a thread left a CPU there */
 } Wakeups;
 
 /* Adds every Interval.source to `names`. */
