@@ -100,12 +100,12 @@ function captionStep(frame: Frame, step: Span, cause: Explanation & StepPlace, b
   const process = thread < 0 ? undefined : timeline.processOf(timeline.thread(thread));
   const command = process?.hint && `in ${process.name} ${process.hint}`;
   const timed = `${label}, ${formatDuration(lengthOf(step))}`;
-  const shortest = SHOWN_BY_STATE.includes(kind) ? name : kind;
+  const shorter = SHOWN_BY_STATE.includes(kind) ? [name] : [`${kind}: ${name}`, kind];
   frame.caption(step, band, inkOn(frame.palette[causeColour(kind)]), [
     ...(site || command ? [`${timed}, ${site ?? command}`] : []),
     timed,
     label,
-    name.startsWith("<") ? "" : shortest,
+    ...(name.startsWith("<") ? [] : shorter),
   ]);
 }
 

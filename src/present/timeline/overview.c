@@ -141,8 +141,10 @@ static void add_process(const Builder *builder, const Process *process)
     char *name = g_strconcat(process->name, hint ? " " : NULL, hint, NULL);
     Strip *whole = add_bar(builder, name, rows, count, builder->process_causes);
     whole->depth = process->depth;
-    whole->aside = count > 1 ? g_strdup_printf("(%s%u threads)", process->vm ? "VM, " : "", count)
-                             : g_strdup_printf("%d", process->pid);
+    if (count > 1)
+        whole->aside = g_strdup_printf("(%s%u threads)", process->vm ? "VM, " : "", count);
+    else
+        whole->aside = process->vm ? g_strdup("(VM)") : g_strdup_printf("%d", process->pid);
     if (process->vm)
         whole->thread = NULL;
     for (guint i = 0; count > 1 && i < count; i++) {
