@@ -51,8 +51,8 @@ export class Chunk {
   private readonly firstShares: Uint32Array;
   private readonly keys: Uint32Array;
   private readonly amounts: Float64Array;
-  private readonly lookOf: Uint16Array | null = null;
-  private readonly looks: Float64Array[] = [];
+  private readonly attributesOf: Uint16Array | null = null;
+  private readonly attributes: Float64Array[] = [];
   private readonly runningTotals = new WeakMap<Layering, (Float64Array | undefined)[]>();
 
   /** `firstIndex` is that of its first item in the track, or null if it holds boxes. */
@@ -70,16 +70,16 @@ export class Chunk {
       this.keys = new Uint32Array(keys);
       this.amounts = amounts;
     } else {
-      const [extras, lookOf, ...looks] = rest;
+      const [extras, attributesOf, ...attributes] = rest;
       this.keys = new Uint32Array(count);
       for (let i = 0; i < count; i++) {
         this.firstShares[i + 1] = i + 1;
-        this.keys[i] = looks[0][lookOf[i]];
+        this.keys[i] = attributes[0][attributesOf[i]];
         extras[i] += lengths[i];
       }
       this.amounts = extras;
-      this.lookOf = new Uint16Array(lookOf);
-      this.looks = looks;
+      this.attributesOf = new Uint16Array(attributesOf);
+      this.attributes = attributes;
     }
     // The two columns become the starts and the ends in place.
     for (let i = 0, time = origin; i < count; i++) {
@@ -96,24 +96,24 @@ export class Chunk {
   }
 
   item(i: number): Item {
-    if (!this.lookOf || this.firstIndex === null) throw new Error("a summary has no items");
-    const look = this.lookOf[i];
-    const [key, other, cpu, source, stack, wakerStack, number, wake, flags] = this.looks;
+    if (!this.attributesOf || this.firstIndex === null) throw new Error("a summary has no items");
+    const place = this.attributesOf[i];
+    const [key, other, cpu, source, stack, wakerStack, number, wake, flags] = this.attributes;
     return {
       index: this.firstIndex + i,
       start: this.starts[i],
       end: this.ends[i],
       extra: this.amounts[i] - (this.ends[i] - this.starts[i]),
-      key: key[look],
-      other: fromOne(other[look]),
-      cpu: fromOne(cpu[look]),
-      source: fromOne(source[look]),
-      stack: stack[look],
-      wakerStack: wakerStack[look],
-      broadcast: wakerStack[look],
-      number: number[look],
-      wake: wake[look],
-      flags: flags[look],
+      key: key[place],
+      other: fromOne(other[place]),
+      cpu: fromOne(cpu[place]),
+      source: fromOne(source[place]),
+      stack: stack[place],
+      wakerStack: wakerStack[place],
+      broadcast: wakerStack[place],
+      number: number[place],
+      wake: wake[place],
+      flags: flags[place],
     };
   }
 

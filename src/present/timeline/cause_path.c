@@ -52,7 +52,7 @@ static Item step_item(const Track *track, uint32_t index)
     KeyedStep keyed = g_array_index(path->unshared, KeyedStep, index);
     const BlameStep *step = step_at(path, keyed.step);
     return (Item){step->start, step->end,
-                  .look = {.key = keyed.key, .other = NO_THREAD, .cpu = NO_CPU}};
+                  .attributes = {.key = keyed.key, .other = NO_THREAD, .cpu = NO_CPU}};
 }
 
 Track *cause_path_track(CausePath *path)

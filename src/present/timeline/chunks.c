@@ -4,7 +4,7 @@
 #include "present/timeline/columns.h"
 #include "present/timeline/manifest.h"
 
-enum { ITEMS_PER_CHUNK = 8192, BOXES_PER_CHUNK = 2048, LOOK_FIELDS = 9 };
+enum { ITEMS_PER_CHUNK = 8192, BOXES_PER_CHUNK = 2048, ATTRIBUTE_COUNT = 9 };
 
 /* A run of a track's items, or of one level's boxes. */
 typedef struct {
@@ -115,27 +115,27 @@ static void add_spans(Columns *columns, const Span *spans, uint32_t count, int64
 }
 
 /* A column for each field. Threads, CPUs and sources count from 1, with 0 for none. */
-static void add_looks(Columns *columns, const RecordSet *looks, const NameTable *names)
+static void add_attributes(Columns *columns, const RecordSet *distinct, const NameTable *names)
 {
-    g_autofree uint64_t *values = g_new(uint64_t, (size_t)looks->count * LOOK_FIELDS);
-    for (uint32_t i = 0; i < looks->count; i++) {
-        const Look *look = record_set_at(looks, i);
-        const uint64_t fields[LOOK_FIELDS] = {
-            look->key,
-            (ThreadId)(look->other + 1),
-            (uint16_t)(look->cpu + 1),
-            name_table_place(names, look->source),
-            look->stack,
-            look->waker_stack,
-            look->number,
-            look->wake,
-            look->flags,
+    g_autofree uint64_t *values = g_new(uint64_t, (size_t)distinct->count * ATTRIBUTE_COUNT);
+    for (uint32_t i = 0; i < distinct->count; i++) {
+        const ItemAttributes *attributes = record_set_at(distinct, i);
+        const uint64_t fields[ATTRIBUTE_COUNT] = {
+            attributes->key,
+            (ThreadId)(attributes->other + 1),
+            (uint16_t)(attributes->cpu + 1),
+            name_table_place(names, attributes->source),
+            attributes->stack,
+            attributes->waker_stack,
+            attributes->number,
+            attributes->wake,
+            attributes->flags,
         };
-        for (size_t field = 0; field < LOOK_FIELDS; field++)
-            values[field * looks->count + i] = fields[field];
+        for (size_t field = 0; field < ATTRIBUTE_COUNT; field++)
+            values[field * distinct->count + i] = fields[field];
     }
-    for (size_t field = 0; field < LOOK_FIELDS; field++)
-        columns_add(columns, values + field * looks->count, looks->count);
+    for (size_t field = 0; field < ATTRIBUTE_COUNT; field++)
+        columns_add(columns, values + field * distinct->count, distinct->count);
 }
 
 static void add_items(Columns *columns, const Chunks *chunks, const Slice *slice)
@@ -143,18 +143,18 @@ static void add_items(Columns *columns, const Chunks *chunks, const Slice *slice
     g_autofree Span *spans = g_new(Span, slice->count);
     g_autofree uint64_t *extras = g_new(uint64_t, slice->count);
     g_autofree uint64_t *places = g_new(uint64_t, slice->count);
-    g_auto(RecordSet) looks;
-    record_set_init(&looks, sizeof(Look));
+    g_auto(RecordSet) distinct;
+    record_set_init(&distinct, sizeof(ItemAttributes));
     for (uint32_t i = 0; i < slice->count; i++) {
         Item item = slice->track->item(slice->track, slice->first + i);
         spans[i] = (Span){item.start, item.end};
         extras[i] = (uint64_t)item.extra;
-        places[i] = record_set_add(&looks, &item.look);
+        places[i] = record_set_add(&distinct, &item.attributes);
     }
     add_spans(columns, spans, slice->count, chunks->origin);
     columns_add(columns, extras, slice->count);
     columns_add(columns, places, slice->count);
-    add_looks(columns, &looks, &chunks->timeline->names);
+    add_attributes(columns, &distinct, &chunks->timeline->names);
 }
 
 static void add_boxes(Columns *columns, const Chunks *chunks, const Slice *slice)

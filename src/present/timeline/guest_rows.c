@@ -24,11 +24,12 @@ static Item host_wait(const WaitGraph *graph, const Stretch *stretch)
     bool stolen = !state_is_wait(stretch->state);
     const char *host = model_thread(graph_model(graph), stretch->waker)->name;
     return (Item){stretch->span.start, stretch->span.end,
-                  .look = {.source = stolen ? intern_printf("stolen: %s was not running", host)
-                                            : intern_printf("waiting for %s", host),
-                           .key = stolen ? SPAN_STOLEN : SPAN_PLAIN,
-                           .other = stretch->waker,
-                           .cpu = NO_CPU}};
+                  .attributes = {.source = stolen
+                                               ? intern_printf("stolen: %s was not running", host)
+                                               : intern_printf("waiting for %s", host),
+                                 .key = stolen ? SPAN_STOLEN : SPAN_PLAIN,
+                                 .other = stretch->waker,
+                                 .cpu = NO_CPU}};
 }
 
 GArray *host_waits(const WaitGraph *graph, ThreadId thread)

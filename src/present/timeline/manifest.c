@@ -36,7 +36,7 @@ static json_t *marker_names_json(const Timeline *timeline, const ThreadRow *row)
     for (uint32_t lane = 0; lane < row->marker_track_count; lane++) {
         const Track *track = timeline->tracks->pdata[row->first_marker_track + lane];
         for (uint32_t i = 0; i < track->item_count; i++) {
-            const char *name = track->item(track, i).look.source;
+            const char *name = track->item(track, i).attributes.source;
             if (name && g_hash_table_add(seen, (void *)name))
                 json_array_append_new(places,
                                       json_integer(name_table_place(&timeline->names, name) - 1));

@@ -44,12 +44,12 @@ static void place_requests(Builder *builder, const int64_t *limits, bool slow)
         const Request *request = request_at(set, i);
         if ((request_ns(request) >= limits[request->endpoint]) != slow)
             continue;
-        Item item = {
-            MAX(request->start, origin), request->end,
-            .look = {.source = g_array_index(set->endpoints, Endpoint, request->endpoint).name,
-                     .key = slow ? SPAN_SLOW : SPAN_PLAIN,
-                     .other = request->writer,
-                     .cpu = NO_CPU}};
+        Item item = {MAX(request->start, origin), request->end,
+                     .attributes = {
+                         .source = g_array_index(set->endpoints, Endpoint, request->endpoint).name,
+                         .key = slow ? SPAN_SLOW : SPAN_PLAIN,
+                         .other = request->writer,
+                         .cpu = NO_CPU}};
         item.extra = item.start - request->start;
         int lane = span_lanes_add(lanes, item, 0);
         builder->lanes->left_out += lane < 0;
@@ -92,11 +92,12 @@ static void take_step(void *data, const PathStep *step)
     Item *later = span.end < builder->walked.end && path->len
                       ? &g_array_index(path, Item, path->len - 1)
                       : NULL;
-    if (later && later->look.key == key && later->start == span.end)
+    if (later && later->attributes.key == key && later->start == span.end)
         later->start = span.start;
     else
-        g_array_append_val(path, ((Item){span.start, span.end,
-                                         .look = {.key = key, .other = NO_THREAD, .cpu = NO_CPU}}));
+        g_array_append_val(path,
+                           ((Item){span.start, span.end,
+                                   .attributes = {.key = key, .other = NO_THREAD, .cpu = NO_CPU}}));
 }
 
 static void add_paths(Builder *builder)
@@ -110,7 +111,7 @@ static void add_paths(Builder *builder)
         const Placed *placed = &g_array_index(builder->placed, Placed, i);
         Item *item = &g_array_index((GArray *)lanes->lanes->pdata[placed->place.lane], Item,
                                     placed->place.index);
-        item->look.flags |= REQUEST_HAS_PATH;
+        item->attributes.flags |= REQUEST_HAS_PATH;
         builder->path = lanes->paths->pdata[placed->place.lane];
         builder->walked = (Span){item->start, item->end};
         steps += request_walk(walker, placed->request, 0,

@@ -7,8 +7,8 @@
 #include "query/path.h"
 #include "query/requests/request_set.h"
 
-/* In a request's Look.flags. Its `source` is its endpoint, `other` is the thread that answered, and
- * `extra` is its part before the trace. */
+/* In a request's ItemAttributes.flags. Its `source` is its endpoint, `other` is the thread that
+ * answered, and `extra` is its part before the trace. */
 enum { REQUEST_HAS_PATH = 1 };
 
 /* What the key of a step stands for. It is compared as bytes. */

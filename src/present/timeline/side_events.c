@@ -92,7 +92,7 @@ static void take_sample(SideEvents *events, const Occurrence *occurrence)
         return;
     Item item = {occurrence->time, occurrence->time,
                  (int64_t)CLAMP(event->sample.period, 1, INT32_MAX),
-                 .look = {.other = NO_THREAD, .stack = event->stack, .cpu = NO_CPU}};
+                 .attributes = {.other = NO_THREAD, .stack = event->stack, .cpu = NO_CPU}};
     g_array_append_val(items_of(events->samples, occurrence->current), item);
 }
 
@@ -186,14 +186,15 @@ static ThreadId thread_at(const Model *model, GHashTable *by_tid, int32_t tid, i
 /* Waits come in order of their ends, and one may reach back over several before it. */
 static void add_wait(GArray *waits, int64_t start, int64_t end)
 {
-    Item wait = {start, end, end - start, .look = {.other = NO_THREAD, .number = 1, .cpu = NO_CPU}};
+    Item wait = {start, end, end - start,
+                 .attributes = {.other = NO_THREAD, .number = 1, .cpu = NO_CPU}};
     for (; waits->len; g_array_set_size(waits, waits->len - 1)) {
         const Item *last = &g_array_index(waits, Item, waits->len - 1);
         if (last->end < wait.start)
             break;
         wait.start = MIN(wait.start, last->start);
         wait.extra = MAX(wait.extra, last->extra);
-        wait.look.number += last->look.number;
+        wait.attributes.number += last->attributes.number;
     }
     g_array_append_val(waits, wait);
 }
@@ -213,13 +214,13 @@ static void place_flush(SideEvents *events, GHashTable *by_tid, const SeenFlush 
         .start = start,
         .end = seen->end,
         .extra = matched ? CLAMP(start - flush->requested, 0, INT64_C(1) << 40) : 0,
-        .look = {.key = flush->kind,
-                 .other = thread_at(events->model, by_tid, flush->requester, start),
-                 .number = (uint32_t)flush->vcpu,
-                 .broadcast = flush->broadcast,
-                 .cpu = NO_CPU,
-                 .flags = (flush->shape & 3) | (flush->startup ? FLUSH_STARTUP : 0) |
-                          (matched ? 0 : FLUSH_UNMATCHED)},
+        .attributes = {.key = flush->kind,
+                       .other = thread_at(events->model, by_tid, flush->requester, start),
+                       .number = (uint32_t)flush->vcpu,
+                       .broadcast = flush->broadcast,
+                       .cpu = NO_CPU,
+                       .flags = (flush->shape & 3) | (flush->startup ? FLUSH_STARTUP : 0) |
+                                (matched ? 0 : FLUSH_UNMATCHED)},
     };
     g_array_append_val(items, item);
     if (item.extra)

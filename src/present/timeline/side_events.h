@@ -17,7 +17,10 @@ typedef struct {
     int64_t bytes[DISK_KEY_COUNT];
 } DiskRequests;
 
-enum { FLUSH_STARTUP = 4, FLUSH_UNMATCHED = 8 }; /* in Look.flags, above the flush's shape */
+enum {
+    FLUSH_STARTUP = 4,
+    FLUSH_UNMATCHED = 8
+}; /* in ItemAttributes.flags, above the flush's shape */
 
 typedef struct SideEvents SideEvents;
 

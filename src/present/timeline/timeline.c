@@ -44,15 +44,15 @@ static Item interval_item(const Track *track, uint32_t index)
     if (interval.state == STATE_RUNNING)
         interval.other = wakeups_first_woken(timeline->wakeups, track->subject, index);
     return (Item){interval.start, interval.end,
-                  .look = {.source = interval.source,
-                           .key = state_key(&interval),
-                           .other = interval.other,
-                           .stack = interval.stack,
-                           .waker_stack = interval.waker_stack,
-                           .number = interval.site,
-                           .cpu = interval.cpu,
-                           .wake = interval.wake,
-                           .flags = interval.flags}};
+                  .attributes = {.source = interval.source,
+                                 .key = state_key(&interval),
+                                 .other = interval.other,
+                                 .stack = interval.stack,
+                                 .waker_stack = interval.waker_stack,
+                                 .number = interval.site,
+                                 .cpu = interval.cpu,
+                                 .wake = interval.wake,
+                                 .flags = interval.flags}};
 }
 
 static Item turn_item(const Track *track, uint32_t index)
@@ -61,7 +61,7 @@ static Item turn_item(const Track *track, uint32_t index)
     const History *history = timeline->session->history;
     Turn turn = history_turn(history, track->subject, index);
     return (Item){turn.start, turn.end,
-                  .look = {.key = STATE_RUNNING, .other = turn.thread, .cpu = NO_CPU}};
+                  .attributes = {.key = STATE_RUNNING, .other = turn.thread, .cpu = NO_CPU}};
 }
 
 static const Track *add_history(Timeline *timeline, uint32_t subject, uint32_t count,
@@ -79,12 +79,12 @@ static int32_t sole_vcpu(const GArray *flushes)
 {
     int32_t vcpu = -1;
     for (guint i = 0; flushes && i < flushes->len; i++) {
-        const Look *look = &g_array_index(flushes, Item, i).look;
-        if (look->flags & FLUSH_STARTUP)
+        const ItemAttributes *attributes = &g_array_index(flushes, Item, i).attributes;
+        if (attributes->flags & FLUSH_STARTUP)
             continue;
-        if (vcpu >= 0 && vcpu != (int32_t)look->number)
+        if (vcpu >= 0 && vcpu != (int32_t)attributes->number)
             return -1;
-        vcpu = (int32_t)look->number;
+        vcpu = (int32_t)attributes->number;
     }
     return vcpu;
 }
@@ -111,10 +111,10 @@ static void add_threads(Timeline *timeline, const SideEvents *events)
 static void add_marker(Timeline *timeline, GPtrArray **lanes, const Marker *marker, uint32_t depth)
 {
     Item item = {marker->start, marker->end,
-                 .look = {.source = marker->name,
-                          .other = NO_THREAD,
-                          .cpu = NO_CPU,
-                          .flags = marker->partial ? INTERVAL_CUT : 0}};
+                 .attributes = {.source = marker->name,
+                                .other = NO_THREAD,
+                                .cpu = NO_CPU,
+                                .flags = marker->partial ? INTERVAL_CUT : 0}};
     if (!*lanes)
         *lanes = span_lanes_new();
     if (span_lanes_add(*lanes, item, depth) < 0)
@@ -166,7 +166,7 @@ static void add_host_waits(Timeline *timeline)
         GArray *waits = host_waits(timeline->session->graph, id);
         g_ptr_array_add(timeline->items, waits);
         for (guint i = 0; i < waits->len; i++)
-            name_table_add(&timeline->names, g_array_index(waits, Item, i).look.source);
+            name_table_add(&timeline->names, g_array_index(waits, Item, i).attributes.source);
         row->first_marker_track = timeline->tracks->len;
         row->marker_track_count = add_items(timeline, SPAN_KEY_COUNT, waits) != NULL;
     }
@@ -274,7 +274,7 @@ static void append_gap(GArray *items, const Gap *gap, Span window)
 {
     int64_t earliest = items->len ? g_array_index(items, Item, items->len - 1).end : window.start;
     Item item = {MAX(gap->start, earliest), MIN(gap->end, window.end),
-                 .look = {.key = KEY_GAP, .other = NO_THREAD, .cpu = NO_CPU}};
+                 .attributes = {.key = KEY_GAP, .other = NO_THREAD, .cpu = NO_CPU}};
     if (item.start < item.end)
         g_array_append_val(items, item);
 }

@@ -26,7 +26,7 @@ typedef struct {
     Span span;
     GPtrArray *tracks;       /* Track, by id: all those below */
     GPtrArray *items;        /* GArray of Item, for the tracks whose items are kept nowhere else */
-    NameTable names;         /* every Look.source */
+    NameTable names;         /* every ItemAttributes.source */
     uint64_t spans_left_out; /* markers and requests that found no lane */
 
     /* These are NULL where there is no focus. */

@@ -66,7 +66,7 @@ static void visit(const Track *track, const Level *level, TakeShare *take, void 
 {
     for (uint32_t i = 0; !level && i < track->item_count; i++) {
         Item item = track->item(track, i);
-        Share share = {item.end - item.start + item.extra, item.look.key};
+        Share share = {item.end - item.start + item.extra, item.attributes.key};
         if (share.amount > 0)
             take(data, (Span){item.start, item.end}, share);
     }

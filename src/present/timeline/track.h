@@ -20,12 +20,12 @@ typedef struct {
     uint32_t number; /* of an interval, its WaitSiteId */
     uint16_t cpu;
     uint8_t wake, flags;
-} Look;
+} ItemAttributes;
 
 typedef struct {
     int64_t start, end;
     int64_t extra; /* what it counts for beyond its length: a flush's wait, or 1 for an instant */
-    Look look;
+    ItemAttributes attributes;
 } Item;
 
 typedef struct {

@@ -52,8 +52,9 @@ static void note_wakeup(Search *search, const Interval *wait, uint32_t index)
     if (wait->wake == WAKE_THREAD) {
         note_thread_wakeup(search, wait, index);
     } else if (wait->wake != WAKE_UNKNOWN) {
-        Item item = {wait->end, wait->end, 1,
-                     .look = {.source = wait->source, .other = wait->thread, .cpu = wait->cpu}};
+        Item item = {
+            wait->end, wait->end, 1,
+            .attributes = {.source = wait->source, .other = wait->thread, .cpu = wait->cpu}};
         g_array_append_val(wakeups->by_interrupt[wait->wake], item);
     }
 }
