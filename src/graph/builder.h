@@ -69,7 +69,7 @@ static inline GraphThread *graph_thread(const WaitGraph *graph, ThreadId thread)
 }
 
 void graph_add_tags(WaitGraph *graph, ThreadId thread, uint32_t index, unsigned tags);
-/* After the thread's earlier ones. One that overlaps them is dropped. */
+/* One that overlaps another of the thread's is dropped. */
 void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span);
 
 /* The rules that do not depend on the question, in the order in which they run. */
@@ -82,4 +82,5 @@ void infer_vcpu_waits(WaitGraph *graph);
 void infer_guest_waits(WaitGraph *graph);
 void find_contended_locks(WaitGraph *graph);
 void infer_lock_holders(WaitGraph *graph);
+void infer_polled_children(WaitGraph *graph);
 void infer_event_loops(WaitGraph *graph);

@@ -1,5 +1,6 @@
 #include "graph/builder.h"
 
+#include "base/search.h"
 #include "graph/infer/thresholds.h"
 #include "graph/vm/vm_causes.h"
 
@@ -41,6 +42,7 @@ static void build(void *data)
     infer_guest_waits(graph);
     find_contended_locks(graph);
     infer_lock_holders(graph);
+    infer_polled_children(graph);
     infer_event_loops(graph);
 }
 
@@ -141,9 +143,10 @@ void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span)
     GArray **spans = &graph_thread(graph, thread)->inferred;
     if (!*spans)
         *spans = g_array_new(false, false, sizeof(InferredSpan));
-    if (!(*spans)->len ||
-        g_array_index(*spans, InferredSpan, (*spans)->len - 1).span.end <= span.span.start)
-        g_array_append_val(*spans, span);
+    const InferredSpan *known = (const InferredSpan *)(*spans)->data;
+    uint32_t next = PARTITION_POINT(i, (*spans)->len, known[i].span.end <= span.span.start);
+    if (next == (*spans)->len || span.span.end <= known[next].span.start)
+        g_array_insert_val(*spans, next, span);
 }
 
 Interval graph_interval(const WaitGraph *graph, ThreadId thread, uint32_t index)

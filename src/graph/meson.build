@@ -11,6 +11,7 @@ sources += files(
   'infer/lock_holder.c',
   'infer/periodic_wait.c',
   'infer/poll_loop.c',
+  'infer/polled_child.c',
   'infer/stop_request.c',
   'infer/timed_wait.c',
   'infer/worker_pool.c',

@@ -4,13 +4,13 @@
 #include "model/wait_functions.h"
 
 typedef struct {
-    const WaitFunction *kernel, *user;
+    const WaitFunction *kernel, *user, *retrying;
     ThreadRole role;
     bool in_python_code; /* and not in its standard library's signalling */
 } StackFunctions;
 
 typedef struct {
-    const WaitFunction *kernel, *user;
+    const WaitFunction *kernel, *user, *retrying;
     const char *cgroup;
     WaitSiteId recorded;
     int32_t pid;
@@ -58,7 +58,11 @@ static StackFunctions functions_of(SiteTracker *tracker, StackId wanted)
             all.in_python_code = !is_python_signalling(&frame);
         if (own && own->unless_signalling && !all.in_python_code)
             own = NULL;
-        if (own && own->role)
+        if (frame.language != LANGUAGE_NATIVE)
+            all.retrying = NULL; /* a callback's sleeps are its own */
+        if (own && own->retries)
+            all.retrying = own;
+        else if (own && own->role)
             all.role = own->role;
         else if (frame.kernel)
             all.kernel = more_telling(all.kernel, own);
@@ -107,7 +111,9 @@ static WaitSite add_user_function(ResourceTable *table, WaitSite site, const Que
         more_telling(futex.name ? find_futex_symbol(futex.name) : NULL, question->user);
     if (!function && in_futex && site.kind == WAIT_LOCK)
         function = &mutex;
-    if (!function || !may_be_built_on(function, site.kind, in_futex))
+    if (site.kind == WAIT_SLEEP && question->retrying)
+        function = question->retrying;
+    else if (!function || !may_be_built_on(function, site.kind, in_futex))
         return site;
     site.kind = function->kind;
     if (function->hides_futex || !futex.name || !function->name) {
@@ -143,8 +149,9 @@ WaitSiteId site_of_wait(SiteTracker *tracker, Thread *thread, WaitSiteId recorde
     StackFunctions functions = functions_of(tracker, stack);
     if (functions.role)
         thread->role = functions.role;
-    Question question = {functions.kernel, functions.user, thread->cgroup,
-                         recorded,         thread->pid,    state};
+    Question question = {
+        functions.kernel, functions.user, functions.retrying, thread->cgroup, recorded,
+        thread->pid,      state};
     uint32_t index = record_set_add(&tracker->questions, &question);
     if (index == tracker->answers->len) {
         WaitSiteId site = answer(tracker->trace->resources, &question);

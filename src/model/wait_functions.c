@@ -3,6 +3,7 @@
 // clang-format off
 #define LOCK(pattern, name) {pattern, WAIT_LOCK, NULL, RESOURCE_LOCK, name}
 #define RUNTIME_LOCK(pattern, name) {pattern, WAIT_LOCK, NULL, RESOURCE_LOCK, name, true}
+#define RETRIED_LOCK(pattern, name) {pattern, WAIT_LOCK, NULL, RESOURCE_LOCK, name, true, .retries = true}
 #define ROLE(pattern, which) {pattern, .role = (which)}
 // clang-format on
 
@@ -67,6 +68,7 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("PyEval_AcquireThread", "GIL"),
     {"PyThread_acquire_lock_timed", WAIT_LOCK, NULL, RESOURCE_LOCK, "Python lock",
      .unless_signalling = true},
+    RUNTIME_LOCK("Semaphore.acquire", "semaphore"),
     RUNTIME_LOCK("gvl_acquire*", "GVL"),
     RUNTIME_LOCK("thread_sched_to_running*", "GVL"),
     RUNTIME_LOCK("rb_mutex_lock", "Ruby mutex"),
@@ -75,6 +77,8 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("ObjectMonitor::EnterI*", "Java monitor"),
     RUNTIME_LOCK("*locks.ReentrantLock*.lock*", "Java lock"),
     RUNTIME_LOCK("*locks.ReentrantReadWriteLock*.lock*", "Java lock"),
+    RUNTIME_LOCK("*concurrent.Semaphore.acquire*", "semaphore"),
+    RUNTIME_LOCK("*concurrent.Semaphore.tryAcquire*", "semaphore"),
     {"JVM_Sleep*", WAIT_SLEEP},
     /* PostgreSQL. */
     RUNTIME_LOCK("XactLockTableWait", "row lock"),
@@ -86,6 +90,11 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("LWLockAcquire*", "LWLock"),
     RUNTIME_LOCK("LWLockWaitForVar", "LWLock"),
     {"pg_sleep", WAIT_SLEEP},
+    /* SQLite's busy handler. A stripped library shows only its entry points. */
+    RETRIED_LOCK("sqlite3_step", "SQLite database lock"),
+    RETRIED_LOCK("sqlite3_exec", "SQLite database lock"),
+    RETRIED_LOCK("sqlite3_prepare*", "SQLite database lock"),
+    RETRIED_LOCK("sqliteDefaultBusyCallback", "SQLite database lock"),
     /* Go parks goroutines, not threads, on its sync.Mutex: only the runtime's own lock shows. */
     RUNTIME_LOCK("runtime.lock2", "Go runtime lock"),
     ROLE("runtime.sysmon", ROLE_MONITOR),

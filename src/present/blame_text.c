@@ -5,7 +5,7 @@
 #include "present/legend.h"
 #include "present/report_layout.h"
 
-enum { CAUSE_COLUMNS = 6 };
+enum { CAUSE_COLUMNS = 6, MINOR_PART = 10 };
 enum { MAX_CAUSES = 10, MAX_PARTS = 3, MAX_WAITS = 4, MAX_LINKS = 5, NOTABLE_PERCENT = 4 };
 
 static char *describe_chain(const BlamedCause *cause)
@@ -45,8 +45,9 @@ static char *describe_part(const Blame *blame, const BlamedCause *cause, const B
     GString *text = g_string_new(NULL);
     bool has_other_process = false;
     for (guint i = 0; thread && i < cause->parts->len && !has_other_process; i++) {
-        ThreadId other = ((const BlamePart *)cause->parts->pdata[i])->thread;
-        has_other_process = other != NO_THREAD && model_thread(model, other)->pid != thread->pid;
+        const BlamePart *other = cause->parts->pdata[i];
+        has_other_process = other->thread != NO_THREAD && other->ns > part->ns / MINOR_PART &&
+                            model_thread(model, other->thread)->pid != thread->pid;
     }
     if (has_other_process && thread->pid != NO_TID)
         g_string_printf(text, "%s (%d)", command_in_words(thread), thread->pid);

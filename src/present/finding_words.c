@@ -3,117 +3,9 @@
 #include "base/intern.h"
 #include "base/units.h"
 #include "present/legend.h"
-#include "present/short_name.h"
 #include "query/focus.h"
 
-enum { NAME_COLUMNS = 60, PATH_COLUMNS = 44, COMMAND_COLUMNS = 60, MIN_REPEATS = 2 };
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash && slash[1] ? slash + 1 : path;
-}
-
-static const char *fitted(const char *name, int columns)
-{
-    g_autofree char *valid = g_utf8_make_valid(name, -1);
-    g_autofree char *fit = fit_name(short_name(valid), columns);
-    return intern_string(fit);
-}
-
-/* A long path keeps its last components. */
-static const char *short_path(const char *path)
-{
-    if (strlen(path) <= PATH_COLUMNS)
-        return path;
-    const char *slash = strchr(path + strlen(path) - PATH_COLUMNS, '/');
-    return slash ? intern_printf("...%s", slash) : fitted(base_name(path), PATH_COLUMNS);
-}
-
-const char *code_in_words(Code code)
-{
-    if (!code.function)
-        return NULL;
-    const char *function = fitted(code.function, NAME_COLUMNS);
-    if (!code.file)
-        return function;
-    const char *file = fitted(base_name(code.file), PATH_COLUMNS);
-    return code.line ? intern_printf("%s (%s:%u)", function, file, code.line)
-                     : intern_printf("%s (%s)", function, file);
-}
-
-static const char *lock_in_words(const char *name)
-{
-    if (!name)
-        return intern_string("a lock");
-    if (name[0] == '/')
-        return intern_printf("the lock on %s", short_path(name));
-    bool says_what_it_is = strcmp(name, "GIL") == 0 || strstr(name, " lock") ||
-                           strstr(name, "monitor") || strstr(name, "mutex ");
-    return intern_printf("the %s%s", says_what_it_is ? "" : "lock ", fitted(name, NAME_COLUMNS));
-}
-
-const char *site_in_words(const WaitGraph *graph, WaitSiteId id)
-{
-    WaitSite site = graph_site(graph, id);
-    Resource resource = graph_resource(graph, id);
-    if (site.kind == WAIT_LOCK)
-        return lock_in_words(resource.name);
-    if (!resource.name || site.kind == WAIT_LIMIT)
-        return NULL;
-    const char *name = short_path(resource.name);
-    if (site.kind == WAIT_PAGE_FAULT)
-        return intern_printf("page faults on %s", name);
-    if (resource.kind == RESOURCE_FILE && site.call)
-        return intern_printf("%s of %s", site.call, name);
-    if (resource.kind == RESOURCE_PIPE)
-        return intern_printf("%s%s%s", site.kind == WAIT_WRITE ? "room in " : "",
-                             name[0] == '/' || name[0] == '.' ? "the pipe " : "", name);
-    return resource.kind == RESOURCE_CHILD ? fitted(resource.name, COMMAND_COLUMNS)
-                                           : intern_string(name);
-}
-
-/* Folders and then options are left out until it fits: what is left tells the steps apart. */
-static const char *short_command(const char *command)
-{
-    g_auto(GStrv) words = g_strsplit(command, " ", -1);
-    g_autoptr(GString) all = g_string_new(NULL);
-    g_autoptr(GString) operands = g_string_new(NULL);
-    for (char **word = words; *word; word++) {
-        bool is_option = word != words && **word == '-';
-        const char *text = is_option || strstr(*word, "://") ? *word : base_name(*word);
-        g_string_append_printf(all, "%s%s", word == words ? "" : " ", text);
-        if (!is_option || strcmp(text, "-c") == 0 || strcmp(text, "-o") == 0)
-            g_string_append_printf(operands, "%s%s", word == words ? "" : " ", text);
-    }
-    GString *text = all->len <= COMMAND_COLUMNS ? all : operands;
-    g_autofree char *valid = g_utf8_make_valid(text->str, -1);
-    if (g_utf8_strlen(valid, -1) <= COMMAND_COLUMNS)
-        return intern_string(valid);
-    return intern_printf("%.*s...", (int)(g_utf8_offset_to_pointer(valid, COMMAND_COLUMNS) - valid),
-                         valid);
-}
-
-const char *command_in_words(const Thread *thread)
-{
-    return thread->command ? short_command(thread->command) : thread->name;
-}
-
-/* A compiler's driver is the step, and not the compiler that it spends its life waiting for. */
-const char *step_in_words(const Model *model, const Thread *thread, const Thread *root)
-{
-    const Thread *step = thread;
-    int64_t life = thread->end - thread->start;
-    while (step->parent != NO_THREAD) {
-        const Thread *parent = model_thread(model, step->parent);
-        if (parent->pid == root->pid || !parent->command || !parent->born ||
-            (parent->pid != step->pid &&
-             (parent->first_exec < 0 || (parent->end - parent->start) / 3 * 2 > life)))
-            break;
-        step = parent;
-    }
-    return command_in_words(step);
-}
+enum { MIN_REPEATS = 2 };
 
 typedef struct {
     GString *out;
@@ -122,6 +14,7 @@ typedef struct {
     const Change *change;
     const Thread *subject;
     Verbosity verbosity;
+    bool has_via; /* it begins with the wait that led to the cause */
 } Sentence;
 
 static const Thread *thread_of(const Sentence *sentence, ThreadId id)
@@ -140,25 +33,51 @@ static void add_code(const Sentence *sentence, Code code)
         g_string_append_printf(sentence->out, ", in %s", code_in_words(code));
 }
 
-static void add_repeats(const Sentence *sentence, uint64_t count, int64_t typical)
+/* "49 times 42 ms" is said only where the product is near the whole. */
+static void add_repeats(const Sentence *sentence, uint64_t count, int64_t typical, int64_t ns)
 {
-    if (count >= MIN_REPEATS)
-        g_string_append_printf(sentence->out, ", %s times %s", format_count(count).text,
-                               format_duration(typical).text);
+    double product = (double)count * (double)typical;
+    if (count < MIN_REPEATS || product > 1.4 * (double)ns || product < (double)ns / 20)
+        return;
+    g_string_append_printf(sentence->out, ", %s times%s %s", format_count(count).text,
+                           product < (double)ns / 2 ? ", typically" : "",
+                           format_duration(typical).text);
 }
 
-static void add_resources(const Sentence *sentence, const char *joint)
+static void add_own_repeats(const Sentence *sentence)
 {
     const Finding *finding = sentence->finding;
+    add_repeats(sentence, finding->count, finding->part->times.p50_ns, finding->counted_ns);
+}
+
+/* Returns whether there was anything to name. */
+static bool add_resources(const Sentence *sentence, const char *joint)
+{
+    const Finding *finding = sentence->finding;
+    GString *out = sentence->out;
     const char *first = site_in_words(sentence->graph, finding->site);
-    if (!first || finding->site_ns < finding->ns / 4)
-        return;
-    g_string_append_printf(sentence->out, "%s%s", joint, first);
-    if (finding->second_site && sentence->verbosity == WORDS_FULL)
-        g_string_append_printf(
-            sentence->out, " and %s",
-            fitted(base_name(graph_resource(sentence->graph, finding->second_site).name),
-                   PATH_COLUMNS));
+    if (first && finding->site_ns >= finding->ns / 4) {
+        g_string_append_printf(out, "%s%s", joint, first);
+        Resource second = graph_resource(sentence->graph, finding->second_site);
+        if (second.name && sentence->verbosity == WORDS_FULL)
+            g_string_append_printf(out, " and %s",
+                                   second.kind == RESOURCE_FILE ? file_in_words(second.name)
+                                                                : path_in_words(second.name));
+        return true;
+    }
+    if (!finding->call || finding->call_ns < finding->ns / 4)
+        return false;
+    bool on_files = finding->files > 1 && finding->call_kind != WAIT_UNKNOWN;
+    if (!on_files && finding->cause->kind != CAUSE_CPU && finding->cause->kind != CAUSE_DISK)
+        return false;
+    g_string_append_printf(out, "%s%s", joint, finding->call);
+    if (on_files)
+        g_string_append_printf(out, " %s %s files",
+                               finding->call_kind == WAIT_PAGE_FAULT ? "on" : "of",
+                               format_count(finding->files).text);
+    if (on_files && finding->folder)
+        g_string_append_printf(out, " under %s", path_in_words(finding->folder));
+    return true;
 }
 
 static bool is_io(const Sentence *sentence)
@@ -204,21 +123,39 @@ static void describe_computing(const Sentence *sentence)
     }
 }
 
+static void add_affinity(const Sentence *sentence, const Thread *waiter)
+{
+    uint32_t cpus = model_trace(graph_model(sentence->graph))->cpus;
+    uint32_t allowed = 0;
+    for (uint32_t cpu = 0; cpu < cpus; cpu++)
+        allowed += thread_may_run_on(waiter, cpu);
+    if (allowed < cpus)
+        g_string_append_printf(sentence->out, "; it is pinned to %u of the %u CPUs", allowed, cpus);
+}
+
 static void describe_queueing(const Sentence *sentence)
 {
     const Finding *finding = sentence->finding;
-    const char *holder = finding->cause->name;
-    if (holder == label_name(LABEL_IDLE) && finding->cause_ns > finding->kind_ns / 2) {
-        g_string_append(sentence->out, cause_in_words(CAUSE_RUNQUEUE, holder));
-        add_repeats(sentence, finding->part->times.count, finding->part->times.p50_ns);
+    const char *name = finding->cause->name;
+    if (name == label_name(LABEL_IDLE) && finding->cause_ns > finding->kind_ns / 2) {
+        g_string_append(sentence->out, cause_in_words(CAUSE_RUNQUEUE, name));
+        add_repeats(sentence, finding->part->times.count, finding->part->times.p50_ns,
+                    finding->part->ns);
         g_string_append(sentence->out, ", with no CPU short");
         return;
     }
     g_string_append(sentence->out, legend[CAUSE_RUNQUEUE].heading);
-    if (!is_label(holder))
+    const Thread *holder = thread_of(sentence, finding->part->thread);
+    const Thread *waiter = thread_of(sentence, finding->waiter);
+    if (!is_label(name))
         g_string_append_printf(
             sentence->out, ", %sheld by %s",
-            percent_of(finding->cause_ns, finding->kind_ns) < 90 ? "most often " : "", holder);
+            percent_of(finding->cause_ns, finding->kind_ns) < 90 ? "most often " : "", name);
+    if (holder && waiter && holder->name == name && holder != waiter &&
+        is_same_process(holder, waiter))
+        g_string_append(sentence->out, ", another of its own threads");
+    if (waiter)
+        add_affinity(sentence, waiter);
 }
 
 /* What it waited in: its own code, else the library's or the kernel's function. */
@@ -231,22 +168,73 @@ static void add_place(const Sentence *sentence, bool has_call)
         add_code(sentence, (Code){finding->cause->function});
 }
 
+static bool is_timeout(const WaitGraph *graph, const Finding *finding)
+{
+    WaitKind kind = graph_site(graph, finding->part->site).kind;
+    return finding->cause->kind == CAUSE_TIMER && (kind == WAIT_POLL || kind == WAIT_CONDITION);
+}
+
+static bool is_unanswered(const WaitGraph *graph, const Finding *finding)
+{
+    return is_timeout(graph, finding) &&
+           graph_resource(graph, finding->part->site).kind == RESOURCE_SOCKET;
+}
+
+static void describe_goroutines(const Sentence *sentence)
+{
+    g_string_append(sentence->out, "all goroutines waiting, until a timer fired");
+    add_own_repeats(sentence);
+    if (sentence->finding->code.function)
+        g_string_append_printf(sentence->out, ", the last of them in %s",
+                               code_in_words(sentence->finding->code));
+    g_string_append(sentence->out, "; goroutines' own waits, as for a mutex, are not visible");
+}
+
+/* Computing, sleeping or being stopped. Returns whether that says all that there is to say. */
+static bool describe_doing(const Sentence *sentence, bool is_named)
+{
+    GString *out = sentence->out;
+    const Finding *finding = sentence->finding;
+    CauseKind kind = finding->cause->kind;
+    const Thread *thread = thread_of(sentence, finding->thread);
+    if (thread && thread->role == ROLE_GO_SCHEDULER && kind == CAUSE_TIMER) {
+        describe_goroutines(sentence);
+        return true;
+    }
+    const char *doer = is_named ? "" : name_of_doer(sentence);
+    g_string_append(out, doer);
+    if (kind == CAUSE_CPU && thread && *doer && doer == thread_group_name(thread, ""))
+        return true;
+    const char *doing = legend[kind].after_name;
+    if (is_unanswered(sentence->graph, finding))
+        doing = intern_printf(" waiting for %s until it timed out",
+                              site_in_words(sentence->graph, finding->part->site));
+    else if (is_timeout(sentence->graph, finding))
+        doing = " waiting for a timeout";
+    g_string_append(out, doing + is_named);
+    const char *stopper = graph_site(sentence->graph, finding->part->site).call;
+    if (kind == CAUSE_STOPPED && stopper)
+        g_string_append_printf(out, " by %s %s", strcmp(stopper, "freezer") ? "a" : "the", stopper);
+    if (kind == CAUSE_CPU)
+        describe_computing(sentence);
+    return kind == CAUSE_CPU;
+}
+
 /* `is_named`: the sentence has just named whose doing it is. */
 static void describe_cause(const Sentence *sentence, bool is_named)
 {
     GString *out = sentence->out;
     const Finding *finding = sentence->finding;
     const BlamedCause *cause = finding->cause;
-    const Thread *thread = thread_of(sentence, finding->thread);
     const Legend *words = &legend[cause->kind];
-    WaitSite site = graph_site(sentence->graph, finding->part->site);
     gsize start = out->len;
     switch (cause->kind) {
     case CAUSE_RUNQUEUE:
         describe_queueing(sentence);
         return;
     case CAUSE_UNKNOWN:
-        g_string_append_printf(out, "spent in a way that the trace cannot tell: %s",
+        g_string_append_printf(out, "%s in a way that the trace cannot tell: %s",
+                               sentence->has_via ? "held up" : "spent",
                                cause_in_words(cause->kind, cause->name) +
                                    strlen(words->before_name));
         add_resources(sentence, ", waiting for ");
@@ -255,28 +243,8 @@ static void describe_cause(const Sentence *sentence, bool is_named)
     case CAUSE_CPU:
     case CAUSE_TIMER:
     case CAUSE_STOPPED:
-        if (thread && thread->role == ROLE_GO_SCHEDULER && cause->kind == CAUSE_TIMER) {
-            g_string_append(out, "all goroutines waiting, until a timer fired");
-            add_repeats(sentence, finding->count, finding->part->times.p50_ns);
-            if (finding->code.function)
-                g_string_append_printf(out, ", the last of them in %s",
-                                       code_in_words(finding->code));
-            g_string_append(out, "; goroutines' own waits, as for a mutex, are not visible");
+        if (describe_doing(sentence, is_named))
             return;
-        }
-        const char *doer = is_named ? "" : name_of_doer(sentence);
-        if (cause->kind == CAUSE_CPU && thread && doer == thread_group_name(thread, "") && *doer) {
-            g_string_append(out, doer);
-            return;
-        }
-        bool timed_out =
-            cause->kind == CAUSE_TIMER && (site.kind == WAIT_POLL || site.kind == WAIT_CONDITION);
-        g_string_append_printf(out, "%s%s", doer,
-                               (timed_out ? " waiting for a timeout" : words->after_name) +
-                                   is_named);
-        if (cause->kind == CAUSE_STOPPED && site.call)
-            g_string_append_printf(out, " by %s %s", strcmp(site.call, "freezer") ? "a" : "the",
-                                   site.call);
         break;
     case CAUSE_NETWORK:
         g_string_append(out, words->heading);
@@ -287,7 +255,7 @@ static void describe_cause(const Sentence *sentence, bool is_named)
                                lock_in_words(is_label(cause->name) ? NULL : cause->name));
         break;
     case CAUSE_INTERRUPT:
-        if (!thread) {
+        if (finding->thread == NO_THREAD) {
             g_string_append_printf(out, "taken by the interrupt handler %s", cause->name);
             break;
         }
@@ -297,17 +265,14 @@ static void describe_cause(const Sentence *sentence, bool is_named)
         if (cause->kind != CAUSE_LIMIT)
             add_resources(sentence, ", for ");
     }
-    if (cause->kind == CAUSE_CPU) {
-        describe_computing(sentence);
-        return;
-    }
-    if (!is_named && sentence->verbosity == WORDS_FULL)
-        add_repeats(sentence, finding->count, finding->part->times.p50_ns);
+    if (!sentence->has_via && sentence->verbosity == WORDS_FULL)
+        add_own_repeats(sentence);
     const char *waiter = cause->chain->len ? cause->chain->pdata[cause->chain->len - 1] : NULL;
     if (!is_named && waiter && waiter != sentence->subject->name && cause->kind != CAUSE_DEVICE &&
-        !strstr(out->str + start, waiter))
+        !strstr(out->str + start, waiter) && !strchr(out->str + start, '*'))
         g_string_append_printf(out, ", through %s", waiter);
-    add_place(sentence, site.resource != 0);
+    WaitSite site = graph_site(sentence->graph, finding->part->site);
+    add_place(sentence, site.resource != 0 || cause->kind == CAUSE_STOPPED);
 }
 
 /* The disk, the kernel's work and getting going again, all for one file. */
@@ -317,11 +282,13 @@ static void describe_io(const Sentence *sentence, bool is_named)
     const Thread *thread = thread_of(sentence, finding->thread);
     if (!is_named && thread && thread->command && !is_same_process(thread, sentence->subject))
         g_string_append_printf(sentence->out, "%s ", thread->name);
-    add_resources(sentence, "in ");
+    if (!add_resources(sentence, "in "))
+        g_string_append(sentence->out, "in file I/O");
     if (finding->cause->kind == CAUSE_DISK) {
         g_string_append_printf(sentence->out, ", %s",
                                cause_in_words(CAUSE_DISK, finding->cause->name));
-        add_repeats(sentence, finding->count, finding->part->times.p50_ns);
+        if (!sentence->has_via)
+            add_own_repeats(sentence);
     }
     add_place(sentence, true);
 }
@@ -329,8 +296,7 @@ static void describe_io(const Sentence *sentence, bool is_named)
 static const char *name_with_pid(const Thread *thread, const Thread *waiter)
 {
     if (!is_same_process(thread, waiter))
-        return intern_printf("%s (%d)", thread_full_name(thread),
-                             thread->pid == NO_TID ? thread->tid : thread->pid);
+        return process_in_words(thread);
     return thread->name == waiter->name ? intern_string("another thread") : thread->name;
 }
 
@@ -346,7 +312,7 @@ static bool describe_via(const Sentence *sentence)
     if (waiter->name != sentence->subject->name)
         g_string_append_printf(out, "%s ", waiter->name);
     g_string_append_printf(out, "waiting for %s", site_in_words(sentence->graph, via->site));
-    add_repeats(sentence, via->times.count, via->times.p50_ns);
+    add_repeats(sentence, via->times.count, via->times.p50_ns, via->ns);
     if (is_lock && sentence->verbosity == WORDS_FULL)
         add_code(sentence, via->code);
     if (is_lock && via->waiters > 1)
@@ -369,27 +335,28 @@ void describe_finding(GString *out, const WaitGraph *graph, const Finding *findi
     Sentence sentence = {out, graph, finding, change, subject, verbosity};
     const BlamedWait *via = finding->via;
     ResourceKind passed = via ? graph_resource(graph, via->site).kind : RESOURCE_NONE;
-    bool is_worth_naming =
+    sentence.has_via =
         via && via->waiter != NO_THREAD && finding->cause->kind != CAUSE_LOCK &&
         finding->cause->name != label_name(LABEL_IDLE) &&
         (graph_site(graph, via->site).kind == WAIT_LOCK || passed == RESOURCE_SOCKET ||
          (passed == RESOURCE_PIPE && graph_resource(graph, via->site).name[0] == '/'));
-    bool is_named = is_worth_naming && describe_via(&sentence);
+    bool is_named = sentence.has_via && describe_via(&sentence);
     (is_io(&sentence) ? describe_io : describe_cause)(&sentence, is_named);
 }
 
 const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, const Change *change)
 {
-    WaitSite site = graph_site(graph, finding->site);
     int64_t typical = finding->part->times.p50_ns;
     if (change->kind == ANY_CAUSE)
-        return site.kind == WAIT_SYNC         ? "Not syncing, as by batching the writes,"
-               : site.kind == WAIT_PAGE_FAULT ? "Having it in memory"
-                                              : "Avoiding that I/O";
+        return finding->call_kind == WAIT_SYNC         ? "Not syncing, as by batching the writes,"
+               : finding->call_kind == WAIT_PAGE_FAULT ? "Having it in memory"
+                                                       : "Avoiding that I/O";
     if (change->name == label_name(LABEL_IDLE))
         return "Fewer hand-overs, or one CPU for both sides,";
     if (change->kind == CAUSE_CPU && g_strcmp0(change->name, "garbage collection") == 0)
         return "Halving that, as a larger heap may,";
+    if (change->kind == CAUSE_TIMER && is_timeout(graph, finding))
+        return is_unanswered(graph, finding) ? "A prompt answer" : "Not waiting";
     if (change->kind == CAUSE_INTERRUPT && finding->thread == NO_THREAD)
         return "Moving it to another CPU";
     /* Linux delays an acknowledgement by 40 ms, and Nagle's algorithm waits for it. */
@@ -398,21 +365,4 @@ const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, cons
         return "That is how long a delayed ACK holds up Nagle's algorithm: try TCP_NODELAY. An "
                "instant reply";
     return legend[change->kind].remedy;
-}
-
-const char *change_in_words(const Change *change)
-{
-    static const char *const targets[] = {[TARGET_THREADS] = "all time of",
-                                          [TARGET_COMMAND] = "the command",
-                                          [TARGET_RESOURCE] = "the waits for",
-                                          [TARGET_FUNCTION] = "the time in"};
-    if (change->target == TARGET_CAUSE ||
-        (change->target == TARGET_THREADS && change->kind != ANY_CAUSE))
-        return change->name ? intern_printf("%s %s", cause_kind_name(change->kind), change->name)
-                            : cause_kind_name(change->kind);
-    const char *name = change->target == TARGET_RESOURCE ? short_path(change->matched)
-                                                         : fitted(change->matched, NAME_COLUMNS);
-    return change->kind == ANY_CAUSE ? intern_printf("%s %s", targets[change->target], name)
-                                     : intern_printf("%s: %s %s", cause_kind_name(change->kind),
-                                                     targets[change->target], name);
 }

@@ -1,6 +1,7 @@
 /* A finding in plain words. Names are as the trace has them: escape the result like any name. */
 #pragma once
 
+#include "present/name_words.h"
 #include "query/finding.h"
 
 typedef enum { WORDS_FULL, WORDS_BRIEF } Verbosity;
@@ -11,17 +12,5 @@ typedef enum { WORDS_FULL, WORDS_BRIEF } Verbosity;
 void describe_finding(GString *out, const WaitGraph *graph, const Finding *finding,
                       const Change *change, const Thread *subject, Verbosity verbosity);
 
-/* The rest are interned. */
-
-/* The subject of "would save": "A free disk". */
+/* The subject of "would save": "A free disk". Interned or constant. */
 const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, const Change *change);
-/* What a change matched: "disk 254:0", "the function legacy_lookup". */
-const char *change_in_words(const Change *change);
-/* "render (App.java:3)"; NULL if there is no function. */
-const char *code_in_words(Code code);
-/* "the lock on app.lock", "fdatasync of app.db"; NULL if the site tells nothing. */
-const char *site_in_words(const WaitGraph *graph, WaitSiteId site);
-/* Its command line, shortened; or else its name. */
-const char *command_in_words(const Thread *thread);
-/* The command line of the step of a build or a script that the thread works for, shortened. */
-const char *step_in_words(const Model *model, const Thread *thread, const Thread *root);

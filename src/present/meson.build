@@ -15,6 +15,7 @@ sources += files(
   'info.c',
   'json.c',
   'legend.c',
+  'name_words.c',
   'report_json.c',
   'report_layout.c',
   'report_text.c',

@@ -94,6 +94,22 @@ static bool describe_idle_cpus(GString *out, const Report *report)
     return true;
 }
 
+/* What a lock's holder does may have to be done. Doing it outside the lock is then the fix. */
+static void add_saving_without_lock(GString *out, const Report *report)
+{
+    const BlamedWait *via = report->lead.via;
+    int64_t elapsed = report->blame->elapsed;
+    for (guint i = 0;
+         via && report->remedy->change->kind != CAUSE_LOCK && i < report->remedies->len; i++) {
+        const Remedy *other = &g_array_index(report->remedies, Remedy, i);
+        int64_t saving = elapsed - other->prediction.elapsed;
+        if (other->change->kind == CAUSE_LOCK && other->finding.via == via &&
+            saving > (elapsed - report->remedy->prediction.elapsed) / 3)
+            g_string_append_printf(out, "; not holding the lock meanwhile, %s",
+                                   format_duration(saving).text);
+    }
+}
+
 static char *compose(const Report *report, Verbosity verbosity)
 {
     if (report->vm)
@@ -115,6 +131,10 @@ static char *compose(const Report *report, Verbosity verbosity)
     if (report->remedy) {
         g_string_append_printf(out, " %s", remedy_in_words(graph, lead, change));
         describe_saving(out, report, report->remedy);
+        gsize length = out->len;
+        add_saving_without_lock(out, report);
+        if (out->len >= MAX_VERDICT)
+            g_string_truncate(out, length);
         g_string_append_c(out, '.');
     }
     return g_string_free(out, false);

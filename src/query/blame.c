@@ -54,7 +54,10 @@ static void take_wait(void *data, const FollowedWait *followed, int64_t ns)
     histogram_add(&tally->lengths, ns);
     add_wait_share(blame, index, SHARE_WAITER, followed->waiter, ns);
     add_wait_share(blame, index, SHARE_HOLDER, followed->waker, ns);
-    add_wait_share(blame, index, SHARE_CODE, followed->stack, ns);
+    bool is_lock = graph_site(blame->graph, followed->site).kind == WAIT_LOCK;
+    add_wait_share(
+        blame, index, SHARE_CODE,
+        is_lock ? caller_of_lock(blame->builder->codes, followed->stack) : followed->stack, ns);
     add_wait_share(blame, index, SHARE_RELEASE, followed->waker_stack, ns);
 }
 

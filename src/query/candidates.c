@@ -48,12 +48,47 @@ static const char *group_of(const Search *search, const BlamedCause *cause)
                                : thread_group_name(thread_of(search, thread), cause->name);
 }
 
+/* A thread's time in the sort of stretch that causes of this kind are made of. */
+static int64_t time_of_kind(const Search *search, const Thread *thread, CauseKind kind)
+{
+    if (kind == CAUSE_CPU)
+        return thread->ns[STATE_RUNNING];
+    const History *history = graph_history(search->blame->graph);
+    int64_t ns = 0;
+    for (uint32_t index = 0; index < history_count(history, thread->id); index++) {
+        Interval wait = history_interval(history, thread->id, index);
+        if (wait.wake == (kind == CAUSE_TIMER ? WAKE_TIMER : WAKE_NETWORK))
+            ns += wait.end - wait.start;
+    }
+    return ns;
+}
+
+/* The path takes in only the thread of a pool that ended last, though the others did as much. */
+static bool has_like_sibling(const Search *search, const BlamedCause *cause)
+{
+    ThreadId id = ((const BlamePart *)cause->parts->pdata[0])->thread;
+    const char *group = group_of(search, cause);
+    if (group == cause->name)
+        return false;
+    const Thread *thread = thread_of(search, id);
+    int64_t own = time_of_kind(search, thread, cause->kind);
+    for (ThreadId other = 0; other < model_thread_count(graph_model(search->blame->graph));
+         other++) {
+        const Thread *sibling = thread_of(search, other);
+        if (sibling->name != cause->name && sibling->parent == thread->parent &&
+            g_pattern_match_simple(group, sibling->name) &&
+            is_nearly_all(time_of_kind(search, sibling, cause->kind), own))
+            return true;
+    }
+    return false;
+}
+
 /* The threads of a pool are one cause, however little each of them did. */
 static void add_groups(Search *search, GHashTable *grouped)
 {
     typedef struct {
         int64_t ns, largest;
-        bool is_housekeeping;
+        bool is_one_cause; /* even if one thread has nearly all of its time on the path */
     } Group;
     g_auto(KeyedArray) groups;
     keyed_array_init(&groups, sizeof(uint64_t[2]), sizeof(Group));
@@ -69,18 +104,31 @@ static void add_groups(Search *search, GHashTable *grouped)
         Group *group = keyed_array_at(&groups, Group, group_index[i]);
         group->ns += cause->ns;
         group->largest = MAX(group->largest, cause->ns);
-        group->is_housekeeping = name != cause->name && !strchr(name, '*');
+        group->is_one_cause |= name != cause->name &&
+                               (!strchr(name, '*') ||
+                                (is_notable(search, cause->ns) && has_like_sibling(search, cause)));
     }
     for (guint i = 0; i < causes->len; i++) {
         const BlamedCause *cause = causes->pdata[i];
         const Group *group = keyed_array_at(&groups, Group, group_index[i]);
         if (!is_notable(search, group->ns) ||
-            (is_nearly_all(group->largest, group->ns) && !group->is_housekeeping))
+            (is_nearly_all(group->largest, group->ns) && !group->is_one_cause))
             continue;
         g_hash_table_add(grouped, (void *)cause);
         if (cause->ns == group->largest)
             add(search, cause->kind, TARGET_THREADS, group_of(search, cause));
     }
+}
+
+/* The first waits of a thread that joins a recording have no stacks, and may be in any function. */
+static int64_t time_without_code(const BlamedCause *cause)
+{
+    int64_t ns = 0;
+    for (guint i = 0; i < cause->parts->len; i++) {
+        const BlamePart *part = cause->parts->pdata[i];
+        ns += part->code.function ? 0 : part->ns;
+    }
+    return ns;
 }
 
 /* Sleeps and requests in different places are different decisions, so the largest stands alone. */
@@ -96,7 +144,7 @@ static bool add_largest_part(Search *search, const BlamedCause *cause, const Fin
         {TARGET_RESOURCE, graph_resource(search->blame->graph, finding->site).name,
          finding->site_ns},
         {TARGET_COMMAND, command, finding->command_ns},
-        {TARGET_FUNCTION, finding->code.function, finding->code_ns},
+        {TARGET_FUNCTION, finding->code.function, finding->code_ns + time_without_code(cause)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (parts[i].name && parts[i].ns > cause->ns / 2 &&
@@ -112,15 +160,15 @@ static bool add_largest_part(Search *search, const BlamedCause *cause, const Fin
 static void add_file(Search *search, const Finding *finding)
 {
     const WaitGraph *graph = search->blame->graph;
-    WaitSite site = graph_site(graph, finding->site);
     Resource file = graph_resource(graph, finding->site);
     if (file.kind != RESOURCE_FILE)
         return;
-    bool by_call = site.call && site.kind != WAIT_PAGE_FAULT &&
-                   (site.kind == WAIT_SYNC || !is_nearly_all(finding->site_ns, finding->ns));
-    if (by_call || finding->site_ns > finding->ns / 2)
-        add(search, ANY_CAUSE, by_call ? TARGET_FUNCTION : TARGET_RESOURCE,
-            by_call ? site.call : file.name);
+    bool has_call = finding->call && finding->call_kind != WAIT_PAGE_FAULT;
+    if (has_call &&
+        (finding->call_kind == WAIT_SYNC || !is_nearly_all(finding->site_ns, finding->ns)))
+        add(search, ANY_CAUSE, TARGET_FUNCTION, finding->call);
+    else if (finding->site_ns > finding->ns / 2)
+        add(search, ANY_CAUSE, TARGET_RESOURCE, file.name);
 }
 
 static void add_cause(Search *search, const BlamedCause *cause)
@@ -133,17 +181,21 @@ static void add_cause(Search *search, const BlamedCause *cause)
         add(search, cause->kind, TARGET_CAUSE, cause->name);
 }
 
-/* Whoever holds a CPU, the remedy is the same. But an idle CPU is not one that somebody holds. */
+/* Whoever holds a CPU, the remedy is the same. But an idle CPU is not one that somebody holds, and
+ * the recorder is no part of the problem that it was started for. */
 static void add_run_queues(Search *search)
 {
     int64_t idle = 0;
+    int64_t held = 0;
+    int64_t by_recorder = 0;
     for (guint i = 0; i < search->blame->causes->len; i++) {
         const BlamedCause *cause = search->blame->causes->pdata[i];
-        idle +=
-            cause->kind == CAUSE_RUNQUEUE && cause->name == label_name(LABEL_IDLE) ? cause->ns : 0;
+        if (cause->kind == CAUSE_RUNQUEUE)
+            *(cause->name == label_name(LABEL_IDLE)      ? &idle
+              : g_str_has_prefix(cause->name, "whywait") ? &by_recorder
+                                                         : &held) += cause->ns;
     }
-    int64_t held = blame_kind_ns(search->blame, CAUSE_RUNQUEUE) - idle;
-    if (is_notable(search, held + idle))
+    if (is_notable(search, held + idle) && held + idle > by_recorder)
         add(search, CAUSE_RUNQUEUE, TARGET_CAUSE, held >= idle ? NULL : label_name(LABEL_IDLE));
 }
 

@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CodeFinder, code_finder_free)
 
 /* As stack_own_frame(). */
 StackId own_frame_of(CodeFinder *finder, StackId stack);
+/* The stack of a wait for a lock, up to the code that asked for it: a program's own locks have
+ * frames of their own inside that. */
+StackId caller_of_lock(CodeFinder *finder, StackId stack);
 /* The innermost frame that is the program's own. */
 Code code_of(CodeFinder *finder, StackId stack);
 /* The function that a reader would call the one that waited: the program's own, else a library's,

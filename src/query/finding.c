@@ -1,6 +1,8 @@
 #include "query/finding.h"
 
+#include "base/intern.h"
 #include "base/keyed_array.h"
+#include "query/hot_function.h"
 
 /* Time by some key, with an entry to stand for each. */
 typedef struct {
@@ -12,6 +14,8 @@ typedef enum {
     BY_CAUSE,
     BY_VIA,
     BY_RESOURCE,
+    BY_CALL,
+    BY_WAITER,
     BY_PART,
     BY_COMMAND,
     BY_PROCESS,
@@ -58,79 +62,92 @@ static WaitSiteId site_of(const WaitGraph *graph, const BlameEntry *entry)
     return graph_resource(graph, entry->via_site).kind == RESOURCE_FILE ? entry->via_site : 0;
 }
 
-typedef struct {
-    int64_t ns;
-    double depth; /* from the outermost frame, weighted by time */
-    const BlameEntry *counted;
-    Code code;
-} Function;
-
-static bool is_entry_point(const char *function)
+/* A sample in the kernel has a site only where it works on a file, but its stack tells the rest. */
+static const char *call_of(const WaitGraph *graph, const BlameEntry *entry)
 {
-    static const char *const names[] = {"main", "<module>", "_start", NULL};
-    return g_strv_contains(names, function) || g_str_has_suffix(function, ".main") ||
-           g_str_has_suffix(function, "::main") || g_str_has_suffix(function, "Main");
-}
-
-static void add_functions(KeyedArray *functions, CodeFinder *codes, const StackTable *stacks,
-                          const BlameEntry *entry)
-{
-    uint32_t depth = 0;
-    for (StackId stack = entry->cause.stack; stack; stack = stack_caller(stacks, stack))
-        depth++;
-    StackId innermost = own_frame_of(codes, entry->cause.stack);
-    for (StackId stack = entry->cause.stack; innermost && stack;
-         stack = stack_caller(stacks, stack)) {
-        depth--;
+    WaitSiteId id = site_of(graph, entry);
+    WaitSite site = graph_site(graph, id ? id : entry->cause.site);
+    if (site.kind == WAIT_PAGE_FAULT)
+        return intern_string(PAGE_FAULTS);
+    if (site.call || entry->cause.kind != CAUSE_CPU)
+        return site.call;
+    const StackTable *stacks = model_trace(graph_model(graph))->stacks;
+    const char *call = NULL;
+    for (StackId stack = entry->cause.stack; stack; stack = stack_caller(stacks, stack)) {
         Frame frame = stack_frame(stacks, stack);
-        if (stack > innermost || frame.language != stack_frame(stacks, innermost).language ||
-            own_frame_of(codes, stack) != stack)
-            continue;
-        Function *function = keyed_array_get(functions, Function, &frame.function);
-        if (function->counted == entry)
-            continue;
-        function->counted = entry;
-        function->ns += entry->ns;
-        function->depth += (double)depth * (double)entry->ns;
-        if (!function->code.function || stack == innermost)
-            function->code = (Code){frame.function, frame.file, frame.line};
+        if (!frame.kernel)
+            break;
+        const char *name = frame.function ? strstr(frame.function, "_sys_") : NULL;
+        if (name && g_str_has_prefix(frame.function, "__"))
+            call = name + strlen("_sys_");
+        else if (g_strcmp0(frame.function, "handle_mm_fault") == 0 ||
+                 g_strcmp0(frame.function, "asm_exc_page_fault") == 0)
+            call = PAGE_FAULTS;
     }
+    return call ? intern_string(call) : NULL;
 }
 
-static const Function *deepest_with(const KeyedArray *functions, int64_t least)
+/* Of the sites of one resource, the one with most of the time, and of `call` if there is one. */
+static WaitSiteId main_site(const WaitGraph *graph, const GPtrArray *entries, Share resource,
+                            const char *call)
 {
-    const Function *deepest = NULL;
-    for (uint32_t i = 0; i < functions->keys.count; i++) {
-        const Function *next = keyed_array_at(functions, Function, i);
-        if (next->ns > least &&
-            (!deepest || next->depth / (double)next->ns > deepest->depth / (double)deepest->ns))
-            deepest = next;
-    }
-    return deepest;
-}
-
-/* The innermost frames are often many and small, and the outermost say nothing. */
-static void find_hot_function(const Blame *blame, const GPtrArray *entries, Finding *finding)
-{
-    const StackTable *stacks = model_trace(graph_model(blame->graph))->stacks;
-    g_autoptr(CodeFinder) codes = code_finder_new(stacks);
-    g_auto(KeyedArray) functions;
-    keyed_array_init(&functions, sizeof(const char *), sizeof(Function));
+    if (!resource.ns)
+        return 0;
+    const char *name = graph_resource(graph, site_of(graph, resource.largest)).name;
+    g_auto(KeyedArray) calls;
+    keyed_array_init(&calls, sizeof(const void *), sizeof(Share));
     for (guint i = 0; i < entries->len; i++) {
         const BlameEntry *entry = entries->pdata[i];
-        if (entry->cause.kind != CAUSE_CPU || !entry->cause.stack)
-            continue;
-        add_functions(&functions, codes, stacks, entry);
-        finding->kernel_ns += stack_frame(stacks, entry->cause.stack).kernel ? entry->ns : 0;
+        if (graph_resource(graph, site_of(graph, entry)).name == name)
+            add_share(&calls, call_of(graph, entry), entry);
     }
-    const Function *hot = deepest_with(&functions, finding->kind_ns / 3 * 2);
-    if (!hot || is_entry_point(hot->code.function))
-        hot = deepest_with(&functions, finding->kind_ns / 4);
-    /* An entry point is worth naming only if the time is its own. */
-    if (hot && is_entry_point(hot->code.function) && finding->code.function != hot->code.function)
-        hot = NULL;
-    finding->code = hot ? hot->code : (Code){0};
-    finding->code_ns = hot ? hot->ns : 0;
+    Share chosen = call ? *keyed_array_get(&calls, Share, &call) : (Share){0};
+    Share largest = take_largest(&calls);
+    return site_of(graph, chosen.ns > largest.ns / 2 ? chosen.largest
+                          : largest.ns               ? largest.largest
+                                                     : resource.largest);
+}
+
+static void describe_files(const WaitGraph *graph, const KeyedArray *resources, Finding *finding)
+{
+    g_auto(KeyedArray) folders;
+    keyed_array_init(&folders, sizeof(const char *), sizeof(int64_t));
+    int64_t total = 0;
+    for (uint32_t i = 0; i < resources->keys.count; i++) {
+        const Share *share = keyed_array_at(resources, Share, i);
+        Resource file = graph_resource(graph, site_of(graph, share->largest));
+        if (file.kind != RESOURCE_FILE)
+            continue;
+        finding->files++;
+        total += share->ns;
+        for (const char *slash = *file.name ? strchr(file.name + 1, '/') : NULL; slash;
+             slash = strchr(slash + 1, '/')) {
+            const char *folder = intern(file.name, slash - file.name);
+            *keyed_array_get(&folders, int64_t, &folder) += share->ns;
+        }
+    }
+    for (uint32_t i = 0; i < folders.keys.count; i++) {
+        const char *folder = *(const char *const *)record_set_at(&folders.keys, i);
+        if (*keyed_array_at(&folders, int64_t, i) > total / 3 * 2 &&
+            (!finding->folder || strlen(folder) > strlen(finding->folder)))
+            finding->folder = folder;
+    }
+}
+
+/* Sleeps in two places have two lengths, so only those in the largest part's are counted. */
+static void count_stretches(const GPtrArray *entries, Finding *finding)
+{
+    Code place = finding->part->code;
+    for (guint i = 0; i < entries->len; i++) {
+        const BlameEntry *entry = entries->pdata[i];
+        Code code = entry->part->code;
+        if (entry->cause.kind == finding->cause->kind &&
+            (entry->cause.kind != CAUSE_TIMER || !code.function || !place.function ||
+             (code.function == place.function && code.line == place.line))) {
+            finding->count += entry->count;
+            finding->counted_ns += entry->ns;
+        }
+    }
 }
 
 static void describe_kind(const Blame *blame, const GPtrArray *entries, KeyedArray *shares,
@@ -141,7 +158,6 @@ static void describe_kind(const Blame *blame, const GPtrArray *entries, KeyedArr
         if (entry->cause.kind != finding->cause->kind)
             continue;
         finding->kind_ns += entry->ns;
-        finding->count += entry->count;
         add_share(&shares[BY_PART], entry->part, entry);
         add_share(&shares[BY_FUNCTION], entry->part->code.function, entry);
         if (entry->cause.thread == NO_THREAD)
@@ -151,6 +167,7 @@ static void describe_kind(const Blame *blame, const GPtrArray *entries, KeyedArr
         add_share(&shares[BY_PROCESS], GINT_TO_POINTER(thread->pid), entry);
     }
     finding->part = take_largest(&shares[BY_PART]).largest->part;
+    count_stretches(entries, finding);
     Share command = take_largest(&shares[BY_COMMAND]);
     finding->thread = command.ns ? command.largest->cause.thread : NO_THREAD;
     finding->command_ns = command.ns;
@@ -179,6 +196,8 @@ static void describe(const Blame *blame, const GPtrArray *entries, KeyedArray *s
         finding->guess = guessed[rule] > guessed[finding->guess] ? rule : finding->guess;
         if (entry->cause.kind != CAUSE_RUNQUEUE || !has_more_than_queues)
             add_share(&shares[BY_CAUSE], entry->total, entry);
+        add_share(&shares[BY_CALL], call_of(blame->graph, entry), entry);
+        add_share(&shares[BY_WAITER], GUINT_TO_POINTER(entry->thread + 1), entry);
         add_share(&shares[BY_VIA], entry->via, entry);
         add_share(&shares[BY_RESOURCE],
                   graph_resource(blame->graph, site_of(blame->graph, entry)).name, entry);
@@ -191,9 +210,18 @@ static void describe(const Blame *blame, const GPtrArray *entries, KeyedArray *s
     finding->cause_ns = cause.ns;
     Share via = take_largest(&shares[BY_VIA]);
     finding->via = via.ns > finding->ns / 2 ? via.largest->via : NULL;
+    Share waiter = take_largest(&shares[BY_WAITER]);
+    finding->waiter = waiter.ns ? waiter.largest->thread : NO_THREAD;
+    Share call = take_largest(&shares[BY_CALL]);
+    if (call.ns) {
+        finding->call = call_of(blame->graph, call.largest);
+        finding->call_ns = call.ns;
+        finding->call_kind = graph_site(blame->graph, site_of(blame->graph, call.largest)).kind;
+    }
+    describe_files(blame->graph, &shares[BY_RESOURCE], finding);
     Share first = take_largest(&shares[BY_RESOURCE]);
     Share second = take_largest(&shares[BY_RESOURCE]);
-    finding->site = first.ns ? site_of(blame->graph, first.largest) : 0;
+    finding->site = main_site(blame->graph, entries, first, finding->call);
     finding->site_ns = first.ns;
     finding->second_site = second.ns > first.ns / 4 ? site_of(blame->graph, second.largest) : 0;
     describe_kind(blame, entries, shares, finding);
@@ -210,7 +238,7 @@ Finding finding_of(const Blame *blame, const Change *change)
     KeyedArray shares[BY_COUNT];
     for (Grouping by = 0; by < BY_COUNT; by++)
         keyed_array_init(&shares[by], sizeof(const void *), sizeof(Share));
-    Finding finding = {.thread = NO_THREAD};
+    Finding finding = {.waiter = NO_THREAD, .thread = NO_THREAD};
     describe(blame, entries, shares, &finding);
     for (Grouping by = 0; by < BY_COUNT; by++)
         keyed_array_clear(&shares[by]);

@@ -4,6 +4,8 @@
 #include "query/blame.h"
 #include "query/change.h"
 
+#define PAGE_FAULTS "page faults"
+
 typedef struct {
     int64_t ns;
     const BlamedCause *cause; /* the largest in it; NULL if it covers nothing */
@@ -15,13 +17,21 @@ typedef struct {
     /* The resources with most of it, whatever its kind; or 0. */
     WaitSiteId site, second_site;
     int64_t site_ns;
+    uint32_t files;     /* how many it is spread over, */
+    const char *folder; /* and the deepest folder that has most of it; interned, or NULL */
+    /* The system call with most of it, or PAGE_FAULTS; interned, or NULL. */
+    const char *call;
+    int64_t call_ns;
+    WaitKind call_kind;
+    ThreadId waiter; /* the thread on the path for most of it */
 
     /* The rest is about its time of the largest cause's kind. */
     int64_t kind_ns;
     int64_t kernel_ns;
     const BlamePart *part; /* the largest */
-    uint64_t count;
-    ThreadId thread; /* of the command with most of it, */
+    uint64_t count;        /* of the stretches in the same place as that part, */
+    int64_t counted_ns;    /* which took this long in all */
+    ThreadId thread;       /* of the command with most of it, */
     int64_t command_ns;
     uint32_t processes; /* out of so many */
     /* Where most of it waited; for computing, the deepest function that has most of it. */

@@ -8,6 +8,7 @@ sources += files(
   'comparison.c',
   'finding.c',
   'focus.c',
+  'hot_function.c',
   'io_totals.c',
   'main_cause.c',
   'path.c',

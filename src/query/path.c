@@ -17,6 +17,7 @@ typedef struct {
     bool for_io;
     bool is_joined;          /* its exit was waited for, and it was not told to stop */
     bool slept_while_needed; /* so its sleeps are no polling for the waiter's work */
+    bool is_nested;          /* in a wait for the same resource, which counts this time already */
 } Link;
 
 typedef struct {
@@ -75,7 +76,7 @@ static void shorten_chain(PathWalker *walker, uint32_t length)
         const Link *link = link_at(walker, depth);
         int64_t ns = link->entered - MAX(link->needed, walker->now);
         visit_of(walker, link->thread)->depth = 0;
-        if (walker->visitor.wait && link->wait.waiter != NO_THREAD && ns > 0)
+        if (walker->visitor.wait && link->wait.waiter != NO_THREAD && ns > 0 && !link->is_nested)
             walker->visitor.wait(walker->visitor.data, &link->wait, ns);
     }
     g_array_set_size(walker->chain, length);
@@ -114,6 +115,10 @@ static void move_to(PathWalker *walker, Link link)
     link.entered = walker->now;
     link.via = active_via(walker, walker->chain->len);
     int rank = link.wait.site ? telling_rank(walker, link.wait.site) : 0;
+    link.is_nested =
+        rank && link.via &&
+        graph_resource(walker->graph, link.wait.site).name ==
+            graph_resource(walker->graph, link_at(walker, link.via - 1)->wait.site).name;
     if (rank &&
         (!link.via || rank >= telling_rank(walker, link_at(walker, link.via - 1)->wait.site)))
         link.via = walker->chain->len + 1;

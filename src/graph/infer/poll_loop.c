@@ -27,6 +27,7 @@ typedef struct {
     uint32_t point,
         point_count; /* the first sync point after the series; those that are in order */
     Series series;
+    const ReplayThread *polled; /* the last child that it was seen to poll */
 } Search;
 
 static int compare_endings(const void *left, const void *right)
@@ -106,6 +107,22 @@ static bool continues_series(const Search *search, const Interval *wait, int64_t
            (search->point == search->point_count || points[search->point].time > wait->start);
 }
 
+/* Takes over a sleep that polled_child.c has explained. */
+static bool polls_child(Search *search, const Interval *wait, uint32_t index)
+{
+    Dependencies *deps = search->deps;
+    Stretch sleep = graph_stretch(deps->graph, wait->thread, index, wait->start, NULL);
+    ReplayThread *child = sleep.cause.rule == RULE_POLL_LOOP ? deps->by_id[sleep.waker] : NULL;
+    if (!child || !replay_exits(child))
+        return false;
+    if (child != search->polled)
+        deps_tie(deps, child, child->thread->end, search->replayed, child->thread->end, IN_ALL);
+    search->polled = child;
+    if (wait->end <= child->thread->end)
+        add_poll_loop(search, (Span){wait->start, wait->end});
+    return true;
+}
+
 static void find_poll_loops(Search *search)
 {
     ReplayThread *replayed = search->replayed;
@@ -117,6 +134,10 @@ static void find_poll_loops(Search *search)
             work += wait.end - wait.start;
         if (!interval_is_off_queue(&wait))
             continue;
+        if (wait.wake == WAKE_TIMER && polls_child(search, &wait, index)) {
+            search->series = (Series){0};
+            continue;
+        }
         bool continues = continues_series(search, &wait, work);
         if (!continues || wait.wake != WAKE_TIMER) {
             if (continues && search->series.are_timeouts && deps_follows(search->deps, &wait))

@@ -69,6 +69,9 @@ static void tag_waits(WaitGraph *graph, ThreadId sleeper, const int64_t *dying, 
             return;
         if (wait.wake != WAKE_THREAD || wait.end < dying[wait.other] || wait.other == sleeper)
             continue;
+        /* To get a lock from a thread that is about to end is not to wait for its end. */
+        if (graph_site(graph, wait.site).kind == WAIT_LOCK)
+            continue;
         const Thread *waker = model_thread(graph->model, wait.other);
         int64_t life = waker->end - waker->start;
         int64_t ns = time_to_stop(graph->history, wait.other, (Span){wait.start, wait.end});
@@ -95,7 +98,9 @@ static void find_killed(WaitGraph *graph)
         const Thread *leader = g_hash_table_lookup(leaders, GINT_TO_POINTER(thread->pid));
         graph_thread(graph, id)->killed =
             leader && leader->exited && thread->exited && !graph_thread(graph, id)->joined &&
-            ABS(leader->end - thread->end) < (thread->end - thread->start) / SHUTDOWN_PART;
+            (leader->end > thread->end
+                 ? time_to_stop(graph->history, leader->id, (Span){thread->end, leader->end})
+                 : thread->end - leader->end) < (thread->end - thread->start) / SHUTDOWN_PART;
     }
 }
 

@@ -28,6 +28,9 @@ enum {
     SLEEP_SPACING = 5, /* intervals from one sleep of a loop to the next, with one preemption */
 };
 
+/* polled_child: that so many sleeps stop with the child is no chance. */
+enum { MIN_POLLS = 8, LOOK_INTERVALS = 4 };
+
 /* exits */
 enum {
     EXIT_INTERVALS = 12,
