@@ -1,5 +1,5 @@
-"""The flight recorder's memory under endless forks, distinct binaries, renames and mappings.
-Needs root. SOAK_SECONDS sets its length."""
+"""The flight recorder's memory under endless forks, distinct binaries, renames, mappings, peers
+and Python functions. Needs root. SOAK_SECONDS sets its length."""
 import itertools
 import json
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 from harness import ROOT, WHYWAIT, show
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 600))
+ROUND = {"naps": 40, "forks": 20, "renames": 1000, "mappings": 1500, "peers": 100}
 FUNCTIONS = 20_000
 BUILD_ID = "aabbccddeeff00112233445566778899aabbccdd"
 
@@ -35,8 +36,10 @@ def keep_stressing(stress: Path) -> None:
         program = stress.with_name(f"program{number}")
         program.write_bytes(image.replace(bytes.fromhex(BUILD_ID), number.to_bytes(20, "big")))
         program.chmod(0o755)
-        for mode, count in ("naps", 40), ("forks", 20), ("renames", 1000), ("mappings", 1500):
+        for mode, count in ROUND.items():
             subprocess.run([program, mode, str(count)], check=True)
+        for name in (f"nap_{number}_{call}" for call in range(20)):
+            exec(f"def {name}(): time.sleep(0.0002)\n{name}()", {"time": time})
         stress.with_name(f"program{number - 10}").unlink(missing_ok=True)
     print(number + 1)
 
@@ -67,7 +70,7 @@ def main(data: Path) -> None:
     quarter = len(looks) // 4
     third, last = (statistics.mean(resident[at * quarter:][:quarter]) for at in (2, 3))
     show("flight recorder: peak memory", max(peaks), "MB", 128,
-         f"{SECONDS:.0f} s, {rounds} binaries, {rounds * 24} processes")
+         f"{SECONDS:.0f} s, {rounds} binaries, {rounds * (len(ROUND) + ROUND['forks'])} processes")
     show("flight recorder: growth over the second half", 100 * (last / third - 1), "%", 5,
          f"a mean of {third:.1f} MB in the third quarter, and {last:.1f} MB in the last")
     show("flight recorder: most deleted files mapped", max(deleted), "files", 20)

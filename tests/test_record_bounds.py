@@ -83,6 +83,15 @@ def test_endless_mappings_cost_no_names_and_no_warning(stress, path):
     assert weight(stacks, "main", "nap") > 0.9 * weight(stacks, "stress") > 0
 
 
+def test_a_peer_has_its_name_however_many_came_before(stress, path):
+    run("record", "-o", path, "--last", "100ms", "--unwind", "none", "sh", "-c",
+        f"{stress} peers 4500; sleep 2; {stress} peers 20")
+    if run_json("info", path)["facts"]["request_marks"] != "yes":
+        pytest.skip("this kernel cannot mark requests")
+    report = run("requests", path, "--json").out
+    assert '"127.0.' in report and "(other)" not in report
+
+
 # With room for few stacks, the recorder replaces its tables at every turn.
 @pytest.mark.parametrize("options", [["--max-stacks", 1], ["--max-stacks", 1, "--private"],
                                      ["--max-stacks", 8, "--summary"]], ids=str)

@@ -9,7 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { MINOR_BITS = 20, FILEID_KERNFS = 0xfe };
+enum { MINOR_BITS = 20, FILEID_KERNFS = 0xfe, MAX_CGROUPS = 1 << 14 };
 
 struct Host {
     Trace *trace;
@@ -85,6 +85,8 @@ static const char *look_up_cgroup(const Host *host, uint64_t id)
 
 const char *host_cgroup_path(Host *host, uint64_t id)
 {
+    if (g_hash_table_size(host->cgroups) > MAX_CGROUPS)
+        host_forget_cgroups(host);
     return remembered(host, host->cgroups, id, look_up_cgroup);
 }
 

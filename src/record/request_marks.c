@@ -9,22 +9,35 @@ G_STATIC_ASSERT(RAW_CONTINUED == (int)MARK_CONTINUED && RAW_UNANSWERED == (int)M
                 RAW_FIRST == (int)MARK_FIRST && RAW_SILENT == (int)MARK_SILENT &&
                 RAW_PENDING == (int)MARK_PENDING);
 
+/* More than the kernel remembers having named, since a connection keeps its id for life. */
+enum { GENERATION_SIZE = 2 * RAW_MAX_ENDPOINTS };
+
+typedef struct {
+    RawAddress address;
+    const char *name; /* transient; NULL until it is needed */
+} Endpoint;
+
+/* Both map an id to its Endpoint. One that goes unused for a whole generation is forgotten. */
 struct RequestMarks {
-    GHashTable *names; /* an endpoint's id -> its interned name */
-    uint32_t last_id;
-    const char *last_name;
+    GHashTable *recent, *older;
 };
+
+static GHashTable *new_generation(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
 
 RequestMarks *request_marks_new(void)
 {
     RequestMarks *marks = g_new(RequestMarks, 1);
-    *marks = (RequestMarks){g_hash_table_new(NULL, NULL)};
+    *marks = (RequestMarks){new_generation(), new_generation()};
     return marks;
 }
 
 void request_marks_free(RequestMarks *marks)
 {
-    g_hash_table_unref(marks->names);
+    g_hash_table_unref(marks->recent);
+    g_hash_table_unref(marks->older);
     g_free(marks);
 }
 
@@ -44,24 +57,47 @@ static const char *format_address(const RawAddress *address)
     return intern_printf("%s:%u", inet_ntop(AF_INET, four, text, sizeof text), address->port);
 }
 
+static void keep(RequestMarks *marks, uint32_t id, Endpoint *endpoint)
+{
+    if (g_hash_table_size(marks->recent) == GENERATION_SIZE) {
+        g_hash_table_unref(marks->older);
+        marks->older = marks->recent;
+        marks->recent = new_generation();
+    }
+    g_hash_table_insert(marks->recent, GUINT_TO_POINTER(id), endpoint);
+}
+
 void request_marks_name(RequestMarks *marks, const RawEndpoint *raw)
 {
-    if (g_hash_table_size(marks->names) < RAW_MAX_ENDPOINTS)
-        g_hash_table_insert(marks->names, GUINT_TO_POINTER(raw->id),
-                            (char *)format_address(&raw->address));
-    marks->last_id = 0;
+    keep(marks, raw->id, g_memdup2(&(Endpoint){raw->address}, sizeof(Endpoint)));
+}
+
+static void forget_name(G_GNUC_UNUSED void *id, void *endpoint, G_GNUC_UNUSED void *data)
+{
+    ((Endpoint *)endpoint)->name = NULL;
+}
+
+void request_marks_forget_names(RequestMarks *marks)
+{
+    g_hash_table_foreach(marks->recent, forget_name, NULL);
+    g_hash_table_foreach(marks->older, forget_name, NULL);
 }
 
 static const char *name_of(RequestMarks *marks, uint32_t id)
 {
     if (!id)
         return NULL;
-    if (id != marks->last_id) {
-        const char *name = g_hash_table_lookup(marks->names, GUINT_TO_POINTER(id));
-        marks->last_id = id;
-        marks->last_name = name ? name : intern_string("(other)");
+    Endpoint *endpoint = g_hash_table_lookup(marks->recent, GUINT_TO_POINTER(id));
+    if (!endpoint &&
+        g_hash_table_steal_extended(marks->older, GUINT_TO_POINTER(id), NULL, (void **)&endpoint))
+        keep(marks, id, endpoint);
+    if (!endpoint)
+        return intern_string("(other)");
+    if (!endpoint->name) {
+        G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
+        endpoint->name = format_address(&endpoint->address);
     }
-    return marks->last_name;
+    return endpoint->name;
 }
 
 void request_marks_add(RequestMarks *marks, const RawMark *raw, ReorderBuffer *out)

@@ -10,6 +10,8 @@ RequestMarks *request_marks_new(void);
 void request_marks_free(RequestMarks *marks);
 
 void request_marks_name(RequestMarks *marks, const RawEndpoint *raw);
+/* Call it when the transient strings are replaced. */
+void request_marks_forget_names(RequestMarks *marks);
 /* Of a RAW_REPLY or a RAW_CALL. */
 void request_marks_add(RequestMarks *marks, const RawMark *raw, ReorderBuffer *out);
 

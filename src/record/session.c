@@ -33,8 +33,8 @@ struct Session {
     ReorderBuffer *reorder_buffer;
     int64_t start;
     int64_t translated_until, flushed_at;
-    int64_t totals_closed_at;                  /* 0 unless closed totals wait to be taken */
-    size_t stacks_carried, name_bytes_carried; /* by the last renewal */
+    int64_t totals_closed_at;                /* 0 unless closed totals wait to be taken */
+    size_t rows_carried, name_bytes_carried; /* by the last renewal */
     bool running;
     SlowSaves slow_saves;
 };
@@ -210,9 +210,11 @@ static void report_full_maps(Session *session, const GArray *losses)
                             (char *)intern_printf("%llu", sum.summed_ns));
 }
 
-static size_t stacks_held(const Session *session)
+static size_t rows_held(const Session *session)
 {
-    return stack_count(session->trace->stacks) +
+    const Trace *trace = session->trace;
+    return stack_count(trace->stacks) + resource_count(trace->resources) +
+           wait_site_count(trace->resources) +
            KNOWN_STACK_WEIGHT * translator_known_stacks(session->translator);
 }
 
@@ -232,7 +234,7 @@ static void renew_tables(Session *session)
     stack_table_free(old_stacks);
     g_clear_pointer(&old_names, intern_pool_free);
     malloc_trim(0);
-    session->stacks_carried = stacks_held(session);
+    session->rows_carried = rows_held(session);
     session->name_bytes_carried = intern_transient_bytes();
 }
 
@@ -241,7 +243,7 @@ static void limit_memory(Session *session)
     translator_drop_departed(session->translator);
     resolver_evict(session->resolver);
     size_t room = (size_t)session->options->max_stacks * FRAMES_PER_STACK;
-    if (stacks_held(session) >= session->stacks_carried + room ||
+    if (rows_held(session) >= session->rows_carried + room ||
         intern_transient_bytes() >= session->name_bytes_carried + NEW_NAME_BYTES)
         renew_tables(session);
 }

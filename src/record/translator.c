@@ -488,6 +488,7 @@ void translator_renew(Translator *translator, const StackTable *old, int64_t now
 {
     g_hash_table_foreach(translator->tasks, forget_samples, translator->known_stacks);
     site_names_forget_ids(translator->sites);
+    request_marks_forget_names(translator->requests);
     host_forget_cgroups(translator->host);
     /* The totals of the last moments have yet to be taken. */
     known_stacks_move(translator->known_stacks, translator->trace->stacks, old, now - 2 * SECOND,

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "event/interrupt_frames.h"
+#include "event/softirq.h"
 
 typedef struct {
     WakeKind kind;
@@ -10,20 +11,8 @@ typedef struct {
 
 static Origin softirq_origin(uint64_t number)
 {
-    static const Origin by_number[] = {
-        {WAKE_INTERRUPT, "HI softirq"},
-        {WAKE_TIMER},
-        {WAKE_NETWORK, "NET_TX softirq"},
-        {WAKE_NETWORK, "NET_RX softirq"},
-        {WAKE_DISK},
-        {WAKE_DISK},
-        {WAKE_INTERRUPT, "TASKLET softirq"},
-        {WAKE_INTERRUPT, "SCHED softirq"},
-        {WAKE_TIMER},
-        {WAKE_INTERRUPT, "RCU softirq"},
-    };
-    return number < G_N_ELEMENTS(by_number) ? by_number[number]
-                                            : (Origin){WAKE_INTERRUPT, "softirq"};
+    Softirq softirq = softirq_numbered((int64_t)number);
+    return (Origin){softirq.wakes_for, softirq_source(softirq)};
 }
 
 /* Some vectors have no tracepoint, and one that interrupts user code runs on the task's own kernel

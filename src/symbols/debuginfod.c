@@ -60,6 +60,8 @@ char *debuginfod_download(const BuildId *id, DownloadBudget *budget)
     const char *servers = g_getenv(DEBUGINFOD_URLS_ENV_VAR);
     if (!servers || !servers[0] || !id->size || budget->failure)
         return NULL;
+    /* The environment may name any file as a server, and any folder as the cache. */
+    G_GNUC_UNUSED g_auto(Unprivileged) scope = unprivileged();
     void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
     if (!library) {
         budget->failure = DEBUGINFOD_SONAME " is not installed";

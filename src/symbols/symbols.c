@@ -233,6 +233,7 @@ static void take_over_process(G_GNUC_UNUSED void *pid, void *value, void *data)
 void symbols_take_over(Symbols *symbols, Symbols *old)
 {
     g_hash_table_foreach(old->processes, take_over_process, symbols);
+    symbols->budget.downloads = old->budget.downloads;
     symbols->faults = *symbols_faults(old);
     old->faults = (StackFaults){0};
     symbols_free(old);

@@ -1,7 +1,9 @@
 /* stress MODE COUNT
- * Shows a recorder COUNT of something that it has to keep: threads, forks, renames, mappings, naps.
- * No name is ever repeated. */
+ * Shows a recorder COUNT of something that it has to keep: threads, forks, renames, mappings, peers
+ * or naps. No name is ever repeated. */
 #include "../../process/src/truth.h"
+#include <arpa/inet.h>
+#include <poll.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -56,6 +58,27 @@ static void map_code(long number)
     munmap(mmap(address, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
 }
 
+/* A request to a server of its own, at a new address of the loopback network; then a wait on it. */
+static void call_peer(long number)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK + number % (1 << 16))}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    int client = socket(AF_INET, SOCK_STREAM, 0);
+    CHECK(bind(listener, &address, sizeof address) == 0 && listen(listener, 1) == 0);
+    CHECK(getsockname(listener, &address, &(socklen_t){sizeof address}) == 0);
+    CHECK(connect(client, &address, sizeof address) == 0);
+    int server = accept(listener, NULL, NULL);
+    char byte = 0;
+    CHECK(write(client, &byte, 1) == 1 && read(server, &byte, 1) == 1);
+    CHECK(write(server, &byte, 1) == 1 && read(client, &byte, 1) == 1);
+    ppoll(&(struct pollfd){client, POLLIN}, 1, &(struct timespec){0, 10000}, NULL);
+    /* A reset leaves no socket in TIME_WAIT. */
+    setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    close(client);
+    close(server);
+    close(listener);
+}
+
 int main(int argc, char **argv)
 {
     CHECK(argc == 3);
@@ -72,6 +95,8 @@ int main(int argc, char **argv)
             rename_self();
         else if (strcmp(mode, "mappings") == 0)
             map_code(i);
+        else if (strcmp(mode, "peers") == 0)
+            call_peer(i);
         if (strcmp(mode, "naps") == 0 || i % BETWEEN_PAUSES == 0)
             nap();
     }
