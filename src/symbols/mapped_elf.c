@@ -98,6 +98,15 @@ void mapped_elf_release(Elf *elf)
         madvise(file->start, file->size, MADV_DONTNEED);
 }
 
+void mapped_elf_release_all(void)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&lock);
+    for (guint i = 0; mapped && i < mapped->len; i++) {
+        const MappedFile *file = &g_array_index(mapped, MappedFile, i);
+        madvise(file->start, file->size, MADV_DONTNEED);
+    }
+}
+
 const char *elf_section_name(Elf *elf, const GElf_Shdr *header)
 {
     size_t names;

@@ -10,6 +10,7 @@ Elf *mapped_elf_open(const char *path);
 void mapped_elf_close(Elf *elf);
 /* Gives back the pages that have been read, which would count as this process's memory. */
 void mapped_elf_release(Elf *elf);
+void mapped_elf_release_all(void);
 
 /* NULL if there is no such section, or it has no bytes in this file. */
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);

@@ -5,6 +5,7 @@
 #include "symbols/chain_cache.h"
 #include "symbols/files.h"
 #include "symbols/jit_code.h"
+#include "symbols/mapped_elf.h"
 #include "symbols/proc_maps.h"
 #include "symbols/unwind.h"
 
@@ -213,6 +214,7 @@ void symbols_evict(Symbols *symbols)
     binaries_begin_round(symbols->binaries);
     g_hash_table_foreach(symbols->processes, note_mapped_binaries, GINT_TO_POINTER(rechecks));
     binaries_evict(symbols->binaries);
+    mapped_elf_release_all(); /* one look at a file can bring in megabytes of it */
 }
 
 static void take_over_process(G_GNUC_UNUSED void *pid, void *value, void *data)
