@@ -35,12 +35,13 @@ def test_a_waker_stands_on_its_sleeper():
     assert sum(stacks.values()) == sum(OFF.values())
 
 
-def test_an_interrupted_thread_is_no_waker():
+@pytest.mark.parametrize("entry", ["asm_sysvec", "fred_sysvec"])
+def test_an_interrupted_thread_is_no_waker(entry):
     script = Script().switch(0, 0, "app", "S", "hog", "main k:schedule").wake(
-        50, 0, "hog", "app", "spin k:asm_sysvec_apic_timer_interrupt k:hrtimer_wakeup"
+        50, 0, "hog", "app", f"spin k:{entry}_apic_timer_interrupt k:hrtimer_wakeup"
         " k:try_to_wake_up")
     assert folded(script, "--off", "--wakers") == {
-        "app;main;schedule;--;try_to_wake_up;hrtimer_wakeup;asm_sysvec_apic_timer_interrupt;"
+        f"app;main;schedule;--;try_to_wake_up;hrtimer_wakeup;{entry}_apic_timer_interrupt;"
         "[timer]": 50 * MS}
 
 

@@ -36,6 +36,10 @@ def test_nor_is_standard_input_or_the_table_of_symbols(trace):
     assert "also an input" in run("flame", TRACE, "--kallsyms", trace, "-o", trace, status=1).err
 
 
+def test_nor_is_a_guests_trace(trace):
+    assert "also an input" in run("timeline", TRACE, "--guest", trace, "-o", trace, status=1).err
+
+
 def test_nor_is_it_appended_to(trace):
     with trace.open("a") as file:
         assert subprocess.run([WHYWAIT, "flame", "--folded", trace], stdout=file).returncode == 1

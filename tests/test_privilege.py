@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from record_support import MS, folded, started, wait_until, weight
+from record_support import MS, build_program, folded, started, wait_until, weight
 from support import DATA, WHYWAIT, needs_root, run
+from test_stacks import debug_file
 from tlb_support import build_mock
 
 pytestmark = [pytest.mark.system, needs_root]
@@ -127,6 +128,28 @@ def test_root_is_given_up_and_roots_process_still_has_names(home):
         assert recorder.wait(60) == 0
     stacks = folded(home / "whywait.ww", "--off")
     assert weight(stacks, "clock_nanosleep", "hrtimer_nanosleep") > 10 * MS
+
+
+def test_a_slow_request_is_saved_as_the_user_and_through_no_link(home):
+    stress = build_program("stress", home)
+    (home / "x.1.ww").symlink_to("../roots/precious")
+    done = subprocess.run([WHYWAIT, "record", "--last", "1s", "--save-if-slower", "1ns", "-o",
+                           "x.ww", stress, "peers", "3"],
+                          cwd=home, env=SUDO, capture_output=True, text=True)
+    if "cannot see requests" in done.stderr:
+        pytest.skip("this kernel cannot mark requests")
+    assert done.returncode == 0 and (home / "x.2.ww").stat().st_uid == USER.pw_uid
+
+
+@pytest.mark.parametrize("folder, fetched", [("home", True), ("shut", False)])
+def test_debug_files_are_fetched_with_the_users_rights(home, folder, fetched):
+    program = build_program("stress", home)
+    debug_file(program, home.parent / folder / "buildid")
+    subprocess.run(["strip", program], check=True)
+    sudo(home, "record", program, "naps", 20,
+         env={**SUDO, "DEBUGINFOD_URLS": (home.parent / folder).as_uri(),
+              "DEBUGINFOD_CACHE_PATH": str(home / "cache")})
+    assert (weight(folded(home / "whywait.ww", "--off"), "nap") > 0) == fetched
 
 
 def test_the_browser_of_view_is_the_users(home):

@@ -49,6 +49,21 @@ def test_unknown_time_in_a_scoped_recording_is_counted(stress, path):
     assert row["unknown_ns"] == 0 or run_json("info", path)["quality"]["missed_switches"] > 0
 
 
+def test_a_wait_for_the_disk_in_io_uring_is_io(path):
+    with open(path.parent / "data", "wb") as data:
+        data.write(os.urandom(1 << 20))
+        os.fsync(data.fileno())
+    reader = build_program("uring-reader", path.parent)
+    if subprocess.run([reader, data.name]).returncode == 77:
+        pytest.skip("needs io_uring and O_DIRECT")
+    run("record", "-o", path, reader, data.name)
+    on_disk = sum(ns for (kind, _), ns in causes(path).items() if kind == "disk")
+    if not on_disk:
+        pytest.skip("the file is on no disk")
+    [row] = [row for row in threads(path) if row["name"] == "uring-reader"]
+    assert row["iowait_ns"] >= on_disk / 2
+
+
 def test_lockdown_is_named():
     script = ("mount -t tmpfs t /sys/kernel/security; echo 'none integrity [confidentiality]' "
               '>/sys/kernel/security/lockdown; exec "$0" run true')
