@@ -162,8 +162,9 @@ typedef struct {
             const char *command, *affinity; /* as in Thread; may be NULL */
         } info;
         struct { /* sched_stat_sleep, _blocked and _iowait, and Android's sched_blocked_reason */
-            Comm comm;     /* may be empty */
-            int64_t delay; /* the wait that has just ended; -1 if not given */
+            Comm comm;            /* may be empty */
+            int64_t delay;        /* the wait that has just ended; -1 if not given */
+            const char *function; /* of the kernel, that it blocked in; may be NULL */
             int32_t tid;
             uint8_t state;      /* TASK_SLEEPING or TASK_BLOCKED */
             uint8_t iowait;     /* Answer */

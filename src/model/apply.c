@@ -310,7 +310,9 @@ EventTasks apply_event(SchedState *sched, const Event *event, Cpu *cpu)
         apply_loss(sched, event);
         return (EventTasks){0};
     case EVENT_WAIT_STAT:
-        if (event->wait_stat.sleeper_stack)
+        /* Recent Android kernels give the reason in the sleeper's name, just after its switch. */
+        if (event->wait_stat.sleeper_stack ||
+            (event->wait_stat.delay < 0 && event->wait_stat.tid == event->tid))
             return (EventTasks){NULL, apply_wait_stat(sched, event, cpu, NULL)};
         break;
     case EVENT_EXEC:

@@ -354,10 +354,13 @@ void sched_account_wait(SchedState *sched, Task *task, const Event *event, const
         wait->flags |= INTERVAL_IOWAIT;
         wait->wake = wait->wake == WAKE_INTERRUPT ? WAKE_DISK : wait->wake;
     }
-    if (wait && event->wait_stat.sleeper_stack) {
-        wait->stack = event->stack;
-        wait->site =
-            site_of_wait(&sched->sites, &task->thread, 0, event->stack, event->wait_stat.state);
+    StackId stack = event->wait_stat.sleeper_stack ? event->stack : 0;
+    if (wait && wait->state == STATE_BLOCKED && !wait->stack && event->wait_stat.function)
+        stack = stack_push(sched->trace->stacks, 0,
+                           &(Frame){.function = event->wait_stat.function, .kernel = true});
+    if (wait && stack) {
+        wait->stack = stack;
+        wait->site = site_of_wait(&sched->sites, &task->thread, 0, stack, event->wait_stat.state);
     }
     apply_early_wake(sched, task);
     if (event->wait_stat.delay >= 0 && state_is_wait(task->open.state))

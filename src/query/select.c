@@ -30,7 +30,15 @@ static char *list_busiest(const Model *model)
     return g_string_free(list, false);
 }
 
-typedef enum { BY_TID, BY_PID, BY_NAME, BY_PROCESS_NAME, BY_FORMER_NAME, MATCH_COUNT } Match;
+typedef enum {
+    BY_TID,
+    BY_PID,
+    BY_LONG_PROCESS_NAME, /* its first 15 bytes may also name threads of other processes */
+    BY_NAME,
+    BY_PROCESS_NAME,
+    BY_FORMER_NAME,
+    MATCH_COUNT
+} Match;
 
 static bool matches(const Thread *thread, Match match, const char *who, int64_t number)
 {
@@ -38,11 +46,12 @@ static bool matches(const Thread *thread, Match match, const char *who, int64_t 
         return number > 0 && (match == BY_TID ? thread->tid : thread->pid) == number;
     if (match == BY_NAME)
         return comm_matches(thread->name, who);
-    if (match == BY_PROCESS_NAME) {
+    if (match == BY_PROCESS_NAME ||
+        (match == BY_LONG_PROCESS_NAME && strlen(who) >= sizeof(Comm))) {
         const char *slash = thread->process_name ? strrchr(thread->process_name, '/') : NULL;
         return g_strcmp0(thread->process_name, who) == 0 || (slash && strcmp(slash + 1, who) == 0);
     }
-    for (guint i = 0; i < thread->names->len; i++) {
+    for (guint i = 0; match == BY_FORMER_NAME && i < thread->names->len; i++) {
         if (comm_matches(g_array_index(thread->names, Naming, i).name, who))
             return true;
     }
@@ -67,6 +76,21 @@ static void fail_with_near_names(const Model *model, const char *who, GError **e
         is_number ? "the busiest" : "the nearest names", *near ? near : "none");
 }
 
+/* A process is explained from its main thread, whichever thread the trace shows first. */
+static void put_main_thread_first(const Model *model, GArray *threads)
+{
+    ThreadId *ids = (ThreadId *)threads->data;
+    int32_t pid = model_thread(model, ids[0])->pid;
+    for (guint i = 0; i < threads->len; i++) {
+        ThreadId id = ids[i];
+        if (model_thread(model, id)->tid == pid) {
+            ids[i] = ids[0];
+            ids[0] = id;
+            return;
+        }
+    }
+}
+
 static Focus *select_threads(const Model *model, const char *who)
 {
     gint64 number = 0;
@@ -79,9 +103,10 @@ static Focus *select_threads(const Model *model, const char *who)
                 g_array_append_val(roots, id);
         }
         if (roots->len) {
+            put_main_thread_first(model, roots);
             const char *name =
                 thread_full_name(model_thread(model, g_array_index(roots, ThreadId, 0)));
-            return focus_of_families(model, match < BY_NAME ? name : intern_string(who), roots);
+            return focus_of_families(model, match <= BY_PID ? name : intern_string(who), roots);
         }
     }
     return NULL;

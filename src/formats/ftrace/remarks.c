@@ -38,6 +38,9 @@ static void decode_comment(Text line, Batch *batch)
     uint64_t kept;
     uint64_t written;
     Text rest = line;
+    /* Perfetto's converter writes these figures above every trace. */
+    if (ends_with(line, ": 30624/30624   #P:4"))
+        return;
     bool has_entries = take(&rest, "# entries-in-buffer/entries-written: ") ||
                        (take(&rest, "# latency: ") && take_through(&rest, ", #", NULL));
     if (has_entries && take_decimal(&rest, &kept) && take(&rest, "/") &&

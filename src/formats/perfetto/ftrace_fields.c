@@ -25,6 +25,9 @@ static const char *const counted_names[] = {
     [240] = "sched_process_free", [242] = "sched_process_wait",
     [323] = "binder_transaction_alloc_buf", [326] = "oom_score_adj_update", [329] = "sys_enter",
     [330] = "sys_exit", [332] = "gpu_frequency", [313] = "rss_stat", [399] = "kvm_userspace_exit",
+    [52] = "binder_set_priority", [67] = "cgroup_attach_task", [320] = "clk_enable",
+    [321] = "clk_disable", [353] = "sched_pi_setprio", [414] = "dma_fence_init",
+    [416] = "dma_fence_signaled", [417] = "dma_fence_wait_start", [418] = "dma_fence_wait_end",
     [551] = "hrtimer_start", [552] = "hrtimer_cancel",
 };
 // clang-format on

@@ -67,7 +67,8 @@ static void take_system_info(Reader *reader, Cursor info)
     reader->exported |= version && g_str_has_prefix(version, EXPORTED_BY);
     if (release && strcmp(release, EXPORTED_RELEASE) != 0)
         trace->kernel = release;
-    if (build)
+    /* Android gives a sentence of advice in place of a property that is too long. */
+    if (build && !strchr(build, ' '))
         g_hash_table_insert(trace->facts, (char *)intern_string("android"), (char *)build);
     trace->cpus = MAX(trace->cpus, MIN(wire_number(info, INFO_CPUS), MAX_CPUS));
 }

@@ -90,7 +90,23 @@ static bool decode_kernel_marker(const Fields *fields, Event *event)
     return flags == END || (flags == BEGIN && event->marker.name);
 }
 
+/* So do the drivers of displays, GPUs and cameras, each with a tracepoint of its own. */
+static bool decode_driver_marker(const Fields *fields, Event *event)
+{
+    enum { TYPE, NAME, BEGINS, OLD_NAME };
+    int64_t type = field_number(fields, TYPE);
+    if (!type)
+        type = field_number(fields, BEGINS) ? 'B' : 'E';
+    event->marker.begins = type == 'B';
+    event->marker.name = field_string(fields, fields->values[NAME].length ? NAME : OLD_NAME);
+    return type == 'E' || (type == 'B' && event->marker.name);
+}
+
 // clang-format off
+#define DRIVER_FIELDS(type, name, begins, old_name) \
+    {{"type", VALUE_NUMBER, type, FIELD_OPTIONAL}, {"name", VALUE_TEXT, name, FIELD_OPTIONAL}, \
+     {"trace_begin", VALUE_NUMBER, begins, FIELD_OPTIONAL}, \
+     {"trace_name", VALUE_TEXT, old_name, FIELD_OPTIONAL}}
 #define MARKER_FIELDS {{"buf", VALUE_TEXT, 2, FIELD_OPTIONAL}}
 
 /* The kernel's text names the event after the function that wrote it, or 0 without symbols. */
@@ -101,6 +117,21 @@ const TracepointType marker_tracepoints[] = {
     {"systrace", "0", 331, EVENT_MARKER, decode_kernel_marker,
      {{"buf", VALUE_TEXT, 0, FIELD_PRINTED}, {"flag", VALUE_NUMBER, 1}, {"name", VALUE_TEXT, 2}},
      {"{buf}"}},
+    /* These are Perfetto's names. In text they are all tracing_mark_write. */
+    {"mdss", "mdss_tracing_mark_write", 80, EVENT_MARKER, decode_driver_marker,
+     DRIVER_FIELDS(0, 0, 3, 2)},
+    {"sde", "sde_tracing_mark_write", 333, EVENT_MARKER, decode_driver_marker,
+     DRIVER_FIELDS(3, 0, 5, 2)},
+    {"dpu", "dpu_tracing_mark_write", 348, EVENT_MARKER, decode_driver_marker,
+     DRIVER_FIELDS(5, 4, 3, 2)},
+    {"g2d", "g2d_tracing_mark_write", 349, EVENT_MARKER, decode_driver_marker,
+     DRIVER_FIELDS(5, 4, 0, 0)},
+    {"mali", "mali_tracing_mark_write", 350, EVENT_MARKER, decode_driver_marker,
+     DRIVER_FIELDS(3, 1, 0, 0)},
+    {"lwis", "lwis_tracing_mark_write", 467, EVENT_MARKER, decode_driver_marker,
+     DRIVER_FIELDS(2, 4, 0, 0)},
+    {"samsung", "samsung_tracing_mark_write", 484, EVENT_MARKER, decode_driver_marker,
+     DRIVER_FIELDS(4, 0, 3, 2)},
     {0},
 };
 // clang-format on

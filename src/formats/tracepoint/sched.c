@@ -92,7 +92,8 @@ static bool decode_stat_iowait(const Fields *fields, Event *event)
 
 static bool decode_blocked_reason(const Fields *fields, Event *event)
 {
-    enum { PID, IO_WAIT };
+    enum { PID, IO_WAIT, CALLER };
+    event->wait_stat.function = field_string(fields, CALLER);
     event->wait_stat.tid = (int32_t)field_number(fields, PID);
     event->wait_stat.delay = -1;
     event->wait_stat.state = TASK_BLOCKED;
@@ -138,7 +139,8 @@ const TracepointType sched_tracepoints[] = {
     {"sched", "sched_stat_blocked", 0, EVENT_WAIT_STAT, decode_stat_blocked, STAT_FIELDS},
     {"sched", "sched_stat_iowait", 0, EVENT_WAIT_STAT, decode_stat_iowait, STAT_FIELDS},
     {"sched", "sched_blocked_reason", 18, EVENT_WAIT_STAT, decode_blocked_reason,
-     {{"pid", VALUE_TID, 1}, {"io_wait", VALUE_NUMBER, 3, .old_name = "iowait"}}},
+     {{"pid", VALUE_TID, 1}, {"io_wait", VALUE_NUMBER, 3, .old_name = "iowait"},
+      {"caller", VALUE_FUNCTION, 2, FIELD_OPTIONAL}}},
     {0},
 };
 // clang-format on
