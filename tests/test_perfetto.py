@@ -84,6 +84,21 @@ def test_a_timers_function_is_interned(function, kind):
     assert next(iter(causes(data)))[0] == kind
 
 
+def test_an_unnamed_timer_that_ends_a_blocked_wait_may_be_a_devices():
+    def cause(state):
+        return next(iter(causes(encode(one_wait(
+            state, event(30, 0, "hrtimer_expire_entry { function: 3 }"),
+            waking(30, 0, 10, HARDIRQ), event(30, 0, "hrtimer_expire_exit {}"))))))
+
+    assert (cause(SLEEP), cause(BLOCKED)) == (("timer", "app"), ("interrupt", "hrtimer"))
+
+
+def test_advice_is_in_perfettos_terms():
+    data = encode(one_wait(SLEEP, waking(30, 0, 10, HARDIRQ)))
+    advice = [each["record"] for each in run_json("report", "-", "-f", 10, input=data)["advice"]]
+    assert "irq/*" in advice and not any(each.startswith("-") for each in advice)
+
+
 def test_a_disks_number_is_that_of_user_space():
     request = f"{{ dev: {259 << 8 | 2} sector: 64 nr_sector: 8 rwbs: 'R' }}"
     data = encode(one_wait(BLOCKED, event(9, 10, f"block_rq_issue {request}"),
@@ -152,6 +167,13 @@ def test_atrace_marks_nest_and_may_cross_threads():
                          mark(26, 11, "B|10|never ends"), switch(30, 11, SLEEP, 0)))
     assert spans(data) == [20, 8, 2]
     assert causes(data, "--span", "frame") == {("cpu", "app"): 8}
+
+
+def test_a_wrong_span_gets_those_with_most_time():
+    frames = [mark(ms, 10, text) for i in (1, 2)
+              for ms, text in [(10 * i, f"B|10|frame {i}"), (10 * i + 4, "E|10")]]
+    error = run("report", "-", "--span", "x", input=encode(BUSY, bundle(0, *frames)), status=1).err
+    assert error.split()[-5:] == ["ms", "in", "2", "frame", "*"] and "8.00 ms" in error
 
 
 def test_a_drivers_marks():
@@ -249,7 +271,8 @@ def test_after_the_buffer_wrapped_it_starts_where_every_cpu_has_data():
 
 
 def test_a_full_buffer_is_told():
-    assert "size_kb" in warnings(encode(BUSY, "trace_stats { buffer_stats { chunks_discarded: 1 }}"))
+    stats = "trace_stats { buffer_stats { chunks_discarded: 1 } }"
+    assert "size_kb" in warnings(encode(BUSY, stats))
 
 
 def test_events_from_before_tracing_started_are_left_out():
@@ -328,6 +351,7 @@ def test_one_run_gives_one_verdict_in_each_format(ending):
     assert [cause["name"] for cause in report["causes"] if cause["kind"] == "device"] == [
         "virtio-blk-io"]
     assert not report["quality"]["warnings"]
+    assert "rate limit" not in report["verdict"]
 
 
 def test_perfettos_own_conversion_to_text_gives_the_same_times():
@@ -366,7 +390,7 @@ def test_public_traces_have_their_counts(name):
 
 @needs_shared
 @pytest.mark.parametrize("name", [*PUBLIC_TRACES, pytest.param("systing", marks=pytest.mark.xfail(
-    strict=True, reason="up to 57% less: switches are missing from it, and the trace processor "
+    strict=True, reason="up to 61% less: switches are missing from it, and the trace processor "
     "then counts a thread on several CPUs at once"))])
 def test_public_traces_have_the_times_of_perfettos_trace_processor(name):
     path = PUBLIC / "perfetto" / f"{name}.pftrace"

@@ -201,6 +201,15 @@ static bool wakes_handler_thread(const WakeEvidence *evidence, Context context)
            cpu->last_ended.number;
 }
 
+/* Drivers end I/O from timers too. Only the timer's function tells that from a sleep. */
+static bool may_be_device_timer(const WakeEvidence *evidence, const Bracket *bracket,
+                                Verdict verdict)
+{
+    return verdict.kind == WAKE_TIMER && bracket && bracket->kind == IRQ_HRTIMER &&
+           !bracket->name && evidence->wait->state == STATE_BLOCKED &&
+           !(evidence->sleeper_clues & CLUE_TIMED_SLEEP);
+}
+
 static Verdict judge(const WakeEvidence *evidence, Context context)
 {
     const Thread *current = evidence->current;
@@ -224,6 +233,8 @@ static Verdict judge(const WakeEvidence *evidence, Context context)
     }
     if (verdict.kind == WAKE_UNKNOWN)
         verdict = judge_unbracketed(evidence, context);
+    if (may_be_device_timer(evidence, bracket, verdict))
+        verdict = (Verdict){WAKE_INTERRUPT, "hrtimer"};
     if (verdict.kind == WAKE_INTERRUPT && (evidence->wait->flags & INTERVAL_IOWAIT))
         verdict.kind = WAKE_DISK;
     return verdict;

@@ -94,7 +94,10 @@ static void write_trust(FILE *out, const Report *report)
         table_cell(table, STYLE_PLAIN, "%s", advice->events);
         table_cell(table, STYLE_DIM, "for %s", advice->gain);
     }
-    fputs("  For a sharper answer, record with 'whywait record', or add:\n", out);
+    fprintf(out, "  For a sharper answer, %s:\n",
+            is_advised_for_perfetto(report->session->model)
+                ? "set symbolize_ksyms in Perfetto's ftrace_config, and add these ftrace_events"
+                : "record with 'whywait record', or add");
     table_print(table, out, 4);
 }
 

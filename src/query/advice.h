@@ -4,9 +4,10 @@
 #include "query/blame.h"
 
 typedef struct {
-    const char *events; /* for `trace-cmd record` and `perf record` */
+    const char *events; /* options of `trace-cmd record` and `perf record`, or Perfetto's names */
     const char *gain;
 } Advice;
 
+bool is_advised_for_perfetto(const Model *model);
 /* Advice. */
 GArray *gather_advice(const Blame *blame, bool is_vm);

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/near.h"
+#include "base/units.h"
 #include "query/change.h"
 
 static RequestSet *request_set_new(const WaitGraph *graph, RequestSource source)
@@ -83,18 +84,79 @@ RequestSet *requests_from_markers(const WaitGraph *graph, Markers *markers, cons
     return set;
 }
 
-static void fail_with_near_markers(Markers *markers, const char *pattern, GError **error)
+typedef struct {
+    const char *name;
+    int64_t ns;
+    uint32_t count;
+} MarkerTotal;
+
+static int most_time_first(const void *a, const void *b)
+{
+    const MarkerTotal *left = *(MarkerTotal *const *)a, *right = *(MarkerTotal *const *)b;
+    return left->ns != right->ns ? (left->ns < right->ns) - (left->ns > right->ns)
+                                 : strcmp(left->name, right->name);
+}
+
+/* "draw 7" and "draw 8" are one kind, "draw *". */
+static const char *pattern_of(const char *name)
+{
+    size_t length = strlen(name);
+    while (length && g_ascii_isdigit(name[length - 1]))
+        length--;
+    return name[length] ? intern_printf("%.*s*", (int)length, name) : name;
+}
+
+/* Of the outermost whole spans, a line for each of the kinds that have most time. */
+static void list_main_markers(GString *out, const GArray *all, const Focus *focus)
+{
+    enum { MAX_LISTED = 10 };
+    g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) totals = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < all->len; i++) {
+        const Marker *marker = &g_array_index(all, Marker, i);
+        if (marker->depth || marker->partial || !is_in(focus, marker->thread))
+            continue;
+        const char *name = pattern_of(marker->name);
+        MarkerTotal *total = g_hash_table_lookup(by_name, name);
+        if (!total) {
+            total = g_memdup2(&(MarkerTotal){name}, sizeof *total);
+            g_hash_table_insert(by_name, (char *)name, total);
+            g_ptr_array_add(totals, total);
+        }
+        total->ns += MIN(marker->end - marker->start, MAX_TIME - total->ns);
+        total->count++;
+    }
+    g_ptr_array_sort(totals, most_time_first);
+    for (guint i = 0; i < MIN(totals->len, MAX_LISTED); i++) {
+        const MarkerTotal *total = totals->pdata[i];
+        g_string_append_printf(out, "%s\n%9s in %4u  %s",
+                               i ? "" : "\nthose with most time:", format_duration(total->ns).text,
+                               total->count, total->name);
+    }
+}
+
+static void fail_with_near_markers(Markers *markers, const char *pattern, const Focus *focus,
+                                   GError **error)
 {
     const GArray *all = markers_all(markers);
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < all->len; i++)
-        g_hash_table_add(names, (char *)g_array_index(all, Marker, i).name);
-    g_autofree char *near = all->len ? nearest_names(pattern, names) : NULL;
-    if (near)
+    for (guint i = 0; i < all->len; i++) {
+        const Marker *marker = &g_array_index(all, Marker, i);
+        if (is_in(focus, marker->thread))
+            g_hash_table_add(names, (char *)pattern_of(marker->name));
+    }
+    g_autofree char *near = nearest_names(pattern, names);
+    g_autoptr(GString) main_markers = g_string_new(NULL);
+    list_main_markers(main_markers, all, focus);
+    if (*near)
         g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
-                    "--span: no span is called '%s', in which * stands for any text\nthe nearest "
-                    "names: %s",
-                    pattern, near);
+                    "--span: no span%s%s is called '%s', in which * stands for any text\nthe "
+                    "nearest names: %s%s",
+                    focus ? " of " : "", focus ? focus->name : "", pattern, near,
+                    main_markers->str);
+    else if (all->len && focus)
+        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
+                    "--span: %s has no spans, though other threads do", focus->name);
     else
         g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
                     "--span: the trace has no spans. They come from atrace's marks, as with "
@@ -116,7 +178,7 @@ Focus *focus_of_marker(const Model *model, Markers *markers, const char *pattern
             longest = marker;
     }
     if (!longest) {
-        fail_with_near_markers(markers, pattern, error);
+        fail_with_near_markers(markers, pattern, within, error);
         return NULL;
     }
     GArray *threads = thread_list_new();

@@ -130,7 +130,8 @@ RequestSet *requests_to_explain(const WaitGraph *graph, const RequestLog *log, c
             focus ? " to that focus" : "",
             is_marked || focus
                 ? ""
-                : "\nor name its threads with --focus, to take their bursts of work as requests");
+                : "\nor name its threads with --focus, to take their bursts of work as requests"
+                  "\nor take the spans that it marks, such as an app's frames, with --span");
     return of_idle_server;
 }
 
