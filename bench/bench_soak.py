@@ -1,5 +1,5 @@
-"""The flight recorder's memory under endless forks, distinct binaries, renames, mappings, peers
-and Python functions. Needs root. SOAK_SECONDS sets its length."""
+"""The flight recorder's memory under endless forks, distinct binaries, renames, mappings, peers,
+Python functions and JIT compilers that stay. Needs root. SOAK_SECONDS sets its length."""
 import itertools
 import json
 import os
@@ -15,6 +15,7 @@ from harness import ROOT, WHYWAIT, show
 SECONDS = float(os.environ.get("SOAK_SECONDS", 600))
 ROUND = {"naps": 40, "forks": 20, "renames": 1000, "mappings": 1500, "peers": 100}
 FUNCTIONS = 20_000
+ROUNDS_PER_JIT = 100
 BUILD_ID = "aabbccddeeff00112233445566778899aabbccdd"
 
 
@@ -29,9 +30,18 @@ def build_stress(folder: Path) -> Path:
     return folder / "stress"
 
 
+def start_jit(folder: Path) -> subprocess.Popen:
+    if not (folder / "jit").exists():
+        subprocess.run(["gcc", "-O1", "-fno-omit-frame-pointer", "-o", folder / "jit",
+                        ROOT / "lab/runtimes/jit.c"], check=True)
+    return subprocess.Popen([folder / "jit", "linger"], stdin=subprocess.PIPE,
+                            stdout=subprocess.DEVNULL)
+
+
 def keep_stressing(stress: Path) -> None:
     """Each round is another program, which is deleted ten rounds later."""
     image, end = stress.read_bytes(), time.monotonic() + SECONDS
+    jits = []
     for number in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count()):
         program = stress.with_name(f"program{number}")
         program.write_bytes(image.replace(bytes.fromhex(BUILD_ID), number.to_bytes(20, "big")))
@@ -41,6 +51,10 @@ def keep_stressing(stress: Path) -> None:
         for name in (f"nap_{number}_{call}" for call in range(20)):
             exec(f"def {name}(): time.sleep(0.0002)\n{name}()", {"time": time})
         stress.with_name(f"program{number - 10}").unlink(missing_ok=True)
+        if number % ROUNDS_PER_JIT == 0:
+            jits.append(start_jit(stress.parent))
+    for jit in jits:
+        jit.communicate()
     print(number + 1)
 
 

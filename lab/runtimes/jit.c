@@ -1,6 +1,6 @@
 /* jit MODE: a JIT compiler in small. It runs generated code for a while, and names it in a perf map
- * as MODE says: "plain", "reuse", "fork", "late" (only as it ends), "none", or "link" (to argv[2]).
- */
+ * as MODE says: "plain", "reuse", "fork", "late" (only as it ends), "none", "link" (to argv[2]), or
+ * "linger" (among many other functions; then it waits for the end of its input). */
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -27,6 +27,14 @@ static void name(const char *code, size_t size, const char *function)
     fclose(map);
 }
 
+static void name_many(const char *code)
+{
+    FILE *map = fopen(path, "a");
+    for (long i = 0; i < 30000; i++)
+        fprintf(map, "%lx 1 JS:*function%ld /srv/app/index.js:1:1\n", (unsigned long)code + i, i);
+    fclose(map);
+}
+
 static void run(char *code)
 {
     for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 4;)
@@ -49,6 +57,8 @@ int main(int count, char **arguments)
         name(code, 256, "stale_big");
         name(code + 4, 8, "stale_small");
     }
+    if (strcmp(mode, "linger") == 0)
+        name_many(code + 4096);
     if (strcmp(mode, "late") != 0 && strcmp(mode, "none") != 0)
         name(code, sizeof loop, "jitted_loop");
     if (strcmp(mode, "fork") == 0 && fork() != 0)
@@ -56,5 +66,7 @@ int main(int count, char **arguments)
     run(code);
     if (strcmp(mode, "late") == 0)
         name(code, sizeof loop, "jitted_loop");
+    if (strcmp(mode, "linger") == 0 && getchar() == EOF)
+        unlink(path);
     return 0;
 }

@@ -5,10 +5,14 @@
 #include "record/runtime_stacks.h"
 
 enum { MAX_TRACING_FRAMES = 8 };
+/* For the JIT maps and the runtimes' code of all processes. Those that have just had a stack keep
+ * theirs even so, or they would be read again and again. */
+enum { MAX_CODE_BYTES = 16 << 20, RECENT_EVICTIONS = 3 };
 
 typedef struct {
     uint32_t threads;
-    bool mapped; /* `symbols` has its mappings; they are read when a stack first needs them */
+    bool mapped;       /* `symbols` has its mappings; they are read when a stack first needs them */
+    uint64_t named_at; /* the count of evictions at its last stack */
 } Process;
 
 struct Resolver {
@@ -20,6 +24,7 @@ struct Resolver {
     Trace *trace;
     Runtimes *runtimes;
     RuntimeStacks *runtime_stacks;
+    uint64_t evictions;
 };
 
 /* Frees `old`, which may be NULL. */
@@ -87,8 +92,10 @@ static void read_mappings(Resolver *resolver, int32_t pid)
     Process *process = find_process(resolver, pid);
     if (process && !process->mapped)
         symbols_scan_live(resolver->symbols, pid);
-    if (process)
+    if (process) {
         process->mapped = true;
+        process->named_at = resolver->evictions;
+    }
 }
 
 void resolver_fork(Resolver *resolver, int32_t parent_pid, int32_t child_pid)
@@ -117,8 +124,36 @@ void resolver_forget_stacks(Resolver *resolver, Trace *trace)
     g_hash_table_remove_all(resolver->kernel_names);
 }
 
+static size_t code_bytes(Resolver *resolver, int32_t pid)
+{
+    const JitMap *map = symbols_jit_map(resolver->symbols, pid);
+    return (map ? jit_map_bytes(map) : 0) + runtimes_cached_bytes(resolver->runtimes, pid);
+}
+
+static void evict_code(Resolver *resolver)
+{
+    g_autoptr(GList) pids = g_hash_table_get_keys(resolver->processes);
+    size_t total = 0;
+    for (const GList *link = pids; link; link = link->next)
+        total += code_bytes(resolver, GPOINTER_TO_INT(link->data));
+    for (const GList *link = pids; link && total > MAX_CODE_BYTES; link = link->next) {
+        int32_t pid = GPOINTER_TO_INT(link->data);
+        size_t bytes = code_bytes(resolver, pid);
+        if (!bytes ||
+            find_process(resolver, pid)->named_at + RECENT_EVICTIONS > resolver->evictions)
+            continue;
+        JitMap *map = symbols_jit_map(resolver->symbols, pid);
+        if (map)
+            jit_map_evict(map);
+        runtimes_forget(resolver->runtimes, pid);
+        total -= bytes;
+    }
+}
+
 void resolver_evict(Resolver *resolver)
 {
+    resolver->evictions++;
+    evict_code(resolver);
     symbols_evict(resolver->symbols);
 }
 

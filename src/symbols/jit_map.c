@@ -10,9 +10,11 @@
 
 enum {
     MAX_NAME = 4096,
-    MAX_RANGES = 1 << 22,
-    MAX_LIVE_RANGES = 1 << 17,
+    BYTES_PER_RANGE = 128, /* with its node and malloc's share, and without its name */
+    MAX_BYTES = 1 << 30,
+    MAX_LIVE_BYTES = 24 << 20,
     MAX_FILE = 1 << 30,
+    MAX_LIVE_READ = 16 << 20,
     MAX_ANCESTORS = 8,
     BLOCK_SIZE = 1 << 16,
     REREAD_MICROSECONDS = 20000,
@@ -32,6 +34,7 @@ struct JitMap {
     off_t read_until;
     bool in_long_line;
     GTree *ranges; /* by their start */
+    size_t bytes;  /* that they take */
     uint64_t lines;
     const char *fault;
     bool live;
@@ -60,9 +63,34 @@ static Range *range_before(const JitMap *map, uint64_t address)
     return node ? g_tree_node_key(node) : NULL;
 }
 
+static size_t bytes_of(const Range *range)
+{
+    return BYTES_PER_RANGE + g_ref_string_length(range->name);
+}
+
 static void insert_range(JitMap *map, Range range)
 {
+    map->bytes += bytes_of(&range);
     g_tree_insert(map->ranges, g_memdup2(&range, sizeof range), NULL);
+}
+
+static void remove_range(JitMap *map, Range *range)
+{
+    map->bytes -= bytes_of(range);
+    g_tree_remove(map->ranges, range);
+}
+
+static void remove_ranges(JitMap *map)
+{
+    map->bytes = 0;
+    g_tree_remove_all(map->ranges);
+}
+
+/* The newest are the likeliest to run. */
+static void drop_older_functions(JitMap *map)
+{
+    map->fault = "has too many functions";
+    remove_ranges(map);
 }
 
 static void add_range(JitMap *map, Range range)
@@ -73,7 +101,7 @@ static void add_range(JitMap *map, Range range)
         if (old->start < range.start)
             old->end = range.start;
         else
-            g_tree_remove(map->ranges, old);
+            remove_range(map, old);
     }
     insert_range(map, range);
 }
@@ -88,10 +116,8 @@ static void add_line(JitMap *map, const char *text, size_t length)
     uint64_t end = start + g_ascii_strtoull(after_start, &name, 16);
     if (name == after_start || !g_ascii_isspace(*name) || !*g_strstrip(name) || end <= start)
         return;
-    if (g_tree_nnodes(map->ranges) >= (map->live ? MAX_LIVE_RANGES : MAX_RANGES)) {
-        map->fault = "has too many functions";
-        g_tree_remove_all(map->ranges); /* the newest are the likeliest to run */
-    }
+    if (map->bytes >= (map->live ? MAX_LIVE_BYTES : MAX_BYTES))
+        drop_older_functions(map);
     add_range(map, (Range){start, end, g_ref_string_new(name)});
     map->lines++;
 }
@@ -113,11 +139,21 @@ size_t jit_map_add_lines(JitMap *map, const char *text, size_t size)
     return size;
 }
 
+/* A running process's file may grow for days, and reading it must not hold up the recorder. */
+static void skip_to_newest_lines(JitMap *map, off_t file_size)
+{
+    if (file_size - map->read_until <= MAX_LIVE_READ)
+        return;
+    drop_older_functions(map); /* what is skipped may have replaced them */
+    map->read_until = file_size - MAX_LIVE_READ;
+    map->in_long_line = true;
+}
+
 /* Of a running process, a last line that has no end is still being written. */
-static void read_new_lines(JitMap *map, bool is_finished)
+static void read_new_lines(JitMap *map, off_t file_size, bool is_finished)
 {
     g_autofree char *block = g_malloc(BLOCK_SIZE);
-    while (map->read_until < MAX_FILE) {
+    while (map->read_until < file_size) {
         ssize_t size = pread(map->file, block, BLOCK_SIZE, map->read_until);
         size_t taken = size > 0 ? jit_map_add_lines(map, block, (size_t)size) : 0;
         if (!taken && size > 0 && is_finished && !map->in_long_line)
@@ -126,7 +162,6 @@ static void read_new_lines(JitMap *map, bool is_finished)
             return;
         map->read_until += (off_t)taken;
     }
-    map->fault = "is longer than 1 GiB";
 }
 
 /* Anybody can put a file in /tmp, and the recorder can read any file that a link leads to. */
@@ -164,8 +199,12 @@ static void read_file(JitMap *map, bool is_finished)
         return;
     if (status.st_size < map->read_until) /* it is being written afresh */
         map->read_until = 0;
-    if (status.st_size > map->read_until)
-        read_new_lines(map, is_finished);
+    if (map->live)
+        skip_to_newest_lines(map, status.st_size);
+    if (!map->live && status.st_size > MAX_FILE)
+        map->fault = "is longer than 1 GiB";
+    else if (status.st_size > map->read_until)
+        read_new_lines(map, status.st_size, is_finished);
     if (!map->live || status.st_nlink == 0) {
         close(map->file);
         map->file = -1;
@@ -263,6 +302,27 @@ uint64_t jit_map_follow(JitMap *map, bool at_once)
         lines += map->lines;
     }
     return lines;
+}
+
+size_t jit_map_bytes(const JitMap *map)
+{
+    return map->bytes;
+}
+
+void jit_map_evict(JitMap *map)
+{
+    if (map->file < 0) /* it could not be read again */
+        return;
+    remove_ranges(map);
+    map->read_until = map->next_read = 0;
+    map->in_long_line = false;
+}
+
+void jit_map_close_if_deleted(JitMap *map)
+{
+    struct stat status;
+    if (map->file >= 0 && fstat(map->file, &status) == 0 && status.st_nlink == 0)
+        read_file(map, false);
 }
 
 /* Takes ":12" off the end of the text, and gives the number; or 0. */

@@ -21,6 +21,10 @@ size_t jit_map_add_lines(JitMap *map, const char *text, size_t size);
 /* Reads what a running process has added, unless it has just looked and `at_once` is false. Gives a
  * number that grows whenever a name may have changed. */
 uint64_t jit_map_follow(JitMap *map, bool at_once);
+/* For a running process. What is evicted is read again when it is next needed. */
+size_t jit_map_bytes(const JitMap *map);
+void jit_map_evict(JitMap *map);
+void jit_map_close_if_deleted(JitMap *map);
 
 /* Its `function` is NULL if the file does not name the address. */
 Frame jit_map_frame(JitMap *map, uint64_t address);

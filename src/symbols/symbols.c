@@ -208,9 +208,24 @@ static void note_mapped_binaries(G_GNUC_UNUSED void *pid, void *value, void *rec
         address_space_keep_only(&process->space, maps.mappings);
 }
 
+static void close_deleted_map(G_GNUC_UNUSED void *pid, void *value, G_GNUC_UNUSED void *data)
+{
+    const Process *process = value;
+    if (process->jit.map)
+        jit_map_close_if_deleted(process->jit.map);
+}
+
+JitMap *symbols_jit_map(Symbols *symbols, int32_t pid)
+{
+    const Process *process = find_process(symbols, pid);
+    return process ? process->jit.map : NULL;
+}
+
 void symbols_evict(Symbols *symbols)
 {
     bool rechecks = ++symbols->evictions % EVICTIONS_PER_RECHECK == 0;
+    if (rechecks)
+        g_hash_table_foreach(symbols->processes, close_deleted_map, NULL);
     binaries_begin_round(symbols->binaries);
     g_hash_table_foreach(symbols->processes, note_mapped_binaries, GINT_TO_POINTER(rechecks));
     binaries_evict(symbols->binaries);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "event/trace.h"
 #include "symbols/build_id.h"
+#include "symbols/jit_map.h"
 #include "symbols/stack_faults.h"
 #include "symbols/user_stack.h"
 
@@ -58,6 +59,8 @@ void symbols_map_live(Symbols *symbols, int32_t pid, const Mapping *mapping);
 bool symbols_scan_live(Symbols *symbols, int32_t pid);
 /* Lets go of files that no process needs any more. Call it two or three times a second. */
 void symbols_evict(Symbols *symbols);
+/* NULL unless the process has generated code. */
+JitMap *symbols_jit_map(Symbols *symbols, int32_t pid);
 /* Takes the processes and open files of `old`, but none of its names or stacks, and frees it. */
 void symbols_take_over(Symbols *symbols, Symbols *old);
 

@@ -6,6 +6,8 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -39,6 +41,28 @@ static void a_child_has_its_own_names_before_its_parents(G_GNUC_UNUSED void **st
     assert_string_equal(jit_map_frame(child, 0x10).function, "kept");
     assert_string_equal(jit_map_frame(child, 0x20).function, "own");
     jit_map_free(child);
+}
+
+static void a_live_map_is_bounded_and_never_stale(G_GNUC_UNUSED void **state)
+{
+    g_autofree char *path = g_strdup_printf("/tmp/perf-%d.map", getpid());
+    FILE *file = fopen(path, "w");
+    fputs("10 10 first\n", file);
+    fflush(file);
+    JitMap *map = jit_map_new_live(getpid());
+    jit_map_evict(map);
+    assert_int_equal(jit_map_bytes(map), 0);
+    assert_string_equal(jit_map_frame(map, 0x10).function, "first");
+
+    fputs("10 10 second\n", file);
+    fseek(file, 2L << 30, SEEK_CUR);
+    fputs("\n20 10 last\n", file);
+    fclose(file);
+    unlink(path);
+    jit_map_close_if_deleted(map);
+    assert_null(jit_map_frame(map, 0x10).function);
+    assert_string_equal(jit_map_frame(map, 0x20).function, "last");
+    jit_map_free(map);
 }
 
 static void v8s_names_are_taken_apart(G_GNUC_UNUSED void **state)
@@ -136,6 +160,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_newer_line_takes_only_its_own_addresses),
         cmocka_unit_test(a_child_has_its_own_names_before_its_parents),
+        cmocka_unit_test(a_live_map_is_bounded_and_never_stale),
         cmocka_unit_test(v8s_names_are_taken_apart),
         cmocka_unit_test(a_late_name_needs_agreement),
         cmocka_unit_test(unknown_pythons_are_refused),

@@ -252,5 +252,11 @@ static StackId name_stack(void *state, const ThreadStack *stack)
     return top;
 }
 
+static size_t cached_bytes(const void *state)
+{
+    const Jvm *jvm = state;
+    return java_methods_bytes(jvm->methods) + (jvm->code ? code_cache_bytes(jvm->code) : 0);
+}
+
 const Runtime hotspot_runtime = {"Java", "libjvm.", HOTSPOT_EXPORT, attach,
-                                 detach, step,      name_stack};
+                                 detach, step,      name_stack,     cached_bytes};

@@ -6,7 +6,7 @@
 enum {
     MAX_HEAPS = 8,
     MAX_BLOBS = 1 << 15,
-    MAX_PLACES = 1 << 16,
+    MAX_PLACE_BYTES = 4 << 20,
     MAX_BLOB_SIZE = 64 << 20,
     MAX_FRAME_WORDS = 1 << 16,
     MAX_SEGMENT_HOPS = 4096,
@@ -42,6 +42,7 @@ struct CodeCache {
     uint64_t interpreter, interpreter_size;
     GTree *blobs;       /* CachedBlob, of which none overlap */
     GHashTable *places; /* twice the address, and 1 more for a return -> Place */
+    size_t place_bytes;
 };
 
 /* Blobs that overlap are equal, so that an address finds its blob. */
@@ -84,6 +85,11 @@ void code_cache_free(CodeCache *cache)
     g_tree_unref(cache->blobs);
     g_hash_table_unref(cache->places);
     g_free(cache);
+}
+
+size_t code_cache_bytes(const CodeCache *cache)
+{
+    return (size_t)g_tree_nnodes(cache->blobs) * sizeof(CachedBlob) + cache->place_bytes;
 }
 
 bool code_cache_is_complete(const CodeCache *cache)
@@ -288,9 +294,12 @@ size_t code_cache_scopes(CodeCache *cache, uint64_t address, bool is_return, int
         return place->count;
     }
     size_t count = read_scopes(cache, blob, find_scope(cache, blob, address, is_return), scopes);
-    if (g_hash_table_size(cache->places) == MAX_PLACES)
+    size_t size = sizeof *place + count * sizeof *scopes;
+    if ((cache->place_bytes += size) > MAX_PLACE_BYTES) {
         g_hash_table_remove_all(cache->places);
-    place = g_malloc(sizeof *place + count * sizeof *scopes);
+        cache->place_bytes = size;
+    }
+    place = g_malloc(size);
     *place = (Place){blob->id, count};
     memcpy(place->scopes, scopes, count * sizeof *scopes);
     g_hash_table_insert(cache->places, key, place);

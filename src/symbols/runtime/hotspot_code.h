@@ -27,6 +27,7 @@ typedef struct CodeCache CodeCache;
 /* Both must outlive it. */
 CodeCache *code_cache_new(const Target *target, const VmLayout *layout);
 void code_cache_free(CodeCache *cache);
+size_t code_cache_bytes(const CodeCache *cache);
 
 /* False if it was read while the JVM was starting, and had yet to make its interpreter. */
 bool code_cache_is_complete(const CodeCache *cache);

@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 
-enum { MAX_METHODS = 1 << 15, MAX_SYMBOL = 1024, MAX_LINE_TABLE = 4096, HAS_LINE_TABLE = 1 };
+enum { MAX_BYTES = 4 << 20, MAX_SYMBOL = 1024, MAX_LINE_TABLE = 4096, HAS_LINE_TABLE = 1 };
 
 /* What a Method's ConstMethod says. Once a class is unloaded, another method may get the address.
  */
@@ -22,6 +22,7 @@ struct JavaMethods {
     const Target *target;
     const VmLayout *layout;
     GHashTable *by_address;
+    size_t bytes;
 };
 
 JavaMethods *java_methods_new(const Target *target, const VmLayout *layout)
@@ -35,6 +36,11 @@ void java_methods_free(JavaMethods *methods)
 {
     g_hash_table_unref(methods->by_address);
     g_free(methods);
+}
+
+size_t java_methods_bytes(const JavaMethods *methods)
+{
+    return methods->bytes;
 }
 
 static bool read_body(const JavaMethods *methods, uint64_t method, Body *body)
@@ -111,10 +117,13 @@ static const Method *find_method(JavaMethods *methods, uint64_t address, int64_t
         !read_body(methods, address, &body))
         return method;
     if (!method || memcmp(&body, &method->body, sizeof body) != 0) {
-        if (g_hash_table_size(methods->by_address) == MAX_METHODS)
+        if (methods->bytes > MAX_BYTES) {
             g_hash_table_remove_all(methods->by_address);
+            methods->bytes = 0;
+        }
         if (!(method = read_method(methods, &body)))
             return NULL;
+        methods->bytes += sizeof *method + method->line_table_size;
         g_hash_table_insert(methods->by_address, (void *)address, method);
     }
     method->checked_at = now;

@@ -12,6 +12,7 @@ typedef struct JavaMethods JavaMethods;
 /* Both must outlive it. */
 JavaMethods *java_methods_new(const Target *target, const VmLayout *layout);
 void java_methods_free(JavaMethods *methods);
+size_t java_methods_bytes(const JavaMethods *methods);
 
 /* The method at this address, running the bytecode with this index, or -1 for an unknown one. Its
  * `function` is NULL if no method is there. `now` is on the monotonic clock. */

@@ -288,5 +288,10 @@ static StackId name_stack(void *state, const ThreadStack *stack)
     return interleave(python, stack, groups, walked && walked->is_cut && groups->group_count);
 }
 
+static size_t cached_bytes(const void *state)
+{
+    return ((const Python *)state)->code_bytes;
+}
+
 const Runtime python_runtime = {"Python", PYTHON_LIBRARY, PYTHON_EXPORT, attach,
-                                detach,   NULL,           name_stack};
+                                detach,   NULL,           name_stack,    cached_bytes};

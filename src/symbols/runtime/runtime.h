@@ -31,6 +31,8 @@ typedef struct {
     /* Unwinds generated code that keeps no frame pointers; may be NULL. Its data is the state. */
     ForeignStep *step;
     StackId (*name)(void *state, const ThreadStack *stack);
+    /* Roughly, what the state has cached. */
+    size_t (*bytes)(const void *state);
 } Runtime;
 
 extern const Runtime python_runtime, hotspot_runtime;

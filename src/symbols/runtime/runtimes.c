@@ -65,6 +65,12 @@ void runtimes_forget(Runtimes *runtimes, int32_t pid)
     g_hash_table_remove(runtimes->examined, GINT_TO_POINTER(pid));
 }
 
+size_t runtimes_cached_bytes(const Runtimes *runtimes, int32_t pid)
+{
+    const Attachment *attachment = g_hash_table_lookup(runtimes->examined, GINT_TO_POINTER(pid));
+    return attachment && attachment->runtime ? attachment->runtime->bytes(attachment->state) : 0;
+}
+
 static Attachment examine(const Runtimes *runtimes, const Target *target)
 {
     g_autoptr(ProcessFiles) files = process_files_open(target->pid, runtimes->libraries);

@@ -12,8 +12,9 @@ void runtimes_free(Runtimes *runtimes);
 void runtimes_note_fork(Runtimes *runtimes, int32_t parent_pid, int32_t child_pid);
 /* The process has mapped this file. */
 void runtimes_note_mapping(Runtimes *runtimes, int32_t pid, const char *path);
-/* The process has ended, or executes another program. */
+/* The process has ended, or executes another program, or what is cached of it is to be evicted. */
 void runtimes_forget(Runtimes *runtimes, int32_t pid);
+size_t runtimes_cached_bytes(const Runtimes *runtimes, int32_t pid);
 
 typedef struct {
     const Runtime *runtime; /* NULL for a process that has none */
