@@ -1,7 +1,7 @@
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
   units = []
-  foreach name : ['own_frame', 'profile', 'recorder_parts', 'runtimes', 'symbols', 'text_events', 'text_scanning', 'tracepoint']
+  foreach name : ['inferred_rule', 'own_frame', 'profile', 'recorder_parts', 'runtimes', 'symbols', 'text_events', 'text_scanning', 'tracepoint']
     units += executable('unit-' + name, 'unit' / name + '.c', dependencies: [whywait, cmocka],
       build_by_default: false)
   endforeach

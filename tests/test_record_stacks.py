@@ -1,6 +1,7 @@
 """The stacks of recordings, through code without frame pointers. The program's source is the
 truth: lab/recorder/src/stacks.c."""
 import os
+import platform
 import shutil
 import subprocess
 
@@ -64,6 +65,37 @@ def test_a_coroutine_has_its_own_frames(program, path):
     run("record", "-o", path, program, "coroutine")
     assert {stack.index("work") for stack in in_work(path) if CUT not in stack} == {2}
     assert weight(in_work(path), CUT) == 0
+
+
+MUSL = pytest.mark.skipif(not shutil.which("musl-gcc"), reason="musl-gcc is not installed")
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64's code is followed")
+@pytest.mark.parametrize("compiler, options", [
+    ("gcc", ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]),
+    pytest.param("musl-gcc", [], marks=MUSL), pytest.param("musl-gcc", ["-static"], marks=MUSL)],
+    ids=["gcc", "musl", "static musl"])
+def test_code_with_neither_rules_nor_frame_pointers_is_unwound(tmp_path, path, compiler, options):
+    program = tmp_path / "stacks"
+    subprocess.run([compiler, "-O2", "-pthread", "-fomit-frame-pointer", *options, "-o", program,
+                    SOURCE], check=True)
+    run("record", "-o", path, "sh", "-c", "$0 3; $0 buffer; $0 threads", program)
+    stacks = folded(path, "--off", "--state=sleep")
+    assert weight(stacks, "main", "recurse", "work", "usleep") >= 0.95 * NAPS
+    assert max(stack.count("recurse") for stack in stacks) == 3
+    assert weight(stacks, "main", "under_buffer", "work", "usleep") >= 0.95 * NAPS
+    assert weight(stacks, "reader", "read") > 0 and weight(stacks, CUT) < 0.01 * weight(stacks)
+
+
+def test_missing_names_are_explained_only_where_they_matter(program, tmp_path, path):
+    subprocess.run(["strip", "-o", tmp_path / "stripped", program], check=True)
+    done = run("record", "-o", path, "sh", "-c", "./stripped 1 & $0 1; wait", program, cwd=tmp_path)
+    assert "no names for parts of stripped (" in run("flame", path, "--focus=stripped").err
+    assert "no names for parts of stripped (" in " ".join(
+        run("report", path, "--focus=stripped", "--json").out.split())
+    for other in (done, run("threads", path), run("flame", path, "--focus=stacks"),
+                  run("report", path, "--focus=stacks")):
+        assert "no names" not in other.out + other.err
 
 
 def test_sleepers_and_wakers_reach_their_threads_starts(program, path):

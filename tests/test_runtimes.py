@@ -96,6 +96,18 @@ def test_a_python_that_sleeps_already_is_named(path):
     assert weight(stacks, "listen") > 200 * MS and weight(stacks, "forever") > 200 * MS
 
 
+def test_a_python_server_is_named_in_its_first_wait(path):
+    script = ("import sys, time\n"
+              "def handle(): time.sleep(0.2)\n"
+              "print(flush=True); sys.stdin.readline(); handle(); print(flush=True)")
+    with subprocess.Popen(["/usr/bin/python3", "-c", script], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as server:
+        server.stdout.readline()
+        record(path, "sh", "-c", "sleep 0.3; echo >/dev/fd/$0; head -1 /dev/fd/$1",
+               *(ends := [server.stdin.fileno(), server.stdout.fileno()]), pass_fds=ends)
+    assert weight(folded(path, "--off", "--focus", server.pid), "handle") > 190 * MS
+
+
 @pytest.mark.parametrize("interpreter", [python("3.8")])
 def test_an_unknown_python_has_native_frames_and_a_warning(interpreter, path):
     result = record(path, interpreter, "-c", "import time\ndef nap(): time.sleep(0.5)\nnap()")
@@ -170,7 +182,7 @@ def test_a_perf_map_names_generated_code(jit, mode, path):
     with map_removed(result.out):
         stacks = folded(path, "--on")
     assert weight(stacks, "main", "jitted_loop") > 0.8 * sum(stacks.values())
-    assert "perf-PID.map" not in result.err
+    assert "no names" not in run("flame", "--folded", path).err
 
 
 def test_a_perf_map_is_found_in_a_container(jit, path):
@@ -186,7 +198,7 @@ def test_a_link_is_no_perf_map(jit, path, tmp_path):
     result = record(path, jit, "link", tmp_path / "elsewhere")
     with map_removed(result.out):
         assert weight(folded(path, "--on"), "jitted_loop") == 0
-    assert "is not a readable file of the process's own user" in result.err
+    assert "is not a readable file of the process's own user" in run("flame", path).err
 
 
 @pytest.mark.skipif(not shutil.which("perf"), reason="perf is not installed")
@@ -203,9 +215,9 @@ def test_a_perf_map_beside_perfs_trace(jit, prefix, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed")
 def test_node_is_named_with_the_option_that_the_warning_gives(path, tmp_path):
-    warning = record(path, "node", PROGRAMS / "dedupe.js").err
-    options = re.search(r"Node generated: .* run it with (.*)", warning)[1].split()
-    assert "--perf-basic-prof" in run("report", path).err
+    record(path, "node", PROGRAMS / "dedupe.js")
+    options = re.search(r"run Node with (.*) to get one", run("flame", path).err)[1].split()
+    assert "--perf-basic-prof" in run("report", path).out
     result = record(path, "sh", "-c", 'echo /tmp/perf-$$.map && exec node "$@"', "sh", *options,
                     PROGRAMS / "dedupe.js", cwd=tmp_path)
     with map_removed(result.out):

@@ -128,7 +128,7 @@ def test_a_function_with_no_name_is_one_frame_and_a_warning(original, stripped):
     code = instructions(original)
     stacks, warnings = named(stripped, [*list(code["work"])[:9], *list(code["writer"])[:7]])
     assert stacks == {f"app;app+{min(code['work']):#x}": 9, f"app;app+{min(code['writer']):#x}": 7}
-    assert "stripped: /app" in warnings
+    assert "no names for parts of app (100% of the graph): stripped" in warnings
 
 
 @pytest.mark.parametrize("rules", ["-funwind-tables", "-fno-asynchronous-unwind-tables"])

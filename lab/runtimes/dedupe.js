@@ -10,4 +10,4 @@ function dedupe(items) {
 }
 
 const items = Array.from({ length: 3000 }, (_, i) => i);
-for (const start = Date.now(); Date.now() - start < 330; ) dedupe(items);
+for (const start = process.cpuUsage(); process.cpuUsage(start).user < 330000; ) dedupe(items);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 /* Of a stack's frames, the innermost of the highest rank is chosen. */
-typedef enum { RANK_RUNTIME, RANK_NATIVE, RANK_PACKAGE, RANK_PROGRAM } Rank;
+typedef enum { RANK_RUNTIME, RANK_NATIVE_PACKAGE, RANK_NATIVE, RANK_PACKAGE, RANK_PROGRAM } Rank;
 
 /* Each list ends in NULL. */
 static const char *const runtime_libraries[] = {
@@ -14,11 +14,11 @@ static const char *const runtime_libraries[] = {
     "libnio.",     "libnet.",   "libnode.",  "libuv.",  "[",       NULL};
 static const char *const runtime_programs[] = {"python", "java", "node", "nodejs", NULL};
 static const char *const runtime_sources[] = {"/usr/include/c++/", "/include/c++/", "/bits/",
-                                              "/rustc/", NULL};
+                                              "/rustc/",           "/rust/deps/",   NULL};
 /* For a library that was linked in. C reserves names that begin with two underscores. */
 static const char *const runtime_functions[] = {
-    "std::", "core::", "alloc::",  "<std::",       "<core::",         "<alloc::", "__", "_IO_",
-    "_dl_",  "_int_",  "pthread_", "operator new", "operator delete", "runtime.", "[",  NULL};
+    "std::", "core::",   "alloc::",      "hashbrown::",     "__",       "_IO_", "_dl_",
+    "_int_", "pthread_", "operator new", "operator delete", "runtime.", "[",    NULL};
 static const char *const libc_functions[] = {"_start",    "start_thread",
                                              "clone",     "clone3",
                                              "syscall",   "read",
@@ -33,6 +33,15 @@ static const char *const libc_functions[] = {"_start",    "start_thread",
                                              "wait4",     "waitpid",
                                              "malloc",    "free",
                                              NULL};
+
+static const char *const system_folders[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
+                                             "/lib64/",  "/bin/",     "/sbin/",     NULL};
+static const char *const native_package_sources[] = {"/usr/include/", "cargo/registry/",
+                                                     "cargo/git/", NULL};
+/* Without debug information, these are the linked-in libraries that waits are mostly in. */
+static const char *const native_packages[] = {
+    "boost::", "asio::",   "absl::", "folly::",    "tbb::",       "grpc", "tokio::",
+    "mio::",   "futures_", "rayon",  "crossbeam_", "parking_lot", NULL};
 
 static const char *const python_packages[] = {"/site-packages/", "/dist-packages/", NULL};
 static const char *const python_library[] = {"/lib/python3", "/lib64/python3", "<frozen ", NULL};
@@ -81,7 +90,7 @@ static bool contains_any(const char *text, const char *const *parts)
     return text && *parts;
 }
 
-static bool is_runtime_module(const char *path)
+bool is_runtime_module(const char *path)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
@@ -89,14 +98,36 @@ static bool is_runtime_module(const char *path)
            strstr(path, "/lib-dynload/");
 }
 
+static bool is_installed(const Frame *frame)
+{
+    return frame->module && begins_with_any(frame->module, system_folders);
+}
+
+/* A Rust method belongs to the first crate that it names: "<&mut W as core::fmt::Write>::write".
+ * One that names none, such as "<[u8]>::fill", is a primitive type's. */
+static const char *from_first_crate(const char *function)
+{
+    const char *crate = function[0] == '<' ? strstr(function, "::") : NULL;
+    if (!crate)
+        return function;
+    if (crate[-1] == '>')
+        return "core::";
+    while (g_ascii_isalnum(crate[-1]) || crate[-1] == '_')
+        crate--;
+    return crate;
+}
+
 static Rank rank_native(const Frame *frame)
 {
-    bool is_runtime = (frame->module && is_runtime_module(frame->module)) ||
-                      contains_any(frame->file, runtime_sources) ||
-                      begins_with_any(frame->function, runtime_functions) ||
-                      (!frame->file && g_strv_contains(libc_functions, frame->function)) ||
-                      g_str_has_suffix(frame->function, "@plt");
-    return is_runtime ? RANK_RUNTIME : RANK_NATIVE;
+    const char *name = from_first_crate(frame->function);
+    if ((frame->module && is_runtime_module(frame->module)) ||
+        contains_any(frame->file, runtime_sources) || begins_with_any(name, runtime_functions) ||
+        (!frame->file && g_strv_contains(libc_functions, name)) || g_str_has_suffix(name, "@plt"))
+        return RANK_RUNTIME;
+    bool is_package =
+        is_installed(frame) || (frame->file ? contains_any(frame->file, native_package_sources)
+                                            : begins_with_any(name, native_packages));
+    return is_package ? RANK_NATIVE_PACKAGE : RANK_NATIVE;
 }
 
 static Rank rank_python(const Frame *frame)
@@ -171,7 +202,8 @@ StackId stack_own_frame(const StackTable *table, StackId stack)
     Rank best_rank = RANK_RUNTIME;
     for (; stack && best_rank != RANK_PROGRAM; stack = stack_caller(table, stack)) {
         Frame frame = stack_frame(table, stack);
-        if (frame.language == LANGUAGE_NATIVE && best_rank >= RANK_NATIVE)
+        if (frame.language == LANGUAGE_NATIVE &&
+            best_rank >= (is_installed(&frame) ? RANK_NATIVE_PACKAGE : RANK_NATIVE))
             continue;
         Rank rank = rank_of(&frame);
         if (rank > best_rank &&

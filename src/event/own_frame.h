@@ -10,3 +10,6 @@
  * files before installed packages. The answer for a stack never changes, and takes a walk over its
  * frames' names: keep it by StackId where it is asked for often. */
 StackId stack_own_frame(const StackTable *table, StackId stack);
+
+/* Whether this is the C or C++ library, or a language's interpreter or virtual machine. */
+bool is_runtime_module(const char *path);

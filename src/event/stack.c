@@ -5,7 +5,7 @@
 
 /* A Frame with no padding, so that equal frames have equal bytes. */
 typedef struct {
-    const char *function, *module, *file;
+    const char *function, *module, *file, *why_unnamed;
     uint64_t offset;
     uint32_t line;
     uint16_t language;
@@ -59,6 +59,7 @@ StackId stack_push(StackTable *table, StackId caller, const Frame *frame)
     PackedFrame packed = {.function = frame->function,
                           .module = filtered(table, frame->module),
                           .file = filtered(table, frame->file),
+                          .why_unnamed = frame->why_unnamed,
                           .offset = frame->function ? 0 : frame->offset,
                           .line = frame->line,
                           .language = frame->language,
@@ -85,7 +86,8 @@ Frame stack_frame(const StackTable *table, StackId stack)
                    .inlined = packed->inlined,
                    .language = (uint8_t)packed->language,
                    .line = packed->line,
-                   .file = packed->file};
+                   .file = packed->file,
+                   .why_unnamed = packed->why_unnamed};
 }
 
 StackId stack_caller(const StackTable *table, StackId stack)

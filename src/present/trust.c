@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "present/requests.h"
 #include "present/vm_words.h"
+#include "query/missing_names.h"
 
 enum { WORTH_MENTIONING_PERCENT = 2, GUESSED_PERCENT = 25 };
 
@@ -109,6 +110,8 @@ GPtrArray *trust_sentences(const Report *report)
     describe_guesses(sentences, report);
     if (report->tails)
         add_request_notes(sentences, report->tails);
+    else
+        explain_unnamed_code(report->blame, sentences);
     for (guint i = 0; i < report->blame->notes->len; i++)
         add_sentence(sentences, "%s", (const char *)report->blame->notes->pdata[i]);
     add_vm_caveats(sentences, report);

@@ -11,6 +11,7 @@ sources += files(
   'hot_function.c',
   'io_totals.c',
   'main_cause.c',
+  'missing_names.c',
   'path.c',
   'predict/cpu_contention.c',
   'predict/plan.c',

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum {
+    FIRST_POLL_MS = 8,
     POLL_MS = 50,
     MAX_QUEUED_BYTES = 24 << 20, /* beyond this the rings are left to overflow, which is counted */
     BACKLOG_BYTES = 4 << 20,
@@ -85,7 +86,10 @@ static void *keep_collecting(void *data)
     setpriority(PRIO_PROCESS, (id_t)gettid(), URGENT);
     int64_t delay = collector->extra.source ? EXTRA_DELAY : KERNEL_DELAY;
     struct epoll_event woken = {0};
-    while (epoll_wait(collector->wake_ups, &woken, 1, POLL_MS) <= 0 || !woken.data.u32) {
+    /* A JVM's code can be named only while it lives, and a short one lives 50 ms. */
+    for (int ms = FIRST_POLL_MS;
+         epoll_wait(collector->wake_ups, &woken, 1, ms) <= 0 || !woken.data.u32;
+         ms = MIN(ms + 1, POLL_MS)) {
         hurry_taker(collector);
         if (collector->queued_bytes < MAX_QUEUED_BYTES)
             collect(collector, probes_now(collector->probes) - delay);

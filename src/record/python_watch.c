@@ -91,13 +91,30 @@ static int take_pid(void *data, void *record, G_GNUC_UNUSED size_t size)
     return 0;
 }
 
+/* One that runs already may be asked something by the target, and wait only once. False at the end.
+ */
+static bool examine_next_running(PythonWatch *watch, GDir *processes)
+{
+    const char *entry = g_dir_read_name(processes);
+    if (!entry || !g_ascii_isdigit(entry[0]))
+        return entry;
+    g_autofree char *link = g_strdup_printf("/proc/%s/exe", entry);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    if (program && is_library(program, (const char *[]){"python", NULL}))
+        examine(watch, (int32_t)g_ascii_strtoll(entry, NULL, 10));
+    return true;
+}
+
 static void *keep_watching(void *data)
 {
     PythonWatch *watch = data;
     setpriority(PRIO_PROCESS, (id_t)gettid(), URGENT);
     struct pollfd waits[] = {{watch->stop, POLLIN}, {ring_buffer__epoll_fd(watch->execs), POLLIN}};
+    g_autoptr(GDir) running = g_dir_open("/proc", 0, NULL);
     while (!waits[0].revents) {
-        poll(waits, G_N_ELEMENTS(waits), watch->pending->len ? RETRY_MS : -1);
+        if (running && !watch->pending->len && !examine_next_running(watch, running))
+            g_clear_pointer(&running, g_dir_close);
+        poll(waits, G_N_ELEMENTS(waits), watch->pending->len ? RETRY_MS : running ? 0 : -1);
         ring_buffer__consume(watch->execs);
         for (guint i = watch->pending->len; i-- > 0;) {
             Pending *process = &g_array_index(watch->pending, Pending, i);

@@ -1,6 +1,6 @@
 /* Tells BPF which processes are Pythons, and where each keeps its frames. A Python reaches its own
  * code within milliseconds, long before its first event is translated, so a thread examines each
- * one as it is executed. */
+ * one as it is executed, and those that run already. */
 #pragma once
 
 #include "record/bpf/python_processes.h"
@@ -15,5 +15,5 @@ PythonWatch *python_watch_new(PythonProcesses *table, int exec_ring);
 void python_watch_start(PythonWatch *watch);
 void python_watch_free(PythonWatch *watch);
 
-/* For a Python that was found otherwise: one that ran already, or that a program has embedded. */
+/* For a Python that was found otherwise: one that a program has embedded. */
 void python_watch_add(PythonWatch *watch, int32_t pid, const PythonLayout *layout);

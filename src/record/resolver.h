@@ -34,5 +34,5 @@ const char *resolver_kernel_function(Resolver *resolver, uint64_t address);
 /* As symbols_variable(). */
 const char *resolver_variable(Resolver *resolver, int32_t pid, uint64_t address);
 
-/* Warns of the stacks so far that were cut, and of the frames that have no names. */
+/* Warns of the stacks so far that were cut, and takes the names that came late. */
 void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind);

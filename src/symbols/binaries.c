@@ -42,7 +42,7 @@ struct Binary {
     BuildId build_id;
     ElfFile *file;
     BuildId rejected; /* of a file that has the path, but is another build */
-    bool has_rejected, sought;
+    bool has_rejected, sought, is_live;
     bool indexed;                 /* its file has been asked something, and so holds memory */
     const char *key;              /* in `by_key` */
     uint64_t mapped_in, asked_in; /* rounds */
@@ -169,7 +169,9 @@ Binary *binaries_get_live(Binaries *binaries, int32_t pid, const Mapping *mappin
         if (binary->file || accept_file(binary, elf_file_open(places[i]), root))
             return binary;
     }
-    return binaries_get(binaries, mapping);
+    Binary *binary = binaries_get(binaries, mapping);
+    binary->is_live = true;
+    return binary;
 }
 
 /* Takes `path`. */
@@ -224,6 +226,8 @@ static void report_miss(const Binary *binary, Miss miss)
         [MISS_DIFFERENT] = "more files are of other builds than the traced ones",
         [MISS_UNPROVEN] = "more files have no build id in the trace",
     };
+    if (binary->is_live) /* no option can help, so its frames say why */
+        return;
     Trace *trace = binary->all->trace;
     unsigned earlier = binary->all->misses[miss]++;
     if (earlier == MAX_NAMED)
@@ -277,8 +281,7 @@ ElfFile *binary_file(Binary *binary)
     return binary->file;
 }
 
-StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, StackId caller,
-                           StackFaults *faults)
+StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, StackId caller)
 {
     StackTable *stacks = binary->all->trace->stacks;
     Frame frame = {.module = binary->path, .offset = offset};
@@ -289,11 +292,12 @@ StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, Stac
             symbol_table_find(declared->functions, offset + (uint64_t)declared->bias).name;
         return stack_push(stacks, caller, &frame);
     }
-    if (!binary_file(binary))
+    if (!binary_file(binary)) {
+        if (binary->is_live && binary->path[0] == '/')
+            frame.why_unnamed = intern_string("the file had gone before it could be read");
         return stack_push(stacks, caller, &frame);
+    }
     const CodeFrames *code = elf_file_frames(binary->file, offset);
-    if (code->stripped && binary->path[0] == '/')
-        stack_faults_add_stripped(faults, binary->path);
     for (uint32_t i = 0; i < code->count; i++)
         caller = stack_push(stacks, caller, &code->frames[i]);
     return caller;
@@ -308,6 +312,7 @@ Binary *binaries_take_over(Binaries *binaries, Binary *old)
 {
     Binary *binary = binary_with_key(binaries, g_strdup(old->key),
                                      &(Mapping){.path = old->path, .build_id = old->build_id});
+    binary->is_live = old->is_live;
     if (old->file) {
         binary->file = elf_file_renew(g_steal_pointer(&old->file), binary->path, binaries->budget);
         binary->sought = true;

@@ -24,8 +24,7 @@ Binary *binaries_get_live(Binaries *binaries, int32_t pid, const Mapping *mappin
 /* NULL, with a warning the first time, if no file is known to be the right one. */
 ElfFile *binary_file(Binary *binary);
 /* Pushes the function at `offset` in the file, and those inlined there. */
-StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, StackId caller,
-                           StackFaults *faults);
+StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, StackId caller);
 const char *binary_path(const Binary *binary);
 
 /* A recorder evicts in rounds: it begins one, notes every binary that a process has mapped, and

@@ -1,8 +1,10 @@
 #include "symbols/elf_file.h"
 
 #include "base/intern.h"
+#include "event/own_frame.h"
 #include "symbols/debug_file.h"
 #include "symbols/elf_functions.h"
+#include "symbols/inferred_rule.h"
 #include "symbols/mapped_elf.h"
 #include "symbols/plt.h"
 #include "symbols/runtime/go_table.h"
@@ -31,8 +33,8 @@ struct ElfFile {
     Dwarf_CFI *eh_frame;
     GoTable *go_table;
     bool debug_sought, lines_sought, go_table_sought;
-    GHashTable *rules;  /* offset -> UnwindRule */
-    GHashTable *frames; /* offset -> CodeFrames */
+    GHashTable *rules, *inferred_rules; /* offset -> UnwindRule */
+    GHashTable *frames;                 /* offset -> CodeFrames */
 };
 
 static bool has_section(Elf *elf, const char *name)
@@ -82,6 +84,7 @@ void elf_file_free(ElfFile *file)
     if (!file)
         return;
     g_clear_pointer(&file->rules, g_hash_table_unref);
+    g_clear_pointer(&file->inferred_rules, g_hash_table_unref);
     g_clear_pointer(&file->frames, g_hash_table_unref);
     go_table_free(file->go_table);
     dwarf_cfi_end(file->eh_frame);
@@ -180,20 +183,6 @@ static SourceLines *lines_of(ElfFile *file)
     return file->lines;
 }
 
-/* These are in every stack. Their lines tell of nothing to change, and are slow to unpack. */
-static bool is_system_library(const char *path)
-{
-    static const char *const names[] = {"/libc.so",   "/libc-",    "/ld-linux", "/ld-2.",
-                                        "/ld-musl",   "/libm.so",  "/libm-",    "/libpthread",
-                                        "/libstdc++", "/libgcc_s", "/libjvm.so"};
-    const char *name = strrchr(path, '/');
-    for (size_t i = 0; name && i < G_N_ELEMENTS(names); i++) {
-        if (g_str_has_prefix(name, names[i]))
-            return true;
-    }
-    return false;
-}
-
 static ElfFunctions *functions_of(ElfFile *file)
 {
     if (!file->functions)
@@ -267,11 +256,21 @@ static uint32_t find_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FR
         return go_count;
     if (!frames[0].function)
         frames[0].function = plt_stub_name(file->elf, file->functions, address);
-    SourceLines *lines = is_system_library(file->path) || file->is_go ? NULL : lines_of(file);
+    /* A runtime's lines tell of nothing to change, and are slow to unpack. */
+    SourceLines *lines = is_runtime_module(file->path) || file->is_go ? NULL : lines_of(file);
     uint32_t count = lines ? source_lines_expand(lines, address, frames) : 1;
     if (!frames[0].function)
         place_unnamed(file, address, &frames[0]);
     return count;
+}
+
+static const char *why_unnamed(const ElfFile *file)
+{
+    const char *failure = file->budget->downloads.failure;
+    if (!elf_functions_are_stripped(file->functions))
+        return intern_string("the symbol table leaves them out; build without stripping");
+    return failure ? intern_printf("stripped, and debuginfod did not help: %s", failure)
+                   : intern_string("stripped; install debug symbols, or set DEBUGINFOD_URLS");
 }
 
 static void *kept_answer(GHashTable **table, uint64_t offset)
@@ -298,9 +297,10 @@ const CodeFrames *elf_file_frames(ElfFile *file, uint64_t offset)
         frames[0] = (Frame){.module = file->path, .offset = offset + 1};
         count = find_frames(file, address + 1, frames);
     }
+    if (is_code && !frames[0].function && file->path[0] == '/')
+        frames[0].why_unnamed = why_unnamed(file);
     code = g_malloc(sizeof *code + count * sizeof *frames);
     code->count = count;
-    code->stripped = is_code && !frames[0].function && elf_functions_are_stripped(file->functions);
     memcpy(code->frames, frames, count * sizeof *frames);
     g_hash_table_insert(file->frames, GSIZE_TO_POINTER(offset), code);
     return code;
@@ -349,5 +349,21 @@ const UnwindRule *elf_file_unwind_rule(ElfFile *file, uint64_t offset)
         g_clear_pointer(&file->eh_frame, dwarf_cfi_end); /* it keeps all that it has parsed */
         mapped_elf_release(file->elf);
     }
+    return rule;
+}
+
+const UnwindRule *elf_file_inferred_rule(ElfFile *file, uint64_t offset, bool is_return)
+{
+    UnwindRule *rule = kept_answer(&file->inferred_rules, offset);
+    if (rule)
+        return rule;
+    size_t size;
+    const uint8_t *bytes = (const uint8_t *)elf_rawfile(file->elf, &size);
+    GElf_Ehdr header;
+    bool is_x86 = bytes && gelf_getehdr(file->elf, &header) && header.e_machine == EM_X86_64;
+    rule = g_new(UnwindRule, 1);
+    *rule = is_x86 && !file->is_go ? infer_unwind_rule(bytes, size, offset + is_return, is_return)
+                                   : (UnwindRule){RULE_NONE};
+    g_hash_table_insert(file->inferred_rules, GSIZE_TO_POINTER(offset), rule);
     return rule;
 }

@@ -36,7 +36,6 @@ const char *elf_file_variable(ElfFile *file, uint64_t offset, uint64_t distance)
 /* The frames of one address. */
 typedef struct {
     uint32_t count; /* at least 1 */
-    bool stripped;  /* the function has no name because the file has lost its symbols */
     Frame frames[]; /* the function, and then those inlined into it */
 } CodeFrames;
 
@@ -48,5 +47,7 @@ const CodeFrames *elf_file_frames(ElfFile *file, uint64_t offset);
 bool elf_file_go_has_no_frame(ElfFile *file, uint64_t offset);
 /* How to find the caller of the code at `offset`. Never NULL. */
 const UnwindRule *elf_file_unwind_rule(ElfFile *file, uint64_t offset);
+/* In place of a RULE_NONE, what the instructions show. A return's `offset` is that of its call. */
+const UnwindRule *elf_file_inferred_rule(ElfFile *file, uint64_t offset, bool is_return);
 /* The whole of a RULE_GENERAL, for free(); NULL if there is none. */
 Dwarf_Frame *elf_file_general_rule(ElfFile *file, uint64_t offset);

@@ -26,20 +26,22 @@ void jit_code_inherit(JitCode *child, const JitCode *parent)
     child->parents_map = jit_map_ref(parent->map ? parent->map : parent->parents_map);
 }
 
-static void warn(const JitCode *code)
+static const char *why_unnamed(JitCode *code)
 {
-    const JitCompiler *compiler = code->compiler;
     const char *fault = code->map ? jit_map_fault(code->map) : "is on another machine";
+    if (code->why_unnamed && fault == code->explained_fault)
+        return code->why_unnamed;
+    const JitCompiler *compiler = code->compiler;
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "no names for code that %s generated: /tmp/perf-PID.map %s",
-                    compiler ? compiler->name : "a JIT compiler", fault ? fault : "leaves it out");
+    g_string_printf(text, "its perf map %s", fault ? fault : "leaves it out");
     if (fault && compiler)
-        g_string_append_printf(text, "; run it with %s", compiler->option);
+        g_string_append_printf(text, "; run %s with %s to get one", compiler->name,
+                               compiler->option);
     if (fault && !code->live)
-        g_string_append(text, "; if it ran elsewhere or in a container, copy its map to "
-                              "DIR/tmp/perf-PID.map, with the pid that the trace shows, and give "
-                              "--symfs DIR");
-    trace_warn(code->trace, "%s", text->str);
+        g_string_append(text, "; if it ran elsewhere or in a container, copy the map to "
+                              "DIR/tmp/perf-PID.map, with the trace's pid, and give --symfs DIR");
+    code->explained_fault = fault;
+    return code->why_unnamed = intern_string(text->str);
 }
 
 static gboolean name_late(void *key, G_GNUC_UNUSED void *value, void *data)
@@ -52,20 +54,18 @@ static gboolean name_late(void *key, G_GNUC_UNUSED void *value, void *data)
     return name.frame.function != NULL;
 }
 
-static void retry_unnamed(JitCode *code, bool may_warn)
+static void retry_unnamed(JitCode *code)
 {
     jit_map_follow(code->map, true);
     g_hash_table_foreach_remove(code->unnamed, name_late, code);
     if (g_hash_table_size(code->unnamed) == 0)
         g_clear_pointer(&code->unnamed, g_hash_table_unref);
-    else if (may_warn)
-        warn(code);
 }
 
 void jit_code_settle(JitCode *code)
 {
     if (code->unnamed)
-        retry_unnamed(code, true);
+        retry_unnamed(code);
 }
 
 void jit_code_clear(JitCode *code)
@@ -83,7 +83,7 @@ bool jit_code_has_changed(JitCode *code)
     int64_t now = g_get_monotonic_time();
     if (code->unnamed && now - code->retried_at > RETRY_MICROSECONDS) {
         code->retried_at = now;
-        retry_unnamed(code, false);
+        retry_unnamed(code);
     }
     uint64_t before = code->version;
     code->version = jit_map_follow(code->map, false);
@@ -108,8 +108,7 @@ Frame jit_code_frame(JitCode *code, uint64_t address, bool is_return)
         return frame;
     if (code->live)
         note_unnamed(code, address, is_return);
-    else if (!code->has_warned)
-        warn(code);
-    code->has_warned = true;
-    return (Frame){.module = intern_string(ANONYMOUS_MODULE), .offset = address};
+    return (Frame){.module = intern_string(ANONYMOUS_MODULE),
+                   .offset = address,
+                   .why_unnamed = why_unnamed(code)};
 }

@@ -16,10 +16,10 @@ typedef struct {
     uint64_t version;    /* of the map */
     GHashTable *unnamed; /* twice an address, and 1 more for a return */
     int64_t retried_at;
-    bool has_warned;
+    const char *why_unnamed, *explained_fault; /* the last that was given, and for what */
 } JitCode;
 
-/* Names what the map has come to name, warns of the rest, and frees it all. */
+/* Names what the map has come to name, and frees it all. */
 void jit_code_clear(JitCode *code);
 /* The same, for a process that goes on. */
 void jit_code_settle(JitCode *code);

@@ -26,4 +26,12 @@ sources += files(
   'user_stack.c',
 )
 
+zydis = cc.find_library('Zydis', required: false)
+have_zydis = zydis.found() and cc.has_header_symbol('Zydis/Zydis.h', 'ZydisDecoderDecodeFull')
+summary('Stacks through musl', have_zydis ? 'yes' : 'NO: code with no unwinding rules needs Zydis 4')
+if have_zydis
+  libraries += zydis
+endif
+sources += files(have_zydis ? 'inferred_rule.c' : 'no_inferred_rule.c')
+
 subdir('runtime')

@@ -2,38 +2,11 @@
 
 #include <inttypes.h>
 
-enum { MAX_NAMED = 4 };
-
 void stack_faults_clear(StackFaults *faults)
 {
-    g_clear_pointer(&faults->stripped, g_ptr_array_unref);
     g_clear_pointer(&faults->given, g_ptr_array_unref);
     g_free(faults->without_lines);
     *faults = (StackFaults){0};
-}
-
-void stack_faults_add_stripped(StackFaults *faults, const char *path)
-{
-    if (!faults->stripped)
-        faults->stripped = g_ptr_array_new_with_free_func(g_free);
-    if (faults->stripped->len <= MAX_NAMED &&
-        !g_ptr_array_find_with_equal_func(faults->stripped, path, g_str_equal, NULL))
-        g_ptr_array_add(faults->stripped, g_strdup(path));
-}
-
-static char *describe_stripped(const StackFaults *faults)
-{
-    const GPtrArray *paths = faults->stripped;
-    GString *text = g_string_new("some functions have no names, since these files are stripped: ");
-    for (guint i = 0; i < paths->len; i++)
-        g_string_append_printf(text, "%s%s", i ? ", " : "",
-                               i < MAX_NAMED ? (const char *)paths->pdata[i] : "and more");
-    if (faults->download_failure)
-        g_string_append_printf(text, "; debuginfod did not help: %s", faults->download_failure);
-    else
-        g_string_append(text, "; install their debug symbols, or name a server that has them in "
-                              "DEBUGINFOD_URLS");
-    return g_string_free(text, false);
 }
 
 static void take_back_warnings(StackFaults *faults, Trace *trace)
@@ -64,8 +37,6 @@ void stack_faults_warn(StackFaults *faults, Trace *trace, const char *cut_advice
                                         ") were cut, and are rooted under " CUT_FRAME ": %s",
                                         100.0 * (double)faults->cut / (double)faults->stacks,
                                         faults->cut, faults->stacks, cut_advice));
-    if (faults->stripped)
-        g_ptr_array_add(warnings, describe_stripped(faults));
     if (faults->without_lines)
         g_ptr_array_add(
             warnings, g_strdup_printf("some frames of %s have no source lines or inlined calls: "

@@ -288,7 +288,7 @@ static StackId push_user(Symbols *symbols, Process *process, StackId caller, uin
     const Region *region = address_space_find(process->space, address - is_return);
     if (region && region->owner)
         return binary_push_frames(region->owner, address - region->start + region->offset,
-                                  is_return, caller, &symbols->faults);
+                                  is_return, caller);
     /* What is in no mapping is junk from a broken frame pointer, and need not be told apart. */
     if (!region)
         return stack_push(stacks, caller, &(Frame){0});
@@ -387,7 +387,5 @@ StackFaults *symbols_faults(Symbols *symbols)
     StackFaults *faults = &symbols->faults;
     if (!faults->without_lines)
         faults->without_lines = g_strdup(symbols->budget.dwarf.refused);
-    if (!faults->download_failure)
-        faults->download_failure = symbols->budget.downloads.failure;
     return faults;
 }

@@ -93,7 +93,7 @@ const char *symbols_variable(Symbols *symbols, int32_t pid, uint64_t address);
 /* Whether `mapping` would replace code from a file. */
 bool symbols_would_replace(Symbols *symbols, int32_t pid, const Mapping *mapping);
 
-/* Reads the perf maps once more, for names that came late, and warns of code that has none. */
+/* Reads the perf maps once more, for names that came late. */
 void symbols_settle_jit_names(Symbols *symbols);
 /* What has been wrong with the stacks so far. symbols_stack() counts them. */
 StackFaults *symbols_faults(Symbols *symbols);

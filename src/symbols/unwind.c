@@ -1,6 +1,7 @@
 /* Each step from a frame to its caller uses the best that is known of the frame's code: the file's
- * DWARF rule, a runtime's own knowledge, or else the frame pointer. A step must land in mapped
- * code. A walk that ends anywhere but at a frame known to be outermost leaves the stack cut.
+ * DWARF rule, a runtime's own knowledge, the path to its return, or else the frame pointer. A step
+ * must land in mapped code. A walk that ends anywhere but at a frame known to be outermost leaves
+ * the stack cut.
  *
  * libdwfl can unwind by itself, but only with a session for each process, which reads every
  * library's rules anew; here all processes share them. */
@@ -219,6 +220,13 @@ static bool is_zero(const Walk *walk, int number)
     return register_get(&walk->registers, (uint64_t)number, &value) && value == 0;
 }
 
+/* A copy ends with the page that has the stack's own end, where that is known. */
+static bool is_near_end(const Walk *walk, const UserFrame *frame)
+{
+    enum { NEAR = 6 << 10 };
+    return walk->memory.start + walk->memory.size - frame->sp < NEAR;
+}
+
 /* A gap in compiled code's rules is a few lines of assembly, such as _init or glibc's clone(), that
  * have pushed one word at most. */
 static bool step_from_stub(Walk *walk)
@@ -239,6 +247,13 @@ static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFr
         frame->step = simplified(walk->arch, &walk->arch->at_entry);
         return true;
     }
+    const UnwindRule *inferred = elf_file_inferred_rule(file, offset, !walk->interrupted);
+    bool returns = inferred->kind == RULE_OFFSETS;
+    bool never_returns = inferred->kind == RULE_NEVER_RETURNS;
+    if (returns && step_by_offsets(walk, inferred)) {
+        frame->step = simplified(walk->arch, inferred);
+        return true;
+    }
     bool may_be_stub = walk->interrupted && !elf_file_is_go(file);
     bool may_have_frame = !may_be_stub || frame->fp - frame->sp < walk->memory.size;
     if (may_have_frame && step_by_frame_pointer(walk, frame)) {
@@ -249,11 +264,25 @@ static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFr
     if (may_be_stub && step_from_stub(walk))
         return true;
     /* Programs and threads start with a frame pointer of 0, and a thread as clone() returns 0. */
-    bool starts = is_zero(walk, walk->arch->fp);
+    bool starts = !returns && is_zero(walk, walk->arch->fp);
+    /* musl's start-up code calls exit() when main() returns, and likewise for a thread. */
+    starts |= never_returns && is_near_end(walk, frame);
     if (starts && !may_be_stub)
         return end_at(walk, frame);
     walk->is_whole = starts || (may_be_stub && is_zero(walk, RESULT_REGISTER));
     return false;
+}
+
+/* That is how many libraries begin a coroutine. A page that could not be copied is all zeros. */
+static bool returns_to_zero(const Walk *walk, const UnwindRule *rule)
+{
+    uint64_t base;
+    uint64_t pc;
+    uint64_t slot =
+        (uint64_t)(rule->cfa_offset + (int64_t)unwind_rule_slot(rule, rule->return_register));
+    return register_get(&walk->registers, rule->cfa_register, &base) &&
+           stack_memory_read(&walk->memory, base + slot, &pc) && pc == 0 &&
+           !stack_memory_page_is_blank(&walk->memory, base + slot);
 }
 
 /* False where the walk ends. So it does at a missing file, whose frame pointer may hold anything.
@@ -272,7 +301,10 @@ static bool step(Walk *walk, UserFrame *frame)
     switch (rule->kind) {
     case RULE_OFFSETS:
         frame->step = simplified(walk->arch, rule);
-        return step_by_offsets(walk, rule);
+        if (step_by_offsets(walk, rule))
+            return true;
+        walk->is_whole = returns_to_zero(walk, rule);
+        return false;
     case RULE_GENERAL:
         return step_by_expressions(walk, file, offset, frame);
     case RULE_OUTERMOST:

@@ -8,10 +8,11 @@
 enum { MAX_REGISTERS = 33, MAX_SAVED_REGISTERS = 12 };
 
 typedef enum {
-    RULE_NONE,      /* the file has none for this code */
-    RULE_OUTERMOST, /* there is no caller */
-    RULE_OFFSETS,   /* the members of UnwindRule say it all */
-    RULE_GENERAL,   /* it takes DWARF expressions, as in a PLT or a signal's trampoline */
+    RULE_NONE,          /* the file has none for this code */
+    RULE_OUTERMOST,     /* there is no caller */
+    RULE_OFFSETS,       /* the members of UnwindRule say it all */
+    RULE_GENERAL,       /* it takes DWARF expressions, as in a PLT or a signal's trampoline */
+    RULE_NEVER_RETURNS, /* as the code shows, so it does not show its caller */
 } RuleKind;
 
 /* The CFA, or canonical frame address, is the stack pointer before the call. */

@@ -20,3 +20,13 @@ bool stack_memory_read(const StackMemory *memory, uint64_t address, uint64_t *wo
     }
     return false;
 }
+
+bool stack_memory_page_is_blank(const StackMemory *memory, uint64_t address)
+{
+    enum { PAGE = 4096 };
+    for (uint64_t at = address / PAGE * PAGE, left = PAGE; left > 0; at++, left--) {
+        if (at - memory->start < memory->size && memory->bytes[at - memory->start])
+            return false;
+    }
+    return true;
+}

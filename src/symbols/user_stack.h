@@ -44,6 +44,8 @@ typedef struct {
 
 /* False if that word was not copied. */
 bool stack_memory_read(const StackMemory *memory, uint64_t address, uint64_t *word);
+/* Whether all that was copied of the page with that address is zeros. */
+bool stack_memory_page_is_blank(const StackMemory *memory, uint64_t address);
 
 typedef enum {
     FOREIGN_UNKNOWN, /* the code is not the runtime's, so the frame pointer is to be followed */

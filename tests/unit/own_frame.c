@@ -48,6 +48,27 @@ static void a_script_goes_before_its_packages_and_their_native_code(G_GNUC_UNUSE
     assert_string_equal(OWN({"take_gil", "/usr/bin/python3.11"}, library), "none");
 }
 
+static void a_native_program_goes_before_the_libraries_that_it_uses(G_GNUC_UNUSED void **state)
+{
+    Frame library = {"pqSocketCheck", "/usr/lib/x86_64-linux-gnu/libpq.so.5"};
+    assert_string_equal(OWN({"load_orders", "/srv/app"}, library, {"poll", LIBC}), "load_orders");
+    assert_string_equal(OWN({"main", "/usr/bin/psql"}, library, {"poll", LIBC}), "pqSocketCheck");
+    assert_string_equal(OWN({"app::save", "/app"}, {"<tokio::sync::Mutex<T>>::lock", "/app"},
+                            {"get", "/app", .file = "/home/a/.cargo/registry/src/lru/lib.rs"}),
+                        "app::save");
+}
+
+static void a_rust_method_belongs_to_its_crate(G_GNUC_UNUSED void **state)
+{
+    assert_string_equal(OWN({"<app::Row as core::fmt::Display>::fmt", "/app"},
+                            {"<&mut W as core::fmt::Write>::write_str", "/app"},
+                            {"<hashbrown::raw::RawTableInner>::find", "/app"},
+                            {"<[u8]>::fill", "/app"}),
+                        "<app::Row as core::fmt::Display>::fmt");
+    assert_string_equal(OWN({"main", "/app"}, {"<u64 as app::Key>::hash", "/app"}),
+                        "<u64 as app::Key>::hash");
+}
+
 static void a_comprehension_belongs_to_the_function_around_it(G_GNUC_UNUSED void **state)
 {
     Frame generator = PYTHON("crunch.<locals>.<genexpr>", "app.py");
@@ -73,6 +94,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(libraries_and_the_kernel_are_passed_over),
         cmocka_unit_test(a_script_goes_before_its_packages_and_their_native_code),
+        cmocka_unit_test(a_native_program_goes_before_the_libraries_that_it_uses),
+        cmocka_unit_test(a_rust_method_belongs_to_its_crate),
         cmocka_unit_test(a_comprehension_belongs_to_the_function_around_it),
         cmocka_unit_test(standard_packages_are_known_by_name),
     };

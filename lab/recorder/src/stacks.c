@@ -85,12 +85,14 @@ FRAME void writer(void)
 
 FRAME void coroutine(void)
 {
+#ifdef __GLIBC__ /* musl has no makecontext() */
     static ucontext_t caller, callee;
     getcontext(&callee);
     callee.uc_stack = (stack_t){malloc(1 << 16), 0, 1 << 16};
     callee.uc_link = &caller;
     makecontext(&callee, work, 0);
     swapcontext(&caller, &callee);
+#endif
 }
 
 /* Each library takes the addresses of the one before. */

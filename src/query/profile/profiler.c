@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/units.h"
+#include "query/missing_names.h"
 #include "query/profile/branches.h"
 #include "query/profile/critical.h"
 #include "query/profile/weights.h"
@@ -213,6 +214,7 @@ Profile *profiler_finish(Profiler *profiler, const Focus *focus, GError **error)
     g_autofree bool *threads = chosen_threads(profiler, focus);
     g_autofree ThreadId *pools = pool_threads(profiler, threads);
     g_autofree int64_t *weights = weigh(&profiler->tally, &plan, pools, model_thread_count(model));
+    g_autoptr(MissingNames) missing = missing_names_new(model_trace(model)->stacks);
     /* Only a graph of samples alone follows renames: in the others a thread is one frame. */
     bool follow_renames = plan.mode == PROFILE_ON && !plan.spread;
     for (uint32_t i = 0; i < profiler->tally.keys.count; i++) {
@@ -222,7 +224,9 @@ Profile *profiler_finish(Profiler *profiler, const Focus *focus, GError **error)
             continue;
         NodeId tip = branch_of(branches, key, follow_renames ? key->name : NULL);
         profile_add(profile, (ProfileEntry){tip, key->activity, is_off_cpu(key), amount});
+        missing_names_add_drawn(missing, key->stack, amount.weight);
     }
+    missing_names_warn(missing, profiler->notes);
     return profile;
 }
 
