@@ -10,6 +10,8 @@ enum {
     MAX_GUESTS = 64,
     /* The tids and pids of the Nth guest have N times this added, which no kernel's reach. */
     GUEST_TID_BASE = 10000000,
+    /* Their disks get numbers under this major, which no kernel has, and are known by name. */
+    GUEST_DISK_MAJOR = 4095,
 };
 
 typedef struct {

@@ -88,6 +88,8 @@ const char *trace_device_name(const Trace *trace, uint32_t device)
     const char *name = g_hash_table_lookup(trace->device_names, GUINT_TO_POINTER(device));
     uint32_t major = device >> MINOR_BITS;
     uint32_t minor = device & ((1U << MINOR_BITS) - 1);
+    if (name && major == GUEST_DISK_MAJOR)
+        return name;
     return name ? intern_printf("%s (%u:%u)", name, major, minor)
                 : intern_printf("%u:%u", major, minor);
 }

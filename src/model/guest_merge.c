@@ -7,6 +7,7 @@ typedef struct {
     const Trace *trace;
     GArray *events;
     guint next;
+    Span spares; /* the tids of its threads lie in this range */
 } Source;
 
 struct GuestMerge {
@@ -16,6 +17,7 @@ struct GuestMerge {
     uint32_t cpus;
     /* The model knows a guest's thread by a tid that the host does not use. */
     int32_t last_spare;
+    GHashTable *disks;               /* a guest's disk's name -> its number in the joined trace */
     GHashTable *spare_of, *shown_as; /* from the id that is shown to the spare one, and back */
 };
 
@@ -28,6 +30,7 @@ GuestMerge *guest_merge_new(Model *model, const Model *host)
                           model_trace(host)->cpus,
                           MAX_TID + 1,
                           g_hash_table_new(NULL, NULL),
+                          g_hash_table_new(NULL, NULL),
                           g_hash_table_new(NULL, NULL)};
     return merge;
 }
@@ -35,6 +38,7 @@ GuestMerge *guest_merge_new(Model *model, const Model *host)
 void guest_merge_free(GuestMerge *merge)
 {
     g_array_unref(merge->sources);
+    g_hash_table_unref(merge->disks);
     g_hash_table_unref(merge->spare_of);
     g_hash_table_unref(merge->shown_as);
     g_free(merge);
@@ -59,8 +63,25 @@ static void move_cpu(const Guest *guest, uint16_t *cpu)
     *cpu = *cpu < guest->vcpu_tids->len ? *cpu + guest->first_cpu : NO_CPU;
 }
 
+static const char *name_in_guest(const Guest *guest, const char *name)
+{
+    return intern_printf("%s in %s", name, guest->vm);
+}
+
+/* A guest's first disk often has the same number as one of its host's. */
+static void move_disk(GuestMerge *merge, const Guest *guest, const Trace *trace, uint32_t *device)
+{
+    enum { MINOR_BITS = 20 };
+    void *name = (void *)name_in_guest(guest, trace_device_name(trace, *device));
+    if ((*device = GPOINTER_TO_UINT(g_hash_table_lookup(merge->disks, name))))
+        return;
+    *device = (uint32_t)GUEST_DISK_MAJOR << MINOR_BITS | g_hash_table_size(merge->disks);
+    g_hash_table_insert(merge->disks, name, GUINT_TO_POINTER(*device));
+    g_hash_table_insert(model_trace(merge->model)->device_names, GUINT_TO_POINTER(*device), name);
+}
+
 /* False for an event that says nothing of the guest's own threads' waits. */
-static bool move_event(GuestMerge *merge, const Guest *guest, Event *event)
+static bool move_event(GuestMerge *merge, const Guest *guest, const Trace *trace, Event *event)
 {
     move_cpu(guest, &event->cpu);
     move_tid(merge, &event->tid);
@@ -76,6 +97,12 @@ static bool move_event(GuestMerge *merge, const Guest *guest, Event *event)
     case EVENT_MIGRATE:
         move_tid(merge, &event->wake.tid);
         move_cpu(guest, &event->wake.target_cpu);
+        if (event->wake.cause == WAKE_DISK && event->wake.source)
+            event->wake.source = name_in_guest(guest, event->wake.source);
+        return true;
+    case EVENT_BLOCK_ISSUE:
+    case EVENT_BLOCK_COMPLETE:
+        move_disk(merge, guest, trace, &event->block.device);
         return true;
     case EVENT_FORK:
         move_tid(merge, &event->fork.tid);
@@ -99,8 +126,6 @@ static bool move_event(GuestMerge *merge, const Guest *guest, Event *event)
     case EVENT_ASLEEP:
     case EVENT_IRQ_ENTRY:
     case EVENT_IRQ_EXIT:
-    case EVENT_BLOCK_ISSUE:
-    case EVENT_BLOCK_COMPLETE:
     case EVENT_SAMPLE:
     case EVENT_LOST:
     case EVENT_WAIT_SITE:
@@ -115,7 +140,7 @@ bool guest_merge_add(GuestMerge *merge, Guest guest, const Trace *trace, GArray 
     guest.first_cpu = (uint16_t)MIN(merge->cpus, MAX_CPUS);
     merge->cpus += guest.vcpu_tids->len;
     g_array_append_val(model_trace(merge->model)->guests, guest);
-    g_array_append_val(merge->sources, ((Source){trace, events}));
+    g_array_append_val(merge->sources, ((Source){trace, events, .spares.end = merge->last_spare}));
     /* What came before the host's trace still tells the state in which that finds the guest. */
     int64_t time = model_trace_span(merge->host).start;
     guint kept = 0;
@@ -124,10 +149,11 @@ bool guest_merge_add(GuestMerge *merge, Guest guest, const Trace *trace, GArray 
         if (event.kind == EVENT_SAMPLE && event.time < time)
             continue;
         event.time = time = event.kind == EVENT_THREAD_INFO ? time : MAX(time, event.time);
-        if (move_event(merge, &guest, &event))
+        if (move_event(merge, &guest, trace, &event))
             g_array_index(events, Event, kept++) = event;
     }
     g_array_set_size(events, kept);
+    g_array_index(merge->sources, Source, merge->sources->len - 1).spares.start = merge->last_spare;
     return merge->cpus <= MAX_CPUS && merge->last_spare > 0;
 }
 
@@ -146,6 +172,15 @@ static Source *source_before(const GuestMerge *merge, int64_t time)
     return first;
 }
 
+/* Nothing is known of a guest's threads once its trace has ended. */
+static void end_threads(const GuestMerge *merge, const Source *source)
+{
+    for (int64_t tid = source->spares.start; tid < source->spares.end; tid++) {
+        if (g_hash_table_contains(merge->shown_as, GINT_TO_POINTER(tid)))
+            model_stop_following(merge->model, (int32_t)tid);
+    }
+}
+
 static void take(void *data, const Event *events, size_t count)
 {
     const GuestMerge *merge = data;
@@ -159,6 +194,8 @@ static void take(void *data, const Event *events, size_t count)
                     model_trace(merge->model),
                     g_array_index(source->trace->sample_sources, SampleSource, next.sample.source));
             sink.take(sink.data, &next, 1);
+            if (source->next == source->events->len)
+                end_threads(merge, source);
         }
         sink.take(sink.data, event, 1);
     }
@@ -183,8 +220,7 @@ void guest_merge_finish(GuestMerge *merge)
         thread->tid = shown_id(merge, thread->tid);
         thread->pid = shown_id(merge, thread->pid);
         if (thread->tid > GUEST_TID_BASE && (thread->pid == NO_TID || thread->pid == thread->tid))
-            thread->process_name =
-                intern_printf("%s in %s", thread->name,
-                              g_array_index(guests, Guest, thread->tid / GUEST_TID_BASE - 1).vm);
+            thread->process_name = name_in_guest(
+                &g_array_index(guests, Guest, thread->tid / GUEST_TID_BASE - 1), thread->name);
     }
 }

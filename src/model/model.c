@@ -196,6 +196,13 @@ const Thread *model_thread(const Model *model, ThreadId id)
     return &((const Task *)model->sched.tasks.tasks->pdata[id])->thread;
 }
 
+void model_stop_following(Model *model, int32_t tid)
+{
+    Task *task = task_table_find(&model->sched.tasks, tid);
+    if (task)
+        sched_finish_task(&model->sched, task);
+}
+
 ThreadId model_find_thread(const Model *model, int32_t tid)
 {
     const Task *task = task_table_find(&model->sched.tasks, tid);

@@ -49,6 +49,8 @@ void model_observe(Model *model, Observer observer);
 /* What a reader fills in and feeds. */
 Trace *model_trace(const Model *model);
 EventSink model_sink(Model *model);
+/* Closes what is open of one thread, of which the rest of the trace will tell nothing. */
+void model_stop_following(Model *model, int32_t tid);
 /* Closes what is open at the trace's end, and delivers the last intervals. */
 void model_finish(Model *model);
 

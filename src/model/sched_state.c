@@ -498,6 +498,13 @@ static void finish_task(SchedState *sched, Task *task)
     close_interval(sched, task, end)->flags |= INTERVAL_OPEN_END;
 }
 
+void sched_finish_task(SchedState *sched, Task *task)
+{
+    if (task->started && !task->ended)
+        finish_task(sched, task);
+    task->ended = true;
+}
+
 void sched_finish(SchedState *sched)
 {
     for (guint i = 0; i < sched->tasks.tasks->len; i++) {

@@ -68,4 +68,6 @@ void sched_add_earlier_wait(SchedState *sched, Task *task, const Event *event);
 Task *sched_fork(SchedState *sched, int32_t tid, const Task *parent);
 /* Events of `cpu` are missing since its last one. */
 void sched_lose_events(SchedState *sched, uint16_t number);
+/* Closes what is open of the task, which no later event will be about. */
+void sched_finish_task(SchedState *sched, Task *task);
 void sched_finish(SchedState *sched);

@@ -300,6 +300,12 @@ static const char *name_with_pid(const Thread *thread, const Thread *waiter)
     return thread->name == waiter->name ? intern_string("another thread") : thread->name;
 }
 
+static bool leaves_guest(const Sentence *sentence, const BlamedWait *via)
+{
+    return thread_of(sentence, via->waiter)->tid > GUEST_TID_BASE &&
+           thread_of(sentence, via->holder)->tid < GUEST_TID_BASE;
+}
+
 /* Returns whether the thread that it names last is the one whose doing the cause is. */
 static bool describe_via(const Sentence *sentence)
 {
@@ -311,7 +317,9 @@ static bool describe_via(const Sentence *sentence)
     bool is_lock = graph_site(sentence->graph, via->site).kind == WAIT_LOCK;
     if (waiter->name != sentence->subject->name)
         g_string_append_printf(out, "%s ", waiter->name);
-    g_string_append_printf(out, "waiting for %s", site_in_words(sentence->graph, via->site));
+    bool is_disk = graph_resource(sentence->graph, via->site).kind == RESOURCE_DEVICE;
+    g_string_append_printf(out, "waiting for %s%s", is_disk ? "the disk " : "",
+                           site_in_words(sentence->graph, via->site));
     add_repeats(sentence, via->times.count, via->times.p50_ns, via->ns);
     if (is_lock && sentence->verbosity == WORDS_FULL)
         add_code(sentence, via->code);
@@ -322,7 +330,8 @@ static bool describe_via(const Sentence *sentence)
     if (is_lock)
         g_string_append_printf(out, ". It was held by %s, which was ", name);
     else
-        g_string_append_printf(out, ", where %s was ", name);
+        g_string_append_printf(out, ", where %s%s was ",
+                               leaves_guest(sentence, via) ? "the host's " : "", name);
     CauseKind kind = sentence->finding->cause->kind;
     if (!is_doer && (kind == CAUSE_CPU || kind == CAUSE_TIMER || kind == CAUSE_STOPPED))
         g_string_append(out, "held up by ");
@@ -339,6 +348,7 @@ void describe_finding(GString *out, const WaitGraph *graph, const Finding *findi
         via && via->waiter != NO_THREAD && finding->cause->kind != CAUSE_LOCK &&
         finding->cause->name != label_name(LABEL_IDLE) &&
         (graph_site(graph, via->site).kind == WAIT_LOCK || passed == RESOURCE_SOCKET ||
+         (passed != RESOURCE_NONE && leaves_guest(&sentence, via)) ||
          (passed == RESOURCE_PIPE && graph_resource(graph, via->site).name[0] == '/'));
     bool is_named = sentence.has_via && describe_via(&sentence);
     (is_io(&sentence) ? describe_io : describe_cause)(&sentence, is_named);

@@ -9,7 +9,7 @@
 
 enum {
     MIN_REPEATS = 3,
-    WORTH_ADDING_PERCENT = 10, /* a saving, beside a VM that was mostly idle */
+    MENTIONED_PERCENT = 2, /* of the time: a wait, beside a VM that was mostly idle */
 };
 
 typedef struct {
@@ -40,6 +40,12 @@ static bool is(const Finding *finding, VmLabel label)
     return finding->cause->name == vm_label_cause(label).name;
 }
 
+static const char *host_disk_in_words(const char *name)
+{
+    return is_label(name) ? "waiting for a host disk"
+                          : intern_printf("waiting for the host disk %s", name);
+}
+
 bool describe_behind(GString *out, const DeviceReport *device)
 {
     const Blame *blame = device->behind;
@@ -61,6 +67,8 @@ bool describe_behind(GString *out, const DeviceReport *device)
                                     : "sleeping on a timer");
     else if (cause->kind == CAUSE_NETWORK)
         g_string_append(out, "waiting for the network");
+    else if (cause->kind == CAUSE_DISK)
+        g_string_append(out, host_disk_in_words(cause->name));
     else if (cause->kind == CAUSE_CPU)
         g_string_append(out, "computing");
     else if (cause->kind == CAUSE_INTERRUPT && strcmp(cause->name, "softirq") == 0)
@@ -158,7 +166,7 @@ static bool describe_page_faults(const Sentence *sentence)
         add_requests(sentence, device_of(sentence, REQUEST_PAGE_FAULT));
     if (resource.name)
         g_string_append_printf(sentence->out, ", from %.100s", resource.name);
-    g_string_append_printf(sentence->out, ", %s", cause_in_words(CAUSE_DISK, finding->cause->name));
+    g_string_append_printf(sentence->out, ", %s", host_disk_in_words(finding->cause->name));
     if (is_guess)
         g_string_append(sentence->out, "; or else I/O that the VMM does on the vCPU's own thread");
     return true;
@@ -242,10 +250,12 @@ static const char *describe(const Sentence *sentence, const Change *change)
         describe_unanswered(sentence);
     } else {
         ThreadId root = sentence->report->focus->root;
+        ThreadId subject =
+            kind == CAUSE_LIMIT && finding->thread != NO_THREAD ? finding->thread : root;
         if ((kind == CAUSE_RUNQUEUE || kind == CAUSE_LIMIT) && sentence->report->vm->vms->len == 1)
             add_guest_task(sentence, root);
         describe_finding(sentence->out, sentence->graph, finding, change,
-                         thread_of(sentence->graph, root), sentence->verbosity);
+                         thread_of(sentence->graph, subject), sentence->verbosity);
     }
     return NULL;
 }
@@ -257,7 +267,7 @@ static void add_finding(Sentence sentence, const Finding *finding, const Remedy 
     sentence.finding = finding;
     g_string_append_printf(sentence.out, "%s (%.0f%%) was ", format_duration(finding->ns).text,
                            percent_of(finding->ns, report->blame->elapsed));
-    if (chain->len > 1 && !strstr(finding->cause->name, chain->pdata[0]) &&
+    if (chain->len > 1 && !is(finding, VM_IDLE) && !strstr(finding->cause->name, chain->pdata[0]) &&
         finding->cause_ns > finding->ns / 2)
         g_string_append_printf(sentence.out, "%.60s ", (const char *)chain->pdata[0]);
     const char *subject = describe(&sentence, remedy ? remedy->change : NULL);
@@ -303,6 +313,31 @@ static void add_write_back(const Sentence *sentence, const DeviceReport *device)
         thread_of(sentence->graph, device->thread)->name, format_duration(writing).text);
 }
 
+/* The largest wait that is neither idleness nor the guest's own work. */
+static const BlamedCause *largest_wait(const Blame *blame)
+{
+    for (guint i = 0; i < blame->causes->len; i++) {
+        const BlamedCause *cause = blame->causes->pdata[i];
+        if (cause->kind != CAUSE_TIMER && cause->kind != CAUSE_CPU &&
+            cause->kind != CAUSE_INTERRUPT && cause->name != vm_label_cause(VM_WAKEUP_LATENCY).name)
+            return cause;
+    }
+    return NULL;
+}
+
+static void add_idleness(Sentence sentence)
+{
+    const Blame *blame = sentence.report->blame;
+    const BlamedCause *wait = largest_wait(blame);
+    add_finding(sentence, &sentence.report->lead, NULL);
+    if (!wait || percent_of(wait->ns, blame->elapsed) < MENTIONED_PERCENT)
+        return;
+    Finding other = finding_of_cause(blame, wait);
+    sentence.verbosity = WORDS_BRIEF;
+    g_string_append(sentence.out, " Another ");
+    add_finding(sentence, &other, NULL);
+}
+
 char *vm_verdict(const Report *report, Verbosity verbosity)
 {
     int64_t elapsed = report->blame->elapsed;
@@ -311,15 +346,15 @@ char *vm_verdict(const Report *report, Verbosity verbosity)
     g_string_printf(sentence.out, "%.100s took %s; ", report->focus->name,
                     format_duration(elapsed).text);
     const DeviceReport *write_back = write_back_under_idle_guest(report);
-    const Remedy *best = report->remedies->len ? &g_array_index(report->remedies, Remedy, 0) : NULL;
+    int64_t idle = blame_kind_ns(report->blame, CAUSE_TIMER);
     if (write_back) {
         add_write_back(&sentence, write_back);
-    } else if (is(&report->lead, VM_IDLE) && best &&
-               percent_of(elapsed - best->prediction.elapsed, elapsed) >= WORTH_ADDING_PERCENT) {
-        g_string_append_printf(sentence.out, "it was idle for %s, and ",
-                               format_duration(report->lead.ns).text);
-        add_finding(sentence, &best->finding, best);
+    } else if (is(&report->lead, VM_IDLE)) {
+        add_idleness(sentence);
     } else {
+        if (idle > report->lead.ns)
+            g_string_append_printf(sentence.out, "it was idle for %s, and ",
+                                   format_duration(idle).text);
         add_finding(sentence, &report->lead, report->remedy);
     }
     return g_string_free(sentence.out, false);

@@ -31,6 +31,11 @@ static void advise(const Adviser *adviser, bool wanted, const char *options, con
 
 static void advise_on_vm(const Adviser *to, const Blame *blame, Capabilities can)
 {
+    if (model_trace(graph_model(blame->graph))->self_explaining) {
+        advise(to, can.kvm && !can.kvm_exits, "--exits", NULL,
+               "running time split into guest and exits");
+        return;
+    }
     advise(to, !can.kvm, "-e kvm:kvm_msi_set_irq -e kvm:kvm_vcpu_wakeup",
            "kvm/kvm_msi_set_irq kvm/kvm_vcpu_wakeup",
            "exact completions and halt polling; on arm64 the first is vgic_update_irq_pending");

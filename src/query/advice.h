@@ -4,7 +4,7 @@
 #include "query/blame.h"
 
 typedef struct {
-    const char *events; /* options of `trace-cmd record` and `perf record`, or Perfetto's names */
+    const char *events; /* options of the tool that recorded the trace, or Perfetto's names */
     const char *gain;
 } Advice;
 

@@ -94,6 +94,8 @@ static void choose_lead(Report *report)
     for (guint i = 1; by_time && i < report->remedies->len; i++)
         remedy = all[i].finding.ns > remedy->finding.ns ? &all[i] : remedy;
     const BlamedCause *largest = blame->causes->len ? blame->causes->pdata[0] : NULL;
+    if (report->vm && largest)
+        largest = vm_leading_cause(blame, remedy ? saving_of(report, remedy) : 0);
     if (largest &&
         (!remedy || (!is_fixable(report, largest->kind) && largest->ns > remedy->finding.ns))) {
         report->lead = finding_of_cause(blame, largest);

@@ -4,6 +4,7 @@
 set -Eeuo pipefail
 trap 'echo "host.sh:$LINENO: failed: $BASH_COMMAND"' ERR
 cgroup=/sys/fs/cgroup/vm record_options=()
+mapfile -t recipe <recipe
 
 host_disk() { # NAME MICROSECONDS [MEMORY_BACKED [MIB]]
   local config=/sys/kernel/config/nullb/$1 setting
@@ -35,9 +36,15 @@ record_on() { # NAME
     -- sh -c 'echo >/tmp/on; read _ </tmp/off' >/tmp/record.log 2>&1 &
   recorder=$!
   read -r _ </tmp/on
+  ((${#recipe[@]})) || return 0
+  (cd /tmp && exec "${recipe[@]}" -b 16384 -o "$1.dat" sh -c 'echo >on; read _ <off-too' >trace-cmd.log 2>&1) &
+  trace_cmd=$!
+  read -r _ </tmp/on
 }
 record_off() { # NAME
+  ((${#recipe[@]} == 0)) || echo >/tmp/off-too
   echo >/tmp/off
+  ((${#recipe[@]} == 0)) || { wait "$trace_cmd" && mv "/tmp/$1.dat" out; }
   wait "$recorder" && mv "/tmp/$1.ww" out
 }
 
@@ -72,7 +79,7 @@ modprobe -a kvm_amd tun vhost_net sch_netem dm-mod
 modprobe null_blk nr_devices=0 && mount -t configfs c /sys/kernel/config
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
 cp whywait /tmp && cp guest/work /tmp/peer && ln -s /bin/dash /tmp/hog
-mkfifo /tmp/{on,off,vm.in,vm.out,monitor.in,monitor.out}
+mkfifo /tmp/{on,off,off-too,vm.in,vm.out,monitor.in,monitor.out}
 cat /tmp/monitor.out >/dev/null &
 cat /boot/guest.cpio job.cpio >/tmp/guest.cpio
 echo +cpu +io +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir "$cgroup"
@@ -81,6 +88,13 @@ echo +cpu +io +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir "$cgroup"
 # process keeps them all patched in.
 /tmp/whywait record --exits -F 0 -o /tmp/hold.ww -- sh -c 'echo >/tmp/on; exec sleep inf' >/dev/null 2>&1 &
 read -r _ </tmp/on
+if ((${#recipe[@]})); then
+  for instance in /sys/kernel/tracing/instances/hold{1,2}; do
+    mkdir "$instance" && echo 0 >"$instance/tracing_on"
+    "${recipe[0]}" set -B "${instance##*/}" "${recipe[@]:2}" >/dev/null 2>&1
+    echo 0 >"$instance/tracing_on"
+  done
+fi
 
 qemu_args=()
 # shellcheck source=lab/vm/kinds/scenarios.sh

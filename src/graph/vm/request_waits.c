@@ -199,13 +199,15 @@ static bool runs_at_most(const History *history, ThreadId vcpu, Span span, int64
 }
 
 /* A guest that does little more than a tick's work between its kick and its halt waits from the
- * kick on. */
+ * kick on. A task that faults cannot go on, so there any brief work is the fault's. */
 static int64_t way_into_halt(const History *history, const VcpuWaits *vcpu, const RequestWait *wait,
                              int64_t tick_cost)
 {
     int64_t lead = MIN((int64_t)wait->head_start, wait->start);
-    if (tick_cost && lead <= vcpu->vm->brief_ns &&
-        runs_at_most(history, vcpu->thread, (Span){wait->start - lead, wait->start}, 2 * tick_cost))
+    Span way = {wait->start - lead, wait->start};
+    if (lead <= vcpu->vm->brief_ns &&
+        (wait->request->kind == REQUEST_PAGE_FAULT ||
+         (tick_cost && runs_at_most(history, vcpu->thread, way, 2 * tick_cost))))
         return lead;
     return MIN(lead, tick_cost / 2);
 }

@@ -94,7 +94,7 @@ Plan *plan_new(Dependencies *deps, const Change *changes, size_t count)
     bool has_guests = model_trace(graph_model(deps->graph))->guests->len;
     g_autoptr(PathWalker) walker = has_guests ? path_walker_new(deps->graph) : NULL;
     Planner planner = {deps,       changes,         count,
-                       contention, channel_factors, .host = {walker, changes, count}};
+                       contention, channel_factors, .host = {deps->graph, walker, changes, count}};
     planner.queueing = queue_weight(&planner, NULL);
     for (size_t i = 0; i < count; i++) {
         planner.speeds_up |= changes[i].factor < 1;

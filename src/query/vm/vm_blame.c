@@ -91,7 +91,7 @@ static void begin_chains_with_vms(Blame *blame, const VmWaits *waits)
             largest[entry->total->id] = entry;
     }
     for (guint id = 0; id < blame->causes->len; id++) {
-        if (largest[id] && largest[id]->cause.name != vm_label_cause(VM_IDLE).name)
+        if (largest[id])
             g_ptr_array_insert(largest[id]->total->chain, 0,
                                (void *)vcpu_waits(waits, largest[id]->thread)->vm->name);
     }
@@ -233,7 +233,7 @@ Prediction vm_predict(const WaitGraph *graph, const Focus *focus, const Change *
     g_autoptr(GHashTable) names = qualified_names(graph_vms(graph), vms);
     g_autoptr(PathWalker) walker = path_walker_new(graph);
     g_autofree Change *behind = g_new(Change, count);
-    VmPredictor predictor = {graph, changes, count, names, {walker, behind}};
+    VmPredictor predictor = {graph, changes, count, names, {graph, walker, behind}};
     MomentVisitor visitor = {vms->len == 1 ? WITH_HOLDERS : WITHOUT_HOLDERS,
                              MAX(SWEEP_TURNS / vms->len, FEWEST_TURNS), predict_moment, &predictor};
     for (size_t i = 0; i < count; i++) {

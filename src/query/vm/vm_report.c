@@ -2,9 +2,13 @@
 
 #include "base/keyed_array.h"
 #include "base/units.h"
+#include "query/vm/behind.h"
 #include "query/vm/sweep.h"
 
-enum { MAX_FOLLOWED_DEVICES = 16 };
+enum {
+    MAX_FOLLOWED_DEVICES = 16,
+    NOTABLE_PART = 10, /* of the elapsed time */
+};
 
 typedef struct {
     DeviceReport report;
@@ -62,14 +66,6 @@ static int longest_waited_first(const void *left, const void *right)
     return (a->waited_ns < b->waited_ns) - (a->waited_ns > b->waited_ns);
 }
 
-/* A device thread that sleeps until a later kick was not waiting for that vCPU. */
-static void add_step_of_host(void *data, const PathStep *step)
-{
-    Blame *blame = data;
-    if (!vcpu_waits(graph_vms(blame->graph), step->thread))
-        blame_add_step(blame, step);
-}
-
 static Blame *blame_behind(const WaitGraph *graph, PathWalker *walker, const DeviceReport *device)
 {
     Blame *blame = blame_new(graph, WITHOUT_STEPS);
@@ -82,8 +78,7 @@ static Blame *blame_behind(const WaitGraph *graph, PathWalker *walker, const Dev
             if (device_of(request) != device->thread || request->kind != device->kind ||
                 span.end <= span.start)
                 continue;
-            path_walk(walker, &(Query){&request->device, 1, request->device, span},
-                      (PathVisitor){add_step_of_host, .data = blame});
+            walk_behind(graph, walker, request->device, span, blame_visitor(blame));
             walked = span.end;
         }
     }
@@ -147,6 +142,18 @@ void vm_report_free(VmReport *report)
     g_array_unref(report->devices);
     g_clear_pointer(&report->running, running_split_free);
     g_free(report);
+}
+
+const BlamedCause *vm_leading_cause(const Blame *blame, int64_t saving)
+{
+    const BlamedCause *largest = blame->causes->pdata[0], *unknown = NULL;
+    for (guint i = blame->causes->len; i-- > 0;) {
+        const BlamedCause *cause = blame->causes->pdata[i];
+        unknown = cause->kind == CAUSE_UNKNOWN ? cause : unknown;
+    }
+    bool gives_way = largest->name == vm_label_cause(VM_IDLE).name &&
+                     MAX(saving, unknown ? unknown->ns : 0) > blame->elapsed / NOTABLE_PART;
+    return gives_way ? unknown : largest;
 }
 
 const GuestWait *longest_guest_wait(const WaitGraph *graph, ThreadId host)

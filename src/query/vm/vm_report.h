@@ -28,6 +28,10 @@ typedef struct {
 VmReport *vm_report_new(const Focus *focus, const Blame *blame);
 void vm_report_free(VmReport *report);
 
-/* The guest's thread that lost most time to `host`, a device thread or any vCPU of a VM; or NULL.
- */
+/* The largest cause. But a recording often starts before the trouble does, so idleness gives way to
+ * a notable `saving` or unknown cause: then it is the largest unknown one, or NULL. */
+const BlamedCause *vm_leading_cause(const Blame *blame, int64_t saving);
+
+/* The guest's thread that lost most time to `host`, a device thread or any of a VM's vCPUs. NULL if
+ * none did. */
 const GuestWait *longest_guest_wait(const WaitGraph *graph, ThreadId host);
