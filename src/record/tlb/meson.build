@@ -7,8 +7,8 @@ if have_tlb_probes
     command: compile_bpf)
   sources += custom_target(input: object, output: 'tlb.skel.h', capture: true,
     command: make_skeleton + ['tlb_bpf'])
-  sources += files('code.c', 'decoy.c', 'pairing.c', 'probes.c', 'qemu_layout.c', 'target.c',
-    'uprobes.c', 'watch.c')
+  sources += files('code.c', 'pairing.c', 'probe_calibration.c', 'probes.c', 'qemu_layout.c',
+    'target.c', 'uprobes.c', 'watch.c')
 else
   sources += files('absent.c')
 endif

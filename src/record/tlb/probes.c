@@ -4,8 +4,8 @@
 #include "event/tlb.h"
 #include "record/libbpf_setup.h"
 #include "record/source.h"
-#include "record/tlb/decoy.h"
 #include "record/tlb/pairing.h"
+#include "record/tlb/probe_calibration.h"
 #include "record/tlb/target.h"
 #include "record/tlb/uprobes.h"
 
@@ -106,13 +106,13 @@ static bool measure_cost(TlbProbes *probes, GError **error)
 {
     const QemuLayout *layout = probes->layout;
     const Function *commonest = code_decode(layout->code, layout->sites[SITE_PAGE]);
-    Decoy decoy = decoy_like(commonest->starts_with_push);
-    uint64_t places[SITE_COUNT] = {[SITE_PAGE] = decoy.file_offset};
-    int64_t bare = decoy_time(decoy, layout->cpu_index_offset);
+    EmptyFunction empty = empty_function(commonest->starts_with_push);
+    uint64_t places[SITE_COUNT] = {[SITE_PAGE] = empty.file_offset};
+    int64_t bare = median_call_time(empty, layout->cpu_index_offset);
     if (!attach(probes, getpid(), "/proc/self/exe", places, error))
         return false;
     probes->bpf->bss->enabled = true;
-    probes->cost = MAX(decoy_time(decoy, layout->cpu_index_offset) - bare, 1);
+    probes->cost = MAX(median_call_time(empty, layout->cpu_index_offset) - bare, 1);
     probes->bpf->bss->enabled = false;
     consume(probes, (EventSink){0});
     return true;

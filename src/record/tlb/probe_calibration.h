@@ -7,9 +7,9 @@
 typedef struct {
     void (*call)(uintptr_t cpu_state);
     uint64_t file_offset; /* in /proc/self/exe */
-} Decoy;
+} EmptyFunction;
 
 /* The kernel emulates a probed push, but single-steps most other instructions, at a second trap. */
-Decoy decoy_like(bool starts_with_push);
+EmptyFunction empty_function(bool starts_with_push);
 /* The median time of a call, in nanoseconds. */
-int64_t decoy_time(Decoy decoy, uint32_t cpu_index_offset);
+int64_t median_call_time(EmptyFunction empty, uint32_t cpu_index_offset);

@@ -1,4 +1,4 @@
-#include "record/tlb/decoy.h"
+#include "record/tlb/probe_calibration.h"
 
 #include "base/histogram.h"
 #include "base/units.h"
@@ -8,33 +8,33 @@
 
 enum { CALLS = 1000 };
 
-void decoy_that_pushes(uintptr_t cpu_state);
-void decoy_that_moves(uintptr_t cpu_state);
+void empty_with_push(uintptr_t cpu_state);
+void empty_with_move(uintptr_t cpu_state);
 /* Global, since link-time optimization may put their callers in another object. */
 __asm__(".pushsection .text\n"
-        ".globl decoy_that_pushes, decoy_that_moves\n"
-        "decoy_that_pushes: push %rbx; pop %rbx; ret\n"
-        "decoy_that_moves: mov %rdi, %rax; ret\n"
+        ".globl empty_with_push, empty_with_move\n"
+        "empty_with_push: push %rbx; pop %rbx; ret\n"
+        "empty_with_move: mov %rdi, %rax; ret\n"
         ".popsection");
 
 static int find_file_offset(struct dl_phdr_info *program, size_t size, void *data)
 {
     (void)size;
-    Decoy *decoy = data;
-    uint64_t address = (uintptr_t)decoy->call - program->dlpi_addr;
+    EmptyFunction *empty = data;
+    uint64_t address = (uintptr_t)empty->call - program->dlpi_addr;
     for (int i = 0; i < program->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &program->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-            decoy->file_offset = address - segment->p_vaddr + segment->p_offset;
+            empty->file_offset = address - segment->p_vaddr + segment->p_offset;
     }
     return true; /* the executable comes first */
 }
 
-Decoy decoy_like(bool starts_with_push)
+EmptyFunction empty_function(bool starts_with_push)
 {
-    Decoy decoy = {starts_with_push ? decoy_that_pushes : decoy_that_moves};
-    dl_iterate_phdr(find_file_offset, &decoy);
-    return decoy;
+    EmptyFunction empty = {starts_with_push ? empty_with_push : empty_with_move};
+    dl_iterate_phdr(find_file_offset, &empty);
+    return empty;
 }
 
 static int64_t now(void)
@@ -44,13 +44,13 @@ static int64_t now(void)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
-int64_t decoy_time(Decoy decoy, uint32_t cpu_index_offset)
+int64_t median_call_time(EmptyFunction empty, uint32_t cpu_index_offset)
 {
     int32_t cpu_index = 0;
     Histogram times = {0};
     for (int i = 0; i < CALLS; i++) {
         int64_t start = now();
-        decoy.call((uintptr_t)&cpu_index - cpu_index_offset);
+        empty.call((uintptr_t)&cpu_index - cpu_index_offset);
         histogram_add(&times, now() - start);
     }
     int64_t median = histogram_quantile(&times, 0.5);
