@@ -70,9 +70,8 @@ def test_each_slowest_request_has_a_command_that_opens_it(naps):
     assert sorted(one["offset_ns"] for one in slowest[:2]) == [600 * MS, 800 * MS]
     assert all(sum(cause["ns"] for cause in one["causes"]) == one["ns"] for one in slowest)
     assert slowest[0]["command"] in run("requests", naps).out
-    _, _, *arguments = slowest[0]["command"].split()
-    window = only_endpoint(*arguments)
-    assert window["max_ns"] == 50 * MS and window["count"] < 10
+    assert {one["command"] for one in slowest[:2]} == {
+        f"whywait view {naps} --request {time}" for time in ("0.6s", "0.8s")}
 
 
 def test_slower_than_sets_the_tail(naps):

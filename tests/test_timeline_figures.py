@@ -1,15 +1,17 @@
 """The names and figures on the timeline's page, against those that a trace was built with."""
 import os
 import re
+import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from server_sketch import BY_TIMER, ENDPOINT, ServerSketch
 from sketch import MS, Sketch
-from support import DATA, needs_root, run
+from support import DATA, needs_root, run, run_json
 from timeline_page import ENTER, ESCAPE
-from timeline_traces import relay
+from timeline_traces import relay, save
 from vm_support import Host
 
 pytestmark = pytest.mark.browser
@@ -109,7 +111,9 @@ def test_markers_are_drawn_under_their_thread_and_select_their_span(open_page):
     assert page.picture() == before
 
 
-def test_a_request_lights_up_its_own_path(open_page, tmp_path):
+@pytest.fixture
+def naps(tmp_path):
+    """A server with two slow requests among quick ones."""
     sketch = ServerSketch("server")
     for i in range(98):
         sketch.serve("server", 10 + 5 * i, 1)
@@ -117,7 +121,38 @@ def test_a_request_lights_up_its_own_path(open_page, tmp_path):
         sketch.burst("server", start, start + 1)
         sketch.burst("server", start + 1 + nap, start + 2.01 + nap, BY_TIMER)
         sketch.reply(start + 2 + nap, "server", start)
-    page = open_page(sketch.save(tmp_path / "server.ww", 1000))
+    return sketch.save(tmp_path / "server.ww", 1000)
+
+
+def open_command(open_page, command):
+    _, _, trace, *options = shlex.split(command)
+    return open_page(Path(trace), *options)
+
+
+def test_the_command_for_a_slow_request_opens_the_page_on_it(open_page, naps):
+    second = run_json("requests", naps)["endpoints"][0]["slowest"][1]
+    page = open_command(open_page, second["command"])
+    assert page.totals("kind") == {"timer": 48 * MS, "cpu": 2 * MS}
+    assert page.view == pytest.approx([595 * MS, 655 * MS])
+    page.keys(ESCAPE)
+    page.reload()
+    assert page.selected is None
+
+
+def test_the_command_for_a_slow_span_opens_the_page_on_it(open_page, tmp_path):
+    trace = Sketch().run(0, 0, "app")
+    for start, nap in (10, 30), (50, 20):
+        trace.event(start, 0, f"tracing_mark_write: B|101|frame {start}")
+        trace.run(start + 1, 0, None, "S").timer_wakes(start + 1 + nap, 0, "app")
+        trace.run(start + 1 + nap, 0, "app").event(start + 2 + nap, 0, "tracing_mark_write: E|101")
+    spans = run_json("requests", save(trace.end(100), tmp_path), "--span", "frame *")
+    page = open_command(open_page, spans["endpoints"][0]["slowest"][1]["command"])
+    assert "span of 22.00 ms" in page.text("#details")
+    assert page.totals("kind") == {"timer": 20 * MS, "cpu": 2 * MS}
+
+
+def test_a_request_lights_up_its_own_path(open_page, naps):
+    page = open_page(naps)
     assert f"slow request of 50.00 ms\nto\t{ENDPOINT}" in page.hover(
         page.point("requests", 620 * MS, down=7))
     page.click(page.point("requests", 620 * MS, down=7))

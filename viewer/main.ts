@@ -30,6 +30,7 @@ async function start(): Promise<void> {
   const pointer = new Pointer(session, navigation);
   bindKeyboard(session, stage, pointer, navigation);
   await restore(session, location.hash).catch(showFailure);
+  if (!location.hash && timeline.manifest.requests?.hasChosen) await navigation.toRequest(0, 0);
   bindAddress(session);
   byId("scroller").focus();
 

@@ -104,7 +104,7 @@ static int count_separators(int argc, char **argv)
 }
 
 /* --focus is -f, unless the command has another use for that letter. */
-static GArray *join_entries(const GOptionEntry *own, const GOptionEntry *shared)
+GArray *join_entries(const GOptionEntry *own, const GOptionEntry *shared)
 {
     GArray *all = g_array_new(true, true, sizeof(GOptionEntry));
     bool taken = false;

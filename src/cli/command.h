@@ -34,6 +34,8 @@ typedef struct {
 
 TraceOptions trace_options_default(void);
 
+/* A new array of GOptionEntry, with its end. Either list may be NULL. */
+GArray *join_entries(const GOptionEntry *own, const GOptionEntry *shared);
 /* Parses `entries` (may be NULL) and, if `options` is not NULL, the trace options; serves --help.
  * Leaves the other arguments in argv[1] onwards. Take text as G_OPTION_ARG_FILENAME: GLib would
  * convert a G_OPTION_ARG_STRING from the locale's encoding, and names are bytes. */

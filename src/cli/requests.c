@@ -47,27 +47,45 @@ static const char *parse(Flags *flags, TraceOptions *options, int argc, char **a
 }
 
 static void write_json(const Tails *tails, const char *verdict, const GPtrArray *notes,
-                       const char *path)
+                       const char *view)
 {
     json_t *document = json_document();
     json_object_set_new(document, "verdict", json_text(verdict));
     json_object_set_new(document, "quality",
                         json_quality(model_trace(graph_model(tails->set->graph))));
     json_object_set_new(document, "source", json_string(request_source_name(tails->set->source)));
-    json_object_set_new(document, "endpoints", tails_json(tails, path));
+    json_object_set_new(document, "endpoints", tails_json(tails, view));
     json_object_set_new(document, "notes", json_texts(notes));
     json_print(stdout, document);
 }
 
 static void write_text(const Tails *tails, const char *verdict, const GPtrArray *notes,
-                       const char *path)
+                       const char *view)
 {
     printf("%s%s%s\n", style_code(stdout, STYLE_BOLD), printable(verdict),
            style_code(stdout, STYLE_PLAIN));
-    write_tails(stdout, tails, path);
+    write_tails(stdout, tails, view);
     write_heading(stdout, "How far to trust this");
     for (guint i = 0; i < notes->len; i++)
         write_wrapped(stdout, notes->pdata[i], 2);
+}
+
+static void append_argument(GString *command, const char *before, const char *text)
+{
+    if (!text)
+        return;
+    bool is_plain = strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._+-") == strlen(text);
+    g_autofree char *quoted = is_plain ? g_strdup(text) : g_shell_quote(text);
+    g_string_append_printf(command, "%s %s", before, quoted);
+}
+
+static char *view_command_line(const char *path, const Flags *flags)
+{
+    GString *command = g_string_new(NULL);
+    append_argument(command, "whywait view", path);
+    append_argument(command, " --focus", flags->focus);
+    append_argument(command, " --span", flags->span);
+    return g_string_free(command, false);
 }
 
 static RequestSet *find_spans(const Session *session, Markers *markers, const char *pattern,
@@ -108,7 +126,8 @@ static bool explain(const char *path, const TraceOptions *options, const Flags *
     g_autofree char *verdict = requests_verdict(tails, focus);
     g_autoptr(GPtrArray) notes = quality_sentences(&model_trace(model)->quality, NULL);
     add_request_notes(notes, tails);
-    (flags->json ? write_json : write_text)(tails, verdict, notes, strcmp(path, "-") ? path : NULL);
+    g_autofree char *view = strcmp(path, "-") ? view_command_line(path, flags) : NULL;
+    (flags->json ? write_json : write_text)(tails, verdict, notes, view);
     return true;
 }
 

@@ -58,7 +58,9 @@ static bool explain(const char *path, const Wanted *wanted, GError **error)
         return false;
     options.quiet = true;
     return !wanted->timeline ||
-           write_timeline(path, wanted->timeline, wanted->report.focus, &options, error);
+           write_timeline(path, wanted->timeline,
+                          &(TimelineOptions){(char *)wanted->report.focus, .trace = options},
+                          error);
 }
 
 static int run(int argc, char **argv, GError **error)

@@ -22,14 +22,14 @@ static gboolean quit(void *loop)
     return G_SOURCE_CONTINUE;
 }
 
-static bool serve(const char *path, const char *who, const TraceOptions *options, uint16_t port,
-                  bool browse, GError **error)
+static bool serve(const char *path, const TimelineOptions *options, uint16_t port, bool browse,
+                  GError **error)
 {
     /* Declared before the server, which must stop first. */
     g_autoptr(LoadedTimeline) loaded = NULL;
     g_autoptr(Chunks) chunks = NULL;
     g_autoptr(Server) server = server_new(port, error);
-    loaded = server ? timeline_load(path, who, options, error) : NULL;
+    loaded = server ? timeline_load(path, options, error) : NULL;
     if (!loaded)
         return false;
     chunks = chunks_new(loaded->timeline, loaded->title);
@@ -52,22 +52,20 @@ static bool serve(const char *path, const char *who, const TraceOptions *options
 
 static int run(int argc, char **argv, GError **error)
 {
-    g_autofree char *who = NULL;
     int port = 0;
     gboolean no_open = false;
     const GOptionEntry entries[] = {
         {"port", 0, 0, G_OPTION_ARG_INT, &port, "Listen on this port, not on any free one", "N"},
-        {"focus", 0, 0, G_OPTION_ARG_FILENAME, &who, "Explain this tid, pid or name", "WHO"},
         {"no-open", 0, 0, G_OPTION_ARG_NONE, &no_open, "Only print the address", NULL},
         {0},
     };
-    TraceOptions options;
-    const char *path = command_parse_trace(&view_command, entries, &options, argc, argv, error);
+    g_auto(TimelineOptions) options = {0};
+    const char *path = timeline_parse(&view_command, entries, &options, argc, argv, error);
     if (!path)
         return EXIT_USAGE;
     if (port < 0 || port > UINT16_MAX)
         return fail_usage(error, "--port takes a number from 0 to %d", UINT16_MAX);
-    return !serve(path, who, &options, (uint16_t)port, !no_open, error);
+    return !serve(path, &options, (uint16_t)port, !no_open, error);
 }
 
 const Command view_command = {
@@ -75,6 +73,7 @@ const Command view_command = {
     .arguments = "TRACE",
     .summary = "Open the timeline in a browser, loading detail on demand",
     .examples = "whywait view huge.dat\n"
+                "whywait view server.ww --request 1.25s\n"
                 "whywait view huge.dat --port 8000 --no-open",
     .run = run,
 };

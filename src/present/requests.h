@@ -18,8 +18,8 @@ void add_request_notes(GPtrArray *sentences, const Tails *tails);
 bool is_count_sure(const Tail *tail);
 /* "requests", "spans" or "bursts", to agree with `count`. */
 const char *requests_noun(const RequestSet *set, uint64_t count);
-/* What opens the request in the timeline of the trace at `path`. */
-char *command_for_request(const Tails *tails, const Request *request, const char *path);
+/* What opens the request in the timeline. `view` is the command that opens all of them. */
+char *command_for_request(const Tails *tails, const Request *request, const char *view);
 
 /* From `from_ns` up to twice that. */
 typedef struct {
@@ -30,8 +30,8 @@ typedef struct {
 /* LatencyBucket, from the fastest request's to the slowest's. */
 GArray *latency_buckets(const Tails *tails, const Tail *tail);
 
-/* Without a `path` there are no commands. */
-void write_tails(FILE *out, const Tails *tails, const char *path);
-json_t *tails_json(const Tails *tails, const char *path);
+/* Without `view` there are no commands. */
+void write_tails(FILE *out, const Tails *tails, const char *view);
+json_t *tails_json(const Tails *tails, const char *view);
 json_t *percentiles_json(Percentiles percentiles);
 const char *request_source_name(RequestSource source);

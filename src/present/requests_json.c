@@ -36,10 +36,10 @@ static json_t *group_json(const RequestGroup *group)
 }
 
 static json_t *request_json(const Tails *tails, const Request *request, const Blame *blame,
-                            const char *path)
+                            const char *view)
 {
     const Model *model = graph_model(tails->set->graph);
-    g_autofree char *command = path ? command_for_request(tails, request, path) : NULL;
+    g_autofree char *command = view ? command_for_request(tails, request, view) : NULL;
     bool has_sizes = tails->set->source == SOURCE_SOCKETS;
     ThreadId thread = request->writer == NO_THREAD ? request->reader : request->writer;
     return json_pack(
@@ -62,13 +62,13 @@ static json_t *prediction_json(const Tail *tail, const Change *changes, size_t c
     return prediction;
 }
 
-static json_t *tail_json(const Tails *tails, const Tail *tail, const char *path)
+static json_t *tail_json(const Tails *tails, const Tail *tail, const char *view)
 {
     const Endpoint *endpoint = tail->endpoint;
     json_t *slowest = json_array();
     for (guint i = 0; i < tail->slowest->len; i++) {
         const ExplainedRequest *one = &g_array_index(tail->slowest, ExplainedRequest, i);
-        json_array_append_new(slowest, request_json(tails, one->request, one->blame, path));
+        json_array_append_new(slowest, request_json(tails, one->request, one->blame, view));
     }
     json_t *object =
         json_pack("{so sI sb}", "name", json_text(endpoint->name), "count",
@@ -87,7 +87,7 @@ static json_t *tail_json(const Tails *tails, const Tail *tail, const char *path)
                   group_json(&tail->slow), "slowest", slowest));
     json_object_set_new(object, "oldest_pending",
                         tail->oldest_pending ? request_json(tails, &endpoint->oldest_pending,
-                                                            tail->oldest_pending, path)
+                                                            tail->oldest_pending, view)
                                              : json_null());
     json_object_set_new(object, "remedy",
                         tail->remedy ? prediction_json(tail, tail->remedy, 1, tail->with_remedy)
@@ -99,10 +99,10 @@ static json_t *tail_json(const Tails *tails, const Tail *tail, const char *path)
     return object;
 }
 
-json_t *tails_json(const Tails *tails, const char *path)
+json_t *tails_json(const Tails *tails, const char *view)
 {
     json_t *list = json_array();
     for (guint i = 0; i < tails->tails->len; i++)
-        json_array_append_new(list, tail_json(tails, tail_at(tails, i), path));
+        json_array_append_new(list, tail_json(tails, tail_at(tails, i), view));
     return list;
 }

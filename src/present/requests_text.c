@@ -114,7 +114,7 @@ static void write_comparison(FILE *out, const Tail *tail)
     table_print(table, out, 2);
 }
 
-static void write_slowest(FILE *out, const Tails *tails, const Tail *tail, const char *path)
+static void write_slowest(FILE *out, const Tails *tails, const Tail *tail, const char *view)
 {
     g_autoptr(Table) table = table_new("rll");
     int64_t origin = model_trace_span(graph_model(tails->set->graph)).start;
@@ -126,9 +126,9 @@ static void write_slowest(FILE *out, const Tails *tails, const Tail *tail, const
         table_cell(table, STYLE_PLAIN, "%.0f%% %s",
                    percent_of(cause ? cause->ns : 0, one->blame->elapsed),
                    cause ? cause_in_words(cause->kind, cause->name) : "");
-        if (!path)
+        if (!view)
             continue;
-        g_autofree char *command = command_for_request(tails, one->request, path);
+        g_autofree char *command = command_for_request(tails, one->request, view);
         table_cell(table, STYLE_PLAIN, "%s", "");
         table_cell(table, STYLE_PLAIN, "%s", "");
         table_cell(table, STYLE_DIM, "%s", command);
@@ -160,7 +160,7 @@ static void write_blame(FILE *out, const char *heading, const Blame *blame)
     write_waits(out, blame);
 }
 
-static void write_tail(FILE *out, const Tails *tails, const Tail *tail, const char *path)
+static void write_tail(FILE *out, const Tails *tails, const Tail *tail, const char *view)
 {
     if (!tail->by_latency->len) {
         if (tail->oldest_pending)
@@ -172,18 +172,18 @@ static void write_tail(FILE *out, const Tails *tails, const Tail *tail, const ch
         write_comparison(out, tail);
     write_blame(out, tail->slow.count ? "The slow ones together" : "All of them together",
                 tail_lead_group(tail)->blame);
-    write_slowest(out, tails, tail, path);
+    write_slowest(out, tails, tail, view);
     if (tails->changes->len)
         write_prediction(out, tails, tail);
 }
 
-void write_tails(FILE *out, const Tails *tails, const char *path)
+void write_tails(FILE *out, const Tails *tails, const char *view)
 {
     guint count = tails->tails->len, listed = MIN(count, MAX_ENDPOINTS_SHOWN + MAX_OTHERS);
     for (guint i = 0; i < listed; i++) {
         write_endpoint_heading(out, tails, tail_at(tails, i));
         if (i < MAX_ENDPOINTS_SHOWN)
-            write_tail(out, tails, tail_at(tails, i), path);
+            write_tail(out, tails, tail_at(tails, i), view);
     }
     if (listed < count)
         fprintf(out, "\n--json has %u more endpoints.\n", count - listed);

@@ -25,15 +25,11 @@ bool is_count_sure(const Tail *tail)
            UNSURE_PERCENT;
 }
 
-char *command_for_request(const Tails *tails, const Request *request, const char *path)
+char *command_for_request(const Tails *tails, const Request *request, const char *view)
 {
-    Span trace = model_trace_span(graph_model(tails->set->graph));
-    int64_t margin = request_ns(request) / 4 + MICROSECOND;
-    bool is_plain = strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._+-") == strlen(path);
-    g_autofree char *quoted = is_plain ? g_strdup(path) : g_shell_quote(path);
-    return g_strdup_printf("whywait view %s --from %.6fs --to %.6fs", quoted,
-                           to_seconds(MAX(request->start - margin - trace.start, 0)),
-                           to_seconds(request->end + margin - trace.start));
+    int64_t origin = model_trace_span(graph_model(tails->set->graph)).start;
+    return g_strdup_printf("%s --request %.15gs", view,
+                           to_seconds(MAX(request->start - origin, 0)));
 }
 
 GArray *latency_buckets(const Tails *tails, const Tail *tail)

@@ -150,6 +150,11 @@ export enum RequestFlag {
 /** A request's `source` is its endpoint, and `other` the thread that answered. */
 export interface Requests {
   count: number;
+  /** What they are called, since they may be markers or bursts of work. */
+  noun: string;
+  plural: string;
+  /** Whether the first lane holds the one that the page opens on. */
+  hasChosen: boolean;
   /** Those of slow requests come first. `paths` has their steps, keyed by `causes`. */
   lanes: { spans: TrackId; paths: TrackId | null }[];
   causes: RequestCause[];

@@ -162,16 +162,20 @@ export class Navigation implements Actions {
   toSlowRequest(): void {
     const { session } = this;
     const slowest = session.timeline.manifest.requests?.slowest ?? [];
-    const move = async () => {
+    const move = () => {
       const now = session.selection?.kind === "request" ? session.selection : null;
       const rank = slowest.findIndex(
         ([lane, index]) => lane === now?.lane && index === now.item.index,
       );
-      await session.selectRequest(...slowest[(rank + 1) % slowest.length]);
-      session.revealRequest();
-      this.fit();
+      return this.toRequest(...slowest[(rank + 1) % slowest.length]);
     };
     if (slowest.length) this.enqueue(move);
+  }
+
+  async toRequest(lane: number, index: number): Promise<void> {
+    await this.session.selectRequest(lane, index);
+    this.session.revealRequest();
+    this.fit();
   }
 
   fit(): void {

@@ -123,12 +123,14 @@ export function describeMarker(timeline: Timeline, { thread, item }: Place): Nod
 
 export function describeRequest(timeline: Timeline, item: Item): Node[] {
   const slow = item.key === SpanKey.Slow;
-  const heading = `A ${slow ? "slow " : ""}request of ${formatDuration(lengthOf(item) + item.extra, 4)}`;
+  const noun = timeline.manifest.requests?.noun;
+  const isRequest = noun === "request";
+  const heading = `A ${slow ? "slow " : ""}${noun} of ${formatDuration(lengthOf(item) + item.extra, 4)}`;
   return [
     element("h2", "", swatch(SPAN_COLOURS[item.key]), heading),
     facts(
-      ["to", timeline.nameOf(item)],
-      ["answered by", otherLabel(timeline, item, item.end)],
+      [isRequest ? "to" : "of", timeline.nameOf(item)],
+      [isRequest ? "answered by" : "thread", otherLabel(timeline, item, item.end)],
       ["from", formatTime(item.start)],
     ),
   ];

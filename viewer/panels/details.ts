@@ -165,7 +165,7 @@ export class Details {
         return row;
       });
     const missing =
-      "The page holds the paths of the slowest requests only. Use --from and --to for this one.";
+      "The page holds the paths of the slowest requests only. Use --request for this one.";
     this.show(
       signal,
       element("div", "", ...describeRequest(this.session.timeline, item)),

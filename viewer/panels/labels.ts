@@ -28,14 +28,14 @@ export function rowTitle({ timeline, requestSteps }: Session, row: Row): [string
       return [
         "Causes",
         requestSteps
-          ? "of the selected request"
+          ? `of the selected ${manifest.requests?.noun}`
           : manifest.report
             ? "click one for its path"
-            : "select a request",
+            : `select a ${manifest.requests?.noun}`,
       ];
     case "requests":
       return [
-        "Requests",
+        manifest.requests?.plural.replace(/./, (first) => first.toUpperCase()) ?? "",
         (manifest.requests?.count.toLocaleString("en") ?? "") + hiddenLanes(row.hidden),
       ];
     case "cpus":

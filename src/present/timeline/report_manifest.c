@@ -2,6 +2,7 @@
 
 #include "present/finding_words.h"
 #include "present/legend.h"
+#include "present/requests.h"
 #include "present/timeline/manifest_values.h"
 #include "present/verdict.h"
 
@@ -118,6 +119,8 @@ json_t *requests_manifest_json(const Timeline *timeline)
         json_array_append_new(slowest,
                               json_pack("[II]", (json_int_t)place.lane, (json_int_t)place.index));
     }
-    return json_pack("{sI so so so}", "count", (json_int_t)requests->count, "lanes", lanes,
-                     "causes", request_causes_json(timeline), "slowest", slowest);
+    return json_pack("{sI ss ss sb so so so}", "count", (json_int_t)requests->set->requests->len,
+                     "noun", requests_noun(requests->set, 1), "plural",
+                     requests_noun(requests->set, 2), "hasChosen", requests->has_chosen, "lanes",
+                     lanes, "causes", request_causes_json(timeline), "slowest", slowest);
 }

@@ -7,6 +7,9 @@
 /* A page cannot walk a path itself, so it holds those of the slowest requests, up to this size. */
 enum { MAX_PATH_STEPS = 300000, MAX_SLOWEST = 100 };
 
+/* Each has lanes of its own. */
+typedef enum { GROUP_CHOSEN, GROUP_SLOW, GROUP_OTHER, GROUP_COUNT } Group;
+
 typedef struct {
     const Request *request;
     RequestPlace place;
@@ -15,6 +18,7 @@ typedef struct {
 typedef struct {
     RequestLanes *lanes;
     const RequestSet *set;
+    const Request *chosen;
     GArray *placed; /* Placed */
     CodeFinder *codes;
     GArray *path; /* that the walk adds to */
@@ -34,15 +38,15 @@ static int64_t *slow_limits(const RequestSet *set)
     return limits;
 }
 
-/* Adds lanes for the slow requests, or for the others. */
-static void place_requests(Builder *builder, const int64_t *limits, bool slow)
+static void place_requests(Builder *builder, const int64_t *limits, Group group)
 {
     const RequestSet *set = builder->set;
     int64_t origin = model_trace_span(graph_model(set->graph)).start;
     GPtrArray *lanes = span_lanes_new();
     for (uint32_t i = 0; i < set->requests->len; i++) {
         const Request *request = request_at(set, i);
-        if ((request_ns(request) >= limits[request->endpoint]) != slow)
+        bool slow = request_ns(request) >= limits[request->endpoint];
+        if (group != (request == builder->chosen ? GROUP_CHOSEN : slow ? GROUP_SLOW : GROUP_OTHER))
             continue;
         Item item = {MAX(request->start, origin), request->end,
                      .attributes = {
@@ -107,8 +111,10 @@ static void add_paths(Builder *builder)
         g_ptr_array_add(lanes->paths, g_array_new(false, false, sizeof(Item)));
     g_autoptr(RequestWalker) walker = request_walker_new(builder->set);
     uint64_t steps = 0;
-    for (guint i = 0; i < builder->placed->len && steps < MAX_PATH_STEPS; i++) {
+    for (guint i = 0; i < builder->placed->len; i++) {
         const Placed *placed = &g_array_index(builder->placed, Placed, i);
+        if (steps >= MAX_PATH_STEPS && placed->request != builder->chosen)
+            continue;
         Item *item = &g_array_index((GArray *)lanes->lanes->pdata[placed->place.lane], Item,
                                     placed->place.index);
         item->attributes.flags |= REQUEST_HAS_PATH;
@@ -121,10 +127,11 @@ static void add_paths(Builder *builder)
         g_array_sort(lanes->paths->pdata[i], by_start);
 }
 
-RequestLanes *request_lanes_new(const RequestSet *set, NameTable *names)
+RequestLanes *request_lanes_new(const RequestSet *set, const Request *chosen, NameTable *names)
 {
     RequestLanes *lanes = g_new(RequestLanes, 1);
-    *lanes = (RequestLanes){.count = set->requests->len,
+    *lanes = (RequestLanes){.set = set,
+                            .has_chosen = chosen != NULL,
                             .lanes = span_lanes_new(),
                             .paths = span_lanes_new(),
                             .slowest = g_array_new(false, false, sizeof(RequestPlace))};
@@ -134,9 +141,9 @@ RequestLanes *request_lanes_new(const RequestSet *set, NameTable *names)
     g_autoptr(GArray) placed = g_array_new(false, false, sizeof(Placed));
     g_autofree int64_t *limits = slow_limits(set);
     g_autoptr(CodeFinder) codes = code_finder_new(model_trace(graph_model(set->graph))->stacks);
-    Builder builder = {lanes, set, placed, codes};
-    place_requests(&builder, limits, true);
-    place_requests(&builder, limits, false);
+    Builder builder = {lanes, set, chosen, placed, codes};
+    for (Group group = 0; group < GROUP_COUNT; group++)
+        place_requests(&builder, limits, group);
     g_array_sort(placed, slowest_first);
     for (guint i = 0; i < MIN(placed->len, MAX_SLOWEST); i++)
         g_array_append_val(lanes->slowest, g_array_index(placed, Placed, i).place);

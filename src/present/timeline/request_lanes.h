@@ -25,13 +25,15 @@ typedef struct {
 } RequestPlace;
 
 typedef struct {
-    uint32_t count, left_out; /* the second found no lane */
-    GPtrArray *lanes;         /* GArray of Item; those of slow requests come first */
-    GPtrArray *paths;         /* for each lane, a GArray of Item */
-    RecordSet causes;         /* RequestCause */
-    GArray *slowest;          /* RequestPlace, slowest first */
+    const RequestSet *set;
+    uint32_t left_out; /* these found no lane */
+    bool has_chosen;   /* it has the first lane to itself */
+    GPtrArray *lanes;  /* GArray of Item; those of slow requests come first */
+    GPtrArray *paths;  /* for each lane, a GArray of Item */
+    RecordSet causes;  /* RequestCause */
+    GArray *slowest;   /* RequestPlace, slowest first */
 } RequestLanes;
 
-/* Adds the endpoints to `names`. */
-RequestLanes *request_lanes_new(const RequestSet *set, NameTable *names);
+/* Adds the endpoints to `names`. `chosen` is sure to get a lane and a path, and may be NULL. */
+RequestLanes *request_lanes_new(const RequestSet *set, const Request *chosen, NameTable *names);
 void request_lanes_free(RequestLanes *lanes);

@@ -19,7 +19,6 @@ typedef struct {
 struct SideEvents {
     const Model *model;
     Markers *markers;
-    RequestLog *requests;
     GPtrArray *disks;
     GHashTable *disk_by_device;
     GArray *seen_flushes;
@@ -121,7 +120,6 @@ SideEvents *side_events_new(Model *model)
     *events = (SideEvents){
         .model = model,
         .markers = markers_new(model),
-        .requests = request_log_new(model),
         .disks = g_ptr_array_new_with_free_func(disk_free),
         .disk_by_device = g_hash_table_new(NULL, NULL),
         .seen_flushes = g_array_new(false, false, sizeof(SeenFlush)),
@@ -145,7 +143,6 @@ SideEvents *side_events_new(Model *model)
 
 void side_events_free(SideEvents *events)
 {
-    request_log_free(events->requests);
     markers_free(events->markers);
     g_ptr_array_unref(events->disks);
     g_hash_table_unref(events->disk_by_device);
@@ -321,12 +318,7 @@ const GArray *side_events_samples(const SideEvents *events, ThreadId thread)
     return g_hash_table_lookup(events->samples, GUINT_TO_POINTER(thread));
 }
 
-const GArray *side_events_markers(const SideEvents *events)
+Markers *side_events_markers(const SideEvents *events)
 {
-    return markers_all(events->markers);
-}
-
-const RequestLog *side_events_requests(const SideEvents *events)
-{
-    return events->requests;
+    return events->markers;
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "model/markers.h"
-#include "model/request_log.h"
 #include "present/timeline/track.h"
 
 typedef struct {
@@ -17,10 +16,8 @@ typedef struct {
     int64_t bytes[DISK_KEY_COUNT];
 } DiskRequests;
 
-enum {
-    FLUSH_STARTUP = 4,
-    FLUSH_UNMATCHED = 8
-}; /* in ItemAttributes.flags, above the flush's shape */
+/* In a flush's flags, above its shape. */
+enum { FLUSH_STARTUP = 4, FLUSH_UNMATCHED = 8 };
 
 typedef struct SideEvents SideEvents;
 
@@ -41,6 +38,4 @@ const GArray *side_events_flushes(const SideEvents *events, ThreadId thread);
 const GArray *side_events_flush_waits(const SideEvents *events, ThreadId thread);
 /* Item, or NULL: an instant with a stack for each of the thread's CPU samples. */
 const GArray *side_events_samples(const SideEvents *events, ThreadId thread);
-/* Marker, by start. */
-const GArray *side_events_markers(const SideEvents *events);
-const RequestLog *side_events_requests(const SideEvents *events);
+Markers *side_events_markers(const SideEvents *events);

@@ -200,12 +200,13 @@ static void add_path(Timeline *timeline)
     timeline_visit_path(timeline, MAX_TIME, credit_thread, timeline);
 }
 
-static void add_requests(Timeline *timeline, const RequestLog *log)
+static void add_requests(Timeline *timeline, const RequestSet *set, const Request *chosen)
 {
-    g_autoptr(RequestSet) set = requests_from_sockets(timeline->session->graph, log, NULL);
+    if (!set->requests->len && timeline->report && timeline->report->requests)
+        set = timeline->report->requests;
     if (!set->requests->len)
         return;
-    RequestLanes *requests = timeline->requests = request_lanes_new(set, &timeline->names);
+    RequestLanes *requests = timeline->requests = request_lanes_new(set, chosen, &timeline->names);
     timeline->spans_left_out += requests->left_out;
     timeline->request_tracks = g_ptr_array_new();
     for (guint i = 0; i < requests->lanes->len; i++) {
@@ -323,7 +324,7 @@ static void add_disks(Timeline *timeline, const GPtrArray *disks)
     }
 }
 
-Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *focus)
+Timeline *timeline_new(const Session *session, SideEvents *events, TimelineSubject subject)
 {
     Timeline *timeline = g_new(Timeline, 1);
     *timeline = (Timeline){
@@ -333,16 +334,16 @@ Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *
         .tracks = g_ptr_array_new_with_free_func((GDestroyNotify)track_free),
         .items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
         .names = name_table_new(),
-        .focus = focus,
+        .focus = subject.focus,
     };
     timeline->wakeups = wakeups_new(session->graph, &timeline->names);
     side_events_finish(events);
     add_threads(timeline, events);
-    add_markers(timeline, side_events_markers(events));
+    add_markers(timeline, markers_all(side_events_markers(events)));
     add_host_waits(timeline);
-    if (focus)
+    if (subject.focus)
         add_path(timeline);
-    add_requests(timeline, side_events_requests(events));
+    add_requests(timeline, subject.requests, subject.chosen);
     add_processes(timeline);
     add_cpus(timeline);
     add_gaps(timeline);

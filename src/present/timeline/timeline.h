@@ -53,8 +53,15 @@ typedef struct {
     const Track *interrupts[WAKE_KIND_COUNT]; /* NULL for a kind that woke nobody */
 } Timeline;
 
-/* The model is finished. `focus` may be NULL. The arguments outlive the timeline. */
-Timeline *timeline_new(const Session *session, SideEvents *events, const Focus *focus);
+/* What a timeline is about. */
+typedef struct {
+    Focus *focus;          /* may be NULL */
+    RequestSet *requests;  /* may be empty */
+    const Request *chosen; /* the one that the page opens on, or NULL */
+} TimelineSubject;
+
+/* The model is finished. What the arguments point to outlives the timeline. */
+Timeline *timeline_new(const Session *session, SideEvents *events, TimelineSubject subject);
 /* Visits both tracks of the path, as track_visit() does. */
 void timeline_visit_path(const Timeline *timeline, int64_t resolution, TakeShare *take, void *data);
 void timeline_free(Timeline *timeline);
