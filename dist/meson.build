@@ -1,5 +1,6 @@
 data = get_option('datadir')
 install_symlink('vcpu_blocker_analyzer', pointing_to: 'whywait', install_dir: get_option('bindir'))
+install_data('whywait-from-ctf', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
 install_data('completion/whywait.bash', rename: 'whywait',
   install_dir: data / 'bash-completion/completions')
 install_data('completion/_whywait', install_dir: data / 'zsh' /

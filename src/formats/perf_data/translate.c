@@ -16,6 +16,7 @@ typedef struct {
     bool has_stat_attr;        /* so the file may have been through `perf inject -s` */
     GHashTable *switch_stacks; /* tid -> StackId, until the record of that switch */
     GHashTable *exiting;       /* tids */
+    GHashTable *processes;     /* pids */
     int32_t entered[MAX_CPUS]; /* the task that each CPU was last seen to switch to */
     bool begun;
     int64_t end;                /* of the latest event or sample */
@@ -142,6 +143,13 @@ static void take_off_cpu(Translator *translator, PerfRecord sample)
         translator->file->trace->quality.malformed++;
         return;
     }
+    /* Some versions write the pid and the tid of a long wait the wrong way round. */
+    if (!g_hash_table_contains(translator->processes, GINT_TO_POINTER(sample.pid)) &&
+        g_hash_table_contains(translator->processes, GINT_TO_POINTER(sample.tid))) {
+        int32_t pid = sample.tid;
+        sample.tid = sample.pid;
+        sample.pid = pid;
+    }
     if (sample.time == AT_THE_END)
         sample.time = MAX(translator->end, 1);
     Event *event = begin_event(translator, &sample, EVENT_WAIT_TOTAL);
@@ -218,6 +226,7 @@ static void take_comm(Translator *translator, const PerfRecord *record)
     bool made_up = is_made_up(translator, record);
     if (body.overrun || pid == NO_TID || tid == NO_TID)
         return;
+    g_hash_table_add(translator->processes, GINT_TO_POINTER(pid));
     if (!translator->told.renames || made_up)
         tell_of_thread(translator, pid, tid, name, !made_up || !translator->told.switches);
     if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC) || made_up)
@@ -249,6 +258,7 @@ static void take_fork(Translator *translator, const PerfRecord *record)
     Family family;
     if (!read_family(record, &family))
         return;
+    g_hash_table_add(translator->processes, GINT_TO_POINTER(family.pid));
     if (is_made_up(translator, record) || (record->misc & PERF_RECORD_MISC_FORK_EXEC)) {
         tell_of_thread(translator, family.pid, family.tid, NULL, false);
         return;
@@ -373,6 +383,7 @@ bool translate_records(const PerfFile *file, Segments *segments, EventSink sink,
     g_autoptr(Stacks) stacks = stacks_new(file);
     g_autoptr(GHashTable) switch_stacks = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) exiting = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     Translator translator = {
         .file = file,
         .stacks = stacks,
@@ -386,6 +397,7 @@ bool translate_records(const PerfFile *file, Segments *segments, EventSink sink,
         .has_stat_attr = has_stat_attr(file),
         .switch_stacks = switch_stacks,
         .exiting = exiting,
+        .processes = processes,
         .batch.sink = sink,
     };
     if (!segments_replay(segments, &file->attrs, take_record, &translator, error))
