@@ -134,12 +134,14 @@ static void follow_thread(RequestWalker *walker, ThreadId thread, int64_t since)
            since);
 }
 
-/* The thread's last sleep that begins within the span. */
-static bool find_sleep(const RequestWalker *walker, ThreadId thread, Span span, Interval *sleep)
+/* The thread's last sleep that begins within the span, and that the walk will reach. */
+static bool find_sleep(RequestWalker *walker, ThreadId thread, Span span, Interval *sleep)
 {
     uint32_t count = history_count_before(walker->history, thread, span.end, UINT32_MAX);
-    for (uint32_t i = count;
-         i-- > 0 && history_span(walker->history, thread, i).start >= span.start;) {
+    for (uint32_t i = count; i-- > 0; walker->steps++) {
+        Span interval = history_span(walker->history, thread, i);
+        if (interval.start < span.start || interval.end < walker->woken)
+            break;
         *sleep = graph_interval(walker->graph, thread, i);
         if (sleep->state == STATE_SLEEP)
             return true;
@@ -169,7 +171,7 @@ static bool woke_for_other_work(const RequestWalker *walker, const Interval *sle
 }
 
 /* When the request that `last` let go on was set aside: before the sleeps that other work ended. */
-static int64_t set_aside_at(const RequestWalker *walker, const Interval *last, int64_t since)
+static int64_t set_aside_at(RequestWalker *walker, const Interval *last, int64_t since)
 {
     int64_t start = last->start;
     for (Interval sleep; find_sleep(walker, last->thread, (Span){since, start}, &sleep);
@@ -241,7 +243,7 @@ static void follow_call(RequestWalker *walker, ThreadId reader, const Call *call
 }
 
 /* The call whose answer let the request go on at this point of the walk, or NULL. */
-static const Call *find_call(const RequestWalker *walker, ThreadId thread)
+static const Call *find_call(RequestWalker *walker, ThreadId thread)
 {
     const Call *call = request_log_last_call(walker->set->log, thread, walker->now);
     Interval sleep;

@@ -20,7 +20,8 @@ RequestWalker *request_walker_new(const RequestSet *set);
 void request_walker_free(RequestWalker *walker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RequestWalker, request_walker_free)
 
-/* Gives steps that tile the request from `since` on, latest first, and returns how many. */
+/* Gives steps that tile the request from `since` on, latest first, and returns the work that
+ * it took: the steps, and the intervals that it searched. */
 uint64_t request_walk(RequestWalker *walker, const Request *request, int64_t since,
                       PathVisitor visitor);
 

@@ -35,6 +35,10 @@ static void add_waits(const WaitGraph *graph, ThreadId thread, Activity *activit
             listening += ns;
     }
     activity->listening = MAX(activity->listening, listening);
+    /* On a busy machine an idle loop's ticks wait for a CPU, and hold nobody up. */
+    const Thread *own = model_thread(graph_model(graph), thread);
+    if (listening > own->ns[STATE_RUNNABLE] + own->ns[STATE_PREEMPTED])
+        activity->active -= own->ns[STATE_RUNNABLE] + own->ns[STATE_PREEMPTED];
 }
 
 static Activity activity_of(const WaitGraph *graph, const Focus *focus, bool with_waits)

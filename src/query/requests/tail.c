@@ -7,9 +7,9 @@
 
 enum {
     /* A group's blame is sampled past either of these, so that neither very many requests nor very
-     * long queues make it slow. */
+     * long queues make it slow. They are the busiest endpoint's: see share_of(). */
     MAX_EXPLAINED = 20000,
-    MAX_STEPS = 2000000,
+    MAX_STEPS = 1000000,
     /* A slow request is this many times the median, and within this factor of the slowest 1%. */
     TIMES_MEDIAN = 2,
     TAIL_WIDTH = 3,
@@ -150,25 +150,32 @@ const Request *group_sample(const Tails *tails, const RequestGroup *group, uint3
     return request_at(tails->set, group->requests[group->count - 1 - from_slowest]);
 }
 
-static void walk_group(const Tails *tails, RequestGroup *group, Blame *blame)
+/* Less busy endpoints get less, so that all of them together take under twice the busiest's. */
+static uint64_t share_of(const Tails *tails, const Tail *tail)
+{
+    uint64_t rank = (uint64_t)(tail - tail_at(tails, 0)) + 1;
+    return MAX_STEPS / (rank * rank) + 1;
+}
+
+static void walk_group(const Tails *tails, RequestGroup *group, uint64_t budget, Blame *blame)
 {
     uint64_t steps = 0;
-    while (group->explained < MIN(group->count, MAX_EXPLAINED) && steps < MAX_STEPS)
+    while (group->explained < MIN(group->count, MAX_EXPLAINED) && steps < budget)
         steps += request_walk(tails->walker, group_sample(tails, group, group->explained++), 0,
                               blame_visitor(blame));
 }
 
-static void explain_group(const Tails *tails, RequestGroup *group)
+static void explain_group(const Tails *tails, RequestGroup *group, uint64_t budget)
 {
     group->blame = blame_new(tails->set->graph, WITHOUT_STEPS);
-    walk_group(tails, group, group->blame);
+    walk_group(tails, group, budget, group->blame);
     blame_finish(group->blame);
 }
 
-static Blame *blame_request(const Tails *tails, const Request *request)
+static Blame *blame_request(const Tails *tails, const Request *request, uint64_t *steps)
 {
     Blame *blame = blame_new(tails->set->graph, WITHOUT_STEPS);
-    request_walk(tails->walker, request, 0, blame_visitor(blame));
+    *steps += request_walk(tails->walker, request, 0, blame_visitor(blame));
     blame_finish(blame);
     return blame;
 }
@@ -178,9 +185,11 @@ static void explain_slowest(const Tails *tails, Tail *tail)
     const GArray *all = tail->by_latency;
     tail->slowest = g_array_new(false, false, sizeof(ExplainedRequest));
     g_array_set_clear_func(tail->slowest, clear_explained);
-    for (uint32_t rank = all->len; rank-- > 0 && tail->slowest->len < SLOWEST_LISTED;) {
+    uint64_t steps = 0, budget = SLOWEST_LISTED * share_of(tails, tail);
+    for (uint32_t rank = all->len;
+         rank-- > 0 && tail->slowest->len < SLOWEST_LISTED && steps < budget;) {
         const Request *request = request_at(tails->set, g_array_index(all, uint32_t, rank));
-        ExplainedRequest one = {request, blame_request(tails, request)};
+        ExplainedRequest one = {request, blame_request(tails, request, &steps)};
         g_array_append_val(tail->slowest, one);
     }
 }
@@ -226,11 +235,11 @@ void tails_explain(Tails *tails)
     for (guint i = 0; i < tails->tails->len; i++) {
         Tail *tail = tail_at(tails, i);
         const Request *pending = &tail->endpoint->oldest_pending;
-        explain_group(tails, &tail->typical);
-        explain_group(tails, &tail->slow);
+        explain_group(tails, &tail->typical, share_of(tails, tail));
+        explain_group(tails, &tail->slow, share_of(tails, tail));
         explain_slowest(tails, tail);
         if (tail->endpoint->pending && pending->reader != NO_THREAD)
-            tail->oldest_pending = blame_request(tails, pending);
+            tail->oldest_pending = blame_request(tails, pending, &(uint64_t){0});
         if (i < MAX_REMEDIES)
             choose_lead(tail);
         if (tail->remedy)
@@ -244,8 +253,10 @@ Blame *slow_requests_blame(const WaitGraph *graph, const RequestSet *set, int64_
     if (set) {
         g_autoptr(Tails) tails = tails_new(set, slower_than);
         tails->walker = request_walker_new(set);
-        for (guint i = 0; i < tails->tails->len; i++)
-            walk_group(tails, &tail_at(tails, i)->slow, blame);
+        for (guint i = 0; i < tails->tails->len; i++) {
+            Tail *tail = tail_at(tails, i);
+            walk_group(tails, &tail->slow, share_of(tails, tail), blame);
+        }
     }
     blame_finish(blame);
     return blame;
