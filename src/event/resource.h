@@ -88,6 +88,10 @@ uint32_t wait_site_count(const ResourceTable *table);
 /* Interned: the name without an inode or an address, which differ from one run to the next. */
 const char *resource_stable_name(const char *name);
 
+/* How the names of accepted sockets begin: TCP's, and Unix ones'. */
+#define TCP_CLIENT_PREFIX "client "
+#define UNIX_CLIENT_PREFIX "a client of "
+
 /* A recording has this fact if its resources were seen, and are not only inferred from stacks. */
 #define FACT_WAIT_SITES "wait_sites"
 

@@ -41,6 +41,7 @@ struct PathWalker {
     PathVisitor visitor;
     int64_t now; /* only ever moves back */
     uint32_t idle_hops;
+    bool stopped;
     ThreadId stand_in;
     int64_t stand_in_ns;
 };
@@ -335,6 +336,16 @@ static void pass_birth(PathWalker *walker)
     }
 }
 
+static bool is_told_to_stop(const PathWalker *walker, const Stretch *stretch, uint32_t index)
+{
+    if (!walker->visitor.stops_at || stretch->state != STATE_SLEEP)
+        return false;
+    uint32_t via = active_via(walker, walker->chain->len);
+    return !(via &&
+             graph_site(walker->graph, link_at(walker, via - 1)->wait.site).kind == WAIT_LOCK) &&
+           walker->visitor.stops_at(walker->visitor.data, top(walker)->thread, index);
+}
+
 static void take_step(PathWalker *walker)
 {
     Link *link = top(walker);
@@ -355,6 +366,9 @@ static void take_step(PathWalker *walker)
         shorten_chain(walker, walker->chain->len - 1);
         return;
     }
+    walker->stopped = is_told_to_stop(walker, &stretch, index);
+    if (walker->stopped)
+        return;
     link->slept_while_needed |= stretch.wake == WAKE_TIMER && stretch.whole.start > link->needed;
     int64_t since = MAX(link->floor, walker->now > link->needed ? link->needed : 0);
     if (interval.end < walker->now)
@@ -446,6 +460,7 @@ void path_walk(PathWalker *walker, const Query *query, PathVisitor visitor)
     walker->visitor = visitor;
     walker->now = query->span.end;
     walker->idle_hops = 0;
+    walker->stopped = false;
     walker->stand_in = NO_THREAD;
     g_array_set_size(walker->by_end, 0);
     for (uint32_t i = 0; i < query->count; i++) {
@@ -460,7 +475,7 @@ void path_walk(PathWalker *walker, const Query *query, PathVisitor visitor)
     restart(walker, NO_THREAD);
     pass_over_killed(walker);
     follow_busiest(walker);
-    while (walker->now > start)
+    while (walker->now > start && !walker->stopped)
         take_step(walker);
     shorten_chain(walker, 0);
 }

@@ -52,6 +52,9 @@ typedef struct {
     /* Gets each wait that was followed, with how much of it was. May be NULL. */
     void (*wait)(void *data, const FollowedWait *wait, int64_t ns);
     void *data;
+    /* Ends the walk early, at the end of the thread's sleep with this index. It is not asked while
+     * the walk is behind a lock. May be NULL. */
+    bool (*stops_at)(void *data, ThreadId thread, uint32_t index);
 } PathVisitor;
 
 /* Holds what walks need by thread, so that each walk costs only by its own span. */

@@ -58,7 +58,7 @@ static char *socket_name(const RawObjectFacts *facts)
     bool serves = facts->accepted && !facts->listening;
     if (facts->family == AF_UNIX && facts->text_size > 0) {
         g_autofree char *address = unix_address_of(facts);
-        return g_strconcat(serves ? "a client of " : "", address, NULL);
+        return g_strconcat(serves ? UNIX_CLIENT_PREFIX : "", address, NULL);
     }
     if (!internet || (!facts->local_port && !facts->remote_port))
         return g_strdup_printf("socket:[%llu]", facts->number);
@@ -66,7 +66,7 @@ static char *socket_name(const RawObjectFacts *facts)
         return address_of(facts->family, facts->remote, facts->remote_port);
     g_autofree char *local = address_of(facts->family, facts->local, facts->local_port);
     g_autofree char *client = address_of(facts->family, facts->remote, 0);
-    return facts->remote_port ? g_strdup_printf("client %s of %s", client, local)
+    return facts->remote_port ? g_strdup_printf(TCP_CLIENT_PREFIX "%s of %s", client, local)
                               : g_steal_pointer(&local);
 }
 

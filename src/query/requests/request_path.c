@@ -5,6 +5,8 @@
 
 /* The kernel wakes a reader straight after it has queued the data. */
 #define LONGEST_DELIVERY (100 * MICROSECOND)
+/* A larger reply may fill the socket's buffer, and so wait for its own client. */
+enum { SMALL_REPLY = 64 << 10 };
 
 struct RequestWalker {
     const RequestSet *set;
@@ -22,6 +24,12 @@ struct RequestWalker {
     int64_t woken; /* the step that begins here is stretched back to `since` */
     const FollowedWait *call;
     RuleId rule;
+    /* The latest of the loop's polls that was for this request, since its last call. Its `thread`
+     * is NO_THREAD if there was none. */
+    Interval resumer;
+    PathStep stint;       /* the last step's thread, and for how long the walk has been with it */
+    Interval stop;        /* the poll at which follow_to_loop() has stopped, */
+    const Call *answered; /* and the call whose answer ended it, or NULL */
 };
 
 static int by_time(const void *a, const void *b)
@@ -103,6 +111,9 @@ static void pass_step(void *data, const PathStep *given)
     if (step.cause.rule == RULE_NONE)
         step.cause.rule = walker->rule;
     walker->steps++;
+    if (step.thread != walker->stint.thread)
+        walker->stint = *given;
+    walker->stint.span.start = given->span.start;
     walker->visitor.step(walker->visitor.data, &step);
 }
 
@@ -111,6 +122,12 @@ static void pass_wait(void *data, const FollowedWait *wait, int64_t ns)
     const RequestWalker *walker = data;
     if (walker->visitor.wait)
         walker->visitor.wait(walker->visitor.data, wait, ns);
+}
+
+static Query query_back_to(const RequestWalker *walker, const ThreadId *thread, int64_t since)
+{
+    int64_t observed = model_span(graph_model(walker->graph)).start;
+    return (Query){thread, 1, *thread, {MAX(MAX(since, walker->woken), observed), walker->now}};
 }
 
 /* Each of the next two takes the walk back to `since`. */
@@ -124,8 +141,7 @@ static void charge(RequestWalker *walker, ThreadId thread, Cause cause, int64_t 
 
 static void follow_thread(RequestWalker *walker, ThreadId thread, int64_t since)
 {
-    int64_t observed = model_span(graph_model(walker->graph)).start;
-    Query query = {&thread, 1, thread, {MAX(MAX(since, walker->woken), observed), walker->now}};
+    Query query = query_back_to(walker, &thread, since);
     if (query.span.start < query.span.end && thread != NO_THREAD) {
         path_walk(walker->paths, &query, (PathVisitor){pass_step, pass_wait, walker});
         walker->now = query.span.start;
@@ -155,6 +171,30 @@ static bool are_of_one_process(const RequestWalker *walker, ThreadId a, ThreadId
     return model_thread(model, a)->pid == model_thread(model, b)->pid;
 }
 
+static bool did_request_arrive(const RequestSet *set, int64_t time)
+{
+    uint32_t next = PARTITION_POINT(i, set->requests->len, request_at(set, i)->start <= time);
+    return next && request_at(set, next - 1)->start >= time - LONGEST_DELIVERY;
+}
+
+/* Whether this is a poll that some client ended, by connecting, asking or hanging up. */
+static bool woke_for_client(const RequestWalker *walker, const Interval *sleep)
+{
+    bool is_from_outside = sleep->wake == WAKE_THREAD
+                               ? !are_of_one_process(walker, sleep->other, sleep->thread)
+                               : sleep->wake != WAKE_TIMER;
+    if (!is_from_outside || graph_site(walker->graph, sleep->site).kind != WAIT_POLL)
+        return false;
+    const char *name = graph_resource(walker->graph, sleep->site).name;
+    if (!name)
+        return did_request_arrive(walker->set, sleep->end);
+    if (g_str_has_prefix(name, TCP_CLIENT_PREFIX) || g_str_has_prefix(name, UNIX_CLIENT_PREFIX))
+        return walker->request->bytes_out < SMALL_REPLY ||
+               did_request_arrive(walker->set, sleep->end);
+    return g_str_has_prefix(name, "0.0.0.0:") || g_str_has_prefix(name, "[::]:") ||
+           name == g_array_index(walker->set->endpoints, Endpoint, walker->request->endpoint).name;
+}
+
 /* Whether other work ended this sleep, after which the thread was active until `until`. Of a peer
  * nothing is marked, but its caller's further calls are other work. */
 static bool woke_for_other_work(const RequestWalker *walker, const Interval *sleep, int64_t until)
@@ -167,7 +207,8 @@ static bool woke_for_other_work(const RequestWalker *walker, const Interval *sle
     if (by_thread && until == walker->now &&
         are_of_one_process(walker, sleep->other, sleep->thread))
         return false;
-    return served_within(walker, sleep->thread, (Span){sleep->end, until});
+    return served_within(walker, sleep->thread, (Span){sleep->end, until}) ||
+           woke_for_client(walker, sleep);
 }
 
 /* When the request that `last` let go on was set aside: before the sleeps that other work ended. */
@@ -189,6 +230,10 @@ static int64_t set_aside_at(RequestWalker *walker, const Interval *last, int64_t
 static void follow_wakeup(RequestWalker *walker, const Interval *last, bool is_ours, int64_t since)
 {
     walker->rule = RULE_EVENT_LOOP;
+    if (!is_ours && !walker->call && walker->resumer.thread != NO_THREAD) {
+        last = &walker->resumer;
+        is_ours = true;
+    }
     if (!is_ours) {
         charge(walker, last->thread, cause_unknown(LABEL_SET_ASIDE), since);
     } else if (last->wake == WAKE_THREAD) {
@@ -211,6 +256,9 @@ static void follow_burst(RequestWalker *walker, ThreadId thread, int64_t since)
     }
     bool is_ours = !woke_for_other_work(walker, &last, walker->now);
     int64_t set_aside = set_aside_at(walker, &last, since);
+    if (is_ours && walker->resumer.thread == NO_THREAD &&
+        graph_site(walker->graph, last.site).kind == WAIT_POLL)
+        walker->resumer = last;
     if (is_ours && set_aside == last.start) {
         follow_thread(walker, thread, last.start);
         return;
@@ -224,7 +272,8 @@ static bool goes_on(const RequestWalker *walker, int64_t since)
     return walker->now > MAX(since, walker->woken);
 }
 
-static void follow_call(RequestWalker *walker, ThreadId reader, const Call *call)
+/* Gives the thread that made the call. */
+static ThreadId follow_call(RequestWalker *walker, ThreadId reader, const Call *call)
 {
     Interval sleep;
     Request answer = {call->arrived, walker->now, call->read, reader};
@@ -240,6 +289,8 @@ static void follow_call(RequestWalker *walker, ThreadId reader, const Call *call
             follow_burst(walker, call->responder, call->sent);
         walker->call = NULL;
     }
+    walker->resumer.thread = NO_THREAD;
+    return call->sender == NO_THREAD ? reader : call->sender;
 }
 
 /* The call whose answer let the request go on at this point of the walk, or NULL. */
@@ -253,20 +304,74 @@ static const Call *find_call(RequestWalker *walker, ThreadId thread)
     return call;
 }
 
+/* A thread that has one connection to itself uses poll, and what it waits for is its own affair. */
+static bool stops_at_loop(void *data, ThreadId thread, uint32_t index)
+{
+    RequestWalker *walker = data;
+    Interval sleep = graph_interval(walker->graph, thread, index);
+    const char *system_call = graph_site(walker->graph, sleep.site).call;
+    if (!system_call || !g_str_has_prefix(system_call, "epoll") ||
+        !are_of_one_process(walker, thread, walker->request->writer))
+        return false;
+    const Call *call = walker->stint.thread == thread
+                           ? request_log_last_call(walker->set->log, thread, walker->stint.span.end)
+                           : NULL;
+    bool is_answer = call && call->read >= sleep.end && call->sent >= walker->request->read &&
+                     call->sent < sleep.start;
+    if (is_answer || woke_for_client(walker, &sleep)) {
+        walker->stop = sleep;
+        walker->answered = is_answer ? call : NULL;
+        return true;
+    }
+    if (walker->resumer.thread == NO_THREAD)
+        walker->resumer = sleep;
+    return false;
+}
+
+/* Follows a thread as far as any loop of its process, and gives the thread to go on with. */
+static ThreadId follow_to_loop(RequestWalker *walker, ThreadId thread)
+{
+    int64_t since = walker->request->read;
+    Query query = query_back_to(walker, &thread, since);
+    walker->stop.thread = NO_THREAD;
+    walker->stint = (PathStep){{walker->now, walker->now}, thread};
+    if (query.span.start < query.span.end)
+        path_walk(walker->paths, &query,
+                  (PathVisitor){pass_step, pass_wait, walker, stops_at_loop});
+    walker->now = walker->stint.span.start;
+    Interval stop = walker->stop;
+    if (stop.thread == NO_THREAD)
+        follow_thread(walker, thread, since);
+    else if (walker->answered)
+        return follow_call(walker, stop.thread, walker->answered);
+    else
+        follow_wakeup(walker, &stop, false, since);
+    return thread;
+}
+
+/* Whether it read the request itself, and went on to serve others from its own poll. */
+static bool is_event_loop(RequestWalker *walker, ThreadId thread)
+{
+    Span service = {walker->request->read, walker->now};
+    Interval last;
+    if (thread != walker->request->reader || !served_within(walker, thread, service) ||
+        !find_sleep(walker, thread, service, &last))
+        return false;
+    WaitKind kind = graph_site(walker->graph, last.site).kind;
+    return kind == WAIT_POLL || kind == WAIT_UNKNOWN;
+}
+
 static void follow_service(RequestWalker *walker)
 {
     const Request *request = walker->request;
     for (ThreadId thread = request->writer; goes_on(walker, request->read);) {
         const Call *call = find_call(walker, thread);
-        if (call) {
-            follow_call(walker, thread, call);
-            thread = call->sender == NO_THREAD ? thread : call->sender;
-        } else if (served_within(walker, thread, (Span){request->read, walker->now}) &&
-                   thread == request->reader) {
+        if (call)
+            thread = follow_call(walker, thread, call);
+        else if (is_event_loop(walker, thread))
             follow_burst(walker, thread, request->read);
-        } else {
-            follow_thread(walker, thread, request->read);
-        }
+        else
+            thread = follow_to_loop(walker, thread);
     }
 }
 
@@ -289,6 +394,7 @@ uint64_t request_walk(RequestWalker *walker, const Request *request, int64_t sin
     walker->request = request;
     walker->visitor = visitor;
     walker->steps = 0;
+    walker->resumer.thread = NO_THREAD;
     walker->now = request->end;
     walker->woken = walker->since = MAX(since, request->start);
     /* Waiting for work is no cause, not even the last moment of it. */
