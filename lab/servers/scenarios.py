@@ -90,6 +90,14 @@ def nginx_back_end(stack: ExitStack, stall: float, tls: bool = False) -> Load:
     return Load(server, [clients.http(server.port, tls) for _ in range(4)], 150)
 
 
+def go_back_end(stack: ExitStack, stall: float) -> Load:
+    back_end = servers.python(stack, "billing.py", stall)
+    binary = servers.scratch_folder(stack) / "gateway"
+    subprocess.run(["go", "build", "-o", binary, servers.PROGRAMS / "gateway.go"], check=True)
+    server = servers.program(stack, [binary, back_end.endpoint], stall)
+    return Load(server, [clients.http(server.port) for _ in range(3)], 200)
+
+
 def redis_scan(stack: ExitStack, stall: float) -> Load:
     server = servers.redis(stack)
     admin = server.folder / "admin.sock"
@@ -128,6 +136,7 @@ SCENARIOS = {
     "nginx-back-end": Scenario(nginx_back_end, "nginx", r"127\.0\.0\.1:\d+.*billing", "billing=0"),
     "nginx-tls": Scenario(lambda stack, stall: nginx_back_end(stack, stall, tls=True), "nginx",
                           r"127\.0\.0\.1:\d+.*billing", "billing=0"),
+    "go-back-end": Scenario(go_back_end, "go", r"127\.0\.0\.1:\d+.*billing", "billing=0"),
     "redis-scan": Scenario(redis_scan, "redis-server", r"keysCommand|stringmatchlen|dictNext",
                            "redis-server=0"),
     "java-gc": Scenario(java_gc, "javac", r"garbage collect", "cpu=0"),
@@ -158,7 +167,7 @@ def measure(name: str, slow: bool, whywait: Path, path: Optional[Path]) -> dict[
         clients.time_requests(load.clients, 5, 0)
         if path:
             stack.enter_context(recording(whywait, load.server.pid, "-o", path))
-        latencies = clients.time_requests(load.clients, load.count, load.pause, IN_LAB)
+        latencies = clients.time_requests(load.clients, load.count, load.pause, urgent=True)
 
     def percentile(share: float) -> int:
         return latencies[math.ceil(share * len(latencies)) - 1]

@@ -226,23 +226,62 @@ static int64_t set_aside_at(RequestWalker *walker, const Interval *last, int64_t
     return start;
 }
 
+/* A thread that has one connection to itself uses poll, and what it waits for is its own affair. */
+static bool stops_at_loop(void *data, ThreadId thread, uint32_t index)
+{
+    RequestWalker *walker = data;
+    Interval sleep = graph_interval(walker->graph, thread, index);
+    const char *system_call = graph_site(walker->graph, sleep.site).call;
+    if (!system_call || !g_str_has_prefix(system_call, "epoll") ||
+        !are_of_one_process(walker, thread, walker->request->writer))
+        return false;
+    const Call *call = walker->stint.thread == thread
+                           ? request_log_last_call(walker->set->log, thread, walker->stint.span.end)
+                           : NULL;
+    bool is_answer = call && call->read >= sleep.end && call->sent >= walker->request->read &&
+                     call->sent < sleep.start;
+    if (is_answer || woke_for_client(walker, &sleep)) {
+        walker->stop = sleep;
+        walker->answered = is_answer ? call : NULL;
+        return true;
+    }
+    if (walker->resumer.thread == NO_THREAD)
+        walker->resumer = sleep;
+    return false;
+}
+
+/* Like follow_thread(), but true if it has stopped short, at a poll of the server's loop. */
+static bool follow_to_loop(RequestWalker *walker, ThreadId thread, int64_t since)
+{
+    Query query = query_back_to(walker, &thread, since);
+    walker->stop.thread = NO_THREAD;
+    walker->stint = (PathStep){{walker->now, walker->now}, thread};
+    if (query.span.start < query.span.end && thread != NO_THREAD)
+        path_walk(walker->paths, &query,
+                  (PathVisitor){pass_step, pass_wait, walker, stops_at_loop});
+    walker->now = walker->stint.span.start;
+    if (walker->stop.thread == NO_THREAD)
+        follow_thread(walker, thread, since);
+    return walker->stop.thread != NO_THREAD;
+}
+
 /* The walk is at the end of `last`, the loop's last sleep before the request went on. */
 static void follow_wakeup(RequestWalker *walker, const Interval *last, bool is_ours, int64_t since)
 {
+    Interval resumer = walker->resumer;
     walker->rule = RULE_EVENT_LOOP;
-    if (!is_ours && !walker->call && walker->resumer.thread != NO_THREAD) {
-        last = &walker->resumer;
+    if (!is_ours && !walker->call && resumer.thread != NO_THREAD) {
+        last = &resumer;
         is_ours = true;
     }
-    if (!is_ours) {
-        charge(walker, last->thread, cause_unknown(LABEL_SET_ASIDE), since);
-    } else if (last->wake == WAKE_THREAD) {
+    if (is_ours && last->wake == WAKE_THREAD) {
         FollowedWait wait = {last->thread, last->other, last->site, last->stack, last->waker_stack};
         pass_wait(walker, &wait, walker->now - MAX(since, walker->woken));
-        follow_thread(walker, last->other, since);
-    } else {
+        follow_to_loop(walker, last->other, since);
+    } else if (is_ours) {
         charge(walker, last->thread, graph_wait_cause(walker->graph, last), since);
     }
+    charge(walker, last->thread, cause_unknown(LABEL_SET_ASIDE), since);
     walker->rule = RULE_NONE;
 }
 
@@ -304,48 +343,15 @@ static const Call *find_call(RequestWalker *walker, ThreadId thread)
     return call;
 }
 
-/* A thread that has one connection to itself uses poll, and what it waits for is its own affair. */
-static bool stops_at_loop(void *data, ThreadId thread, uint32_t index)
+/* Gives the thread to go on with. */
+static ThreadId follow_hand_offs(RequestWalker *walker, ThreadId thread)
 {
-    RequestWalker *walker = data;
-    Interval sleep = graph_interval(walker->graph, thread, index);
-    const char *system_call = graph_site(walker->graph, sleep.site).call;
-    if (!system_call || !g_str_has_prefix(system_call, "epoll") ||
-        !are_of_one_process(walker, thread, walker->request->writer))
-        return false;
-    const Call *call = walker->stint.thread == thread
-                           ? request_log_last_call(walker->set->log, thread, walker->stint.span.end)
-                           : NULL;
-    bool is_answer = call && call->read >= sleep.end && call->sent >= walker->request->read &&
-                     call->sent < sleep.start;
-    if (is_answer || woke_for_client(walker, &sleep)) {
-        walker->stop = sleep;
-        walker->answered = is_answer ? call : NULL;
-        return true;
-    }
-    if (walker->resumer.thread == NO_THREAD)
-        walker->resumer = sleep;
-    return false;
-}
-
-/* Follows a thread as far as any loop of its process, and gives the thread to go on with. */
-static ThreadId follow_to_loop(RequestWalker *walker, ThreadId thread)
-{
-    int64_t since = walker->request->read;
-    Query query = query_back_to(walker, &thread, since);
-    walker->stop.thread = NO_THREAD;
-    walker->stint = (PathStep){{walker->now, walker->now}, thread};
-    if (query.span.start < query.span.end)
-        path_walk(walker->paths, &query,
-                  (PathVisitor){pass_step, pass_wait, walker, stops_at_loop});
-    walker->now = walker->stint.span.start;
+    if (!follow_to_loop(walker, thread, walker->request->read))
+        return thread;
     Interval stop = walker->stop;
-    if (stop.thread == NO_THREAD)
-        follow_thread(walker, thread, since);
-    else if (walker->answered)
+    if (walker->answered)
         return follow_call(walker, stop.thread, walker->answered);
-    else
-        follow_wakeup(walker, &stop, false, since);
+    follow_wakeup(walker, &stop, false, walker->request->read);
     return thread;
 }
 
@@ -371,7 +377,7 @@ static void follow_service(RequestWalker *walker)
         else if (is_event_loop(walker, thread))
             follow_burst(walker, thread, request->read);
         else
-            thread = follow_to_loop(walker, thread);
+            thread = follow_hand_offs(walker, thread);
     }
 }
 
