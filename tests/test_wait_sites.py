@@ -48,6 +48,14 @@ def test_a_stack_says_what_was_waited_for(tmp_path, state, kernel, user, cause, 
         resource]
 
 
+@pytest.mark.parametrize("kernel, user", [(["do_nanosleep"], []), ([], ["clock_nanosleep", "nap"])])
+def test_a_sleep_needs_no_wakeup_to_be_a_sleep(tmp_path, kernel, user):
+    lines = perf_script("S", kernel, user).splitlines(keepends=True)
+    path = tmp_path / "perf.txt"
+    path.write_text("".join(line for line in lines if "sched_waking" not in line))
+    assert causes(path, "--focus", "app")["timer", "app"] == 51 * MS
+
+
 def test_a_condition_variable_is_no_lock(tmp_path):
     path = tmp_path / "perf.txt"
     path.write_text(perf_script("S", ["futex_wait"], ["pthread_cond_wait", "main"]))

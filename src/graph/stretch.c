@@ -81,12 +81,19 @@ static bool is_socket_timeout(const WaitGraph *graph, const Interval *wait)
            graph_resource(graph, wait->site).kind == RESOURCE_SOCKET;
 }
 
+/* A thread that asked to sleep did so, also where the trace does not show its timer. */
+static bool is_sleep_with_unseen_end(const WaitGraph *graph, const Interval *wait)
+{
+    return graph_site(graph, wait->site).kind == WAIT_SLEEP && !(wait->flags & INTERVAL_GAP) &&
+           (wait->wake == WAKE_UNKNOWN || (wait->wake == WAKE_INTERRUPT && !wait->source));
+}
+
 Cause graph_wait_cause(const WaitGraph *graph, const Interval *wait)
 {
     Cause cause = {.thread = wait->thread, .site = wait->site, .stack = wait->stack};
     if (wait->site && !(wait->flags & INTERVAL_GAP) && name_by_site(graph, wait, &cause))
         return cause;
-    WakeKind wake = trusted_wake(wait);
+    WakeKind wake = is_sleep_with_unseen_end(graph, wait) ? WAKE_TIMER : trusted_wake(wait);
     switch (wake) {
     case WAKE_DISK:
     case WAKE_INTERRUPT:

@@ -56,6 +56,7 @@ static const WaitFunction in_user_space[] = {
     LOCK("*pthread_rwlock_*", "rwlock"),
     LOCK("*lll_lock_wait_private", "libc's lock"),
     LOCK("*lll_lock_wait", "mutex"),
+    {"*clock_nanosleep*", WAIT_SLEEP, "nanosleep"},
     LOCK("absl::*Mutex::LockSlow*", "mutex"),
     /* Rust. */
     LOCK("*Mutex::lock_contended*", "mutex"),
