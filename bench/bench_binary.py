@@ -1,4 +1,6 @@
-"""The trace.dat and perf.data readers, through the commands that use them most."""
+"""The trace.dat, perf.data and Perfetto readers, through the commands that use them most."""
+import subprocess
+import tempfile
 from pathlib import Path
 
 from harness import WHYWAIT, measure, show, show_ratio
@@ -13,6 +15,16 @@ def trace_dat(data: Path) -> None:
     show("vcpu on big.dat, peak memory", ours.peak_mb, "MB", MEMORY_LIMIT_MB)
 
 
+def perfetto(data: Path) -> None:
+    with tempfile.NamedTemporaryFile() as exported:
+        subprocess.run([WHYWAIT, "export", data / "big.dat", "--format", "perfetto"],
+                       stdout=exported, check=True)
+        peer = measure(["wc", "-l", data / "big.txt"])
+        ours = measure([WHYWAIT, "threads", exported.name])
+    show_ratio("threads on big.dat's Perfetto export, to wc -l big.txt", ours, peer, 5)
+    show("  its peak memory", ours.peak_mb, "MB", MEMORY_LIMIT_MB)
+
+
 def perf_data(data: Path) -> None:
     big = data / "big.perf"
     flame = [WHYWAIT, "flame", "--kallsyms", data / "kallsyms", "--symfs", data / "symfs"]
@@ -24,4 +36,5 @@ def perf_data(data: Path) -> None:
 
 def main(data: Path) -> None:
     trace_dat(data)
+    perfetto(data)
     perf_data(data)

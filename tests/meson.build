@@ -9,8 +9,8 @@ if cmocka.found()
 endif
 
 if get_option('fuzz')
-  foreach name : ['elf', 'flame', 'ftrace_text', 'go_table', 'hotspot', 'jit_map', 'perf_data', 'perf_script',
-    'python', 'recording', 'trace_dat']
+  foreach name : ['archive', 'elf', 'flame', 'ftrace_text', 'go_table', 'hotspot', 'jit_map', 'perf_data', 'perf_script',
+    'perfetto', 'python', 'recording', 'summed_stacks', 'trace_dat']
     executable('fuzz-' + name, 'fuzz' / name + '.c', 'fuzz/harness.c', dependencies: whywait,
       link_args: '-fsanitize=fuzzer')
   endforeach

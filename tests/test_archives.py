@@ -87,6 +87,7 @@ def test_a_cut_archive_gives_what_it_holds(pack):
     (b'\xef\xbb\xbf[\r\n{"name": "a", "ph": "B"}]', "Chrome's JSON", "Perfetto's format"),
     (b"/* CTF 1.8 */\n", "LTTng", "whywait-from-ctf"),
     (b"\xc1\x1f\xfc\xc1" + bytes(60), "LTTng", "whywait-from-ctf"),
+    (b"# offwaketime 5\nTracing blocked time (us) by kernel", "offwaketime", "with -f"),
     (b"FLR\0\0\2", "Java Flight Recorder", "jfrconv"),
     (b"SIMPLEPERF\1\0", "simpleperf", "perf.data")])
 def test_a_known_format_gets_its_name_and_a_way_to_convert_it(start, name, way):

@@ -149,6 +149,25 @@ def test_the_track_of_causes_is_the_report(trace):
     assert totals == Counter({f"{c['kind']}: {c['name']}": c["ns"] for c in report["causes"]})
 
 
+def test_disks_interrupts_and_exits_have_tracks():
+    lines = [(0, "sched_switch: swapper/0:0 [120] R ==> a:10 [120]"),
+             (1, "block_rq_issue: 8,0 R 4096 () 64 + 8 [a]"),
+             (2, "block_rq_issue: 8,0 W 4096 () 128 + 8 [a]"),
+             (3, "kvm_exit: vcpu 0 reason hlt rip 0x1 info1 0"), (4, "kvm_entry: vcpu 0, rip 0x1"),
+             (5, "irq_handler_entry: irq=7 name=touch"), (6, "irq_handler_exit: irq=7 ret=handled"),
+             (7, "block_rq_complete: 8,0 R () 64 + 8 [0]"),
+             (8, "block_rq_complete: 8,0 W () 128 + 8 [0]"),
+             (9, "sched_switch: a:10 [120] S ==> swapper/0:0 [120]")]
+    text = "".join(f"a-{10 if ms else 0} [000] 100.00{ms}000: {line}\n" for ms, line in lines)
+    tracks = slices(decode(run("export", "-", "--format", "perfetto", input=text).stdout))
+    found = {track: [(name.split()[0].lower(), (start - START) / MS, (end - START) / MS)
+                     for name, start, end in each] for track, each in tracks.items()}
+    assert found["whywait: disk 8:0"] == [("read", 1, 7)]
+    assert found["whywait: disk 8:0, request 2"] == [("write", 2, 8)]
+    assert found["whywait: exits of a (10)"] == [("hlt", 3, 4)]
+    assert found["whywait: interrupts on CPU 0"] == [("touch", 5, 6)]
+
+
 def test_threads_are_grouped_by_process():
     trace = DATA / "process" / "lock-behind-disk.txt.zst"
     members = {(member.tid, member.tgid, member.name) for packet in export(trace)

@@ -19,6 +19,7 @@ BCC = """Tracing off-CPU time (us) of all threads by user + kernel stack for 5 s
         500
 
     b'schedule'
+failed to get syms
     -                kworker/0:1 (7)
         20
 
@@ -102,7 +103,12 @@ def test_what_needs_a_timeline_says_what_it_can_do():
         assert "flame" in run(command, "-", input=PLAIN, status=1).err
 
 
+def test_blanks_around_a_frame():
+    assert folded(PLAIN.replace(";", " ; ")) == WEIGHTS
+
+
 def test_damage_is_told():
+    assert "CR alone" in run("flame", "-", input=BCC.replace("\n", "\r"), status=1).err
     assert "line 3" in info(PLAIN + "app;main\n" + PLAIN)["quality"]["warnings"][0]
     assert info(BCC[:-12])["quality"]["truncated"]
     assert "difffolded" in run("flame", "-", input="a;b 1 2\na;c 3 4\n", status=1).err

@@ -26,6 +26,9 @@ static const struct {
     {"SIMPLEPERF\\x01",
      "the protobuf of 'simpleperf report-sample', which whywait does not read. Give the perf.data "
      "that it was made from"},
+    {"([^\\n]{0,200}\\n){0,5}Tracing (blocked time \\(us\\)|\\d+ functions for )",
+     "the text of bcc's offwaketime, wakeuptime or stackcount. Run that with -f, for folded "
+     "stacks"},
 };
 
 const char *foreign_format(const uint8_t *head, size_t size)

@@ -2,6 +2,7 @@
 
 #include "formats/foreign.h"
 #include "formats/members.h"
+#include "formats/text/pipeline.h"
 #include "formats/wild_times.h"
 
 enum { MAX_MEMBERS = 10000, MAX_LISTED = 20 };
@@ -37,6 +38,8 @@ static bool explain_refusal(Input *input, GError **error)
         return fail(error, "cannot decompress it: %s", input_damage(input));
     if (size == 0)
         return fail(error, "it is empty, so it is not a trace");
+    if (!memchr(head, '\0', size) && !check_line_ends(input, error))
+        return false;
     return fail(error, "not a trace: expected ftrace or trace-cmd text, trace.dat, perf.data, "
                        "perf script text, a Perfetto trace, folded stacks or a whywait recording");
 }

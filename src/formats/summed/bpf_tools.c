@@ -138,7 +138,8 @@ static bool take_bcc_line(SummedStacks *stacks, void *parser, Text line)
         return true;
     }
     stacks->all_waits |= !stacks->count && find_text(line, "Tracing off-CPU time");
-    if (text_empty(line) && record->named)
+    /* A copy from a terminal has libbpf-tools' complaint in the middle of a stack. */
+    if ((text_empty(line) && record->named) || text_is(line, "failed to get syms"))
         return true;
     if (record->named || !(text_empty(line) || is_indented(line))) {
         bool whole = !record->named && record->frames->len == 0;

@@ -53,6 +53,7 @@ static bool take_line(SummedStacks *stacks, void *parser, Text line)
     for (rest = line; !text_empty(rest); take(&rest, ";")) {
         Text name = {rest.at, find_byte(rest, ';')};
         rest.at = name.end;
+        name = text_trim(name);
         bool kernel = take_last(&name, "_[k]");
         if (!text_empty(name))
             add_frame(stacks, name, kernel);
