@@ -240,7 +240,9 @@ static void tie_to_requesters(Dependencies *deps, ReplayThread *replayed)
         Interval first = slice_interval(deps, replayed, slice, slice->first);
         if (deps_follows(deps, &first) || (slice->first == 0 && replayed->forked))
             continue;
-        int64_t asked = is_asleep(&first) ? slice->requested : MIN(slice->requested, slice->start);
+        /* A sleep that was over by then is the helper's own affair, and holds nobody up. */
+        int64_t awake = is_asleep(&first) ? MAX(first.start, first.end - 1) : slice->start;
+        int64_t asked = MIN(slice->requested, awake);
         deps_tie(deps, deps->by_id[slice->requester], asked, replayed, asked, IN_ALL);
     }
 }
