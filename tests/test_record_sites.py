@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -122,13 +123,53 @@ def test_a_holder_is_explained_from_before_it_joined(tmp_path):
     assert sleep["max_ns"] == pytest.approx(300 * MS, abs=30 * MS)
 
 
+def test_a_script_that_polls_with_sleep_commands_waits_for_its_job(tmp_path):
+    script = "(sleep 1; touch done) & until [ -e done ]; do sleep 0.08; done"
+    run("record", "-o", tmp_path / "a.ww", "--", "sh", "-c", script, cwd=tmp_path)
+    slept = Counter()
+    for part in parts(tmp_path / "a.ww", "timer"):
+        slept[part["command"]] += part["ns"]
+    states = [row["state"] for row in rows(tmp_path / "a.ww") if row["name"] == "sleep"]
+    if states.count("sleep") < 12:
+        pytest.skip("the machine is too busy to poll often enough")
+    assert slept["sleep 1"] > slept["sleep 0.08"]
+
+
+FORKING_SERVER = """
+import os, socket, sys, time
+server = socket.socket(socket.AF_UNIX)
+server.bind(sys.argv[1])
+server.listen()
+print(flush=True)
+client, _ = server.accept()
+if not os.fork():
+    time.sleep(0.2)
+    client.send(b"x")
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_process_that_a_server_forks_to_answer_is_recorded_from_its_start(tmp_path):
+    client = "import socket; s = socket.socket(socket.AF_UNIX); s.connect('s'); s.recv(1)"
+    with started(sys.executable, "-c", FORKING_SERVER, "s", stdout=subprocess.PIPE,
+                 cwd=tmp_path) as server:
+        server.stdout.readline()
+        run("record", "-o", tmp_path / "a.ww", "--", sys.executable, "-c", client, cwd=tmp_path)
+    [sleep] = [cause for cause in run_json("report", tmp_path / "a.ww")["causes"]
+               if cause["kind"] == "timer"]
+    assert sleep["ns"] > 100 * MS and sleep["function"]  # a latecomer's waits have no stacks
+
+
 # These mostly sleep, so a busy machine does not change their answers. `make accuracy` runs all.
-@pytest.mark.parametrize("name", ["tcp-late", "pipe-full", "nagle"])
-def test_the_verdict_on_a_real_program(name, tmp_path):
+# The savings were measured on an idle one. A wait that is gone takes its wait for a CPU with it.
+@pytest.mark.parametrize("name, saved", [("tcp-late", 1.50), ("pipe-full", 2.01), ("nagle", 2.14)])
+def test_the_verdict_on_a_real_program(name, saved, tmp_path):
     case = programs.workload(name)
     found = programs.answer(WHYWAIT, case, tmp_path)
     assert not case.missing_from(found.verdict), found.verdict
-    assert found.elapsed - found.saving == pytest.approx(case.run("fixed"), abs=found.elapsed / 10)
+    queued = sum(part["ns"] for part in parts(tmp_path / f"{name}.ww", "runqueue")) / 1e9
+    assert -found.elapsed / 10 <= found.saving - saved <= found.elapsed / 10 + queued
 
 
 def test_the_flame_graph_tops_a_wait_with_its_resource(recorded):

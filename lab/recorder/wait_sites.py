@@ -34,7 +34,6 @@ def ended_by(label: str, kind: str, name: str, wait: Callable, end: Callable,
         os._exit(0)
     os.read(ready, 1)
     wait()
-    os.waitpid(helper, 0)
     os.close(ready)
     os.close(told)
     expected[label] = {"kind": kind, "name": name, "helper": helper}
@@ -93,6 +92,8 @@ def stopped() -> None:
 
 
 ctypes.CDLL(None).prctl(15, b"waiter")  # PR_SET_NAME
+# To wait for a helper's exit would put the path through the helper, and past the wait that it ends.
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 on_socket("recv", lambda client, _: client.recv(1))
 on_socket("unix", lambda client, _: client.recv(1), socket.AF_UNIX, os.path.abspath("app.sock"))
 on_socket("select", lambda client, quiet: select.select([quiet, client], [], []))
@@ -105,4 +106,5 @@ on_file_lock("flock", fcntl.flock)
 on_file_lock("lockf", fcntl.lockf)
 stopped()
 on_deep_fifo()
+time.sleep(3 * PAUSE)
 print(json.dumps(expected))

@@ -22,7 +22,7 @@ __attribute__((noinline)) static void read_cache(pthread_mutex_t *mutex)
     pthread_barrier_wait(&held);
     pthread_mutex_lock(mutex);
     pthread_mutex_unlock(mutex);
-    pthread_join(holder, NULL);
+    pthread_detach(holder); /* a join would put the path through the holder, and past the lock */
 }
 
 int main(void)
@@ -32,6 +32,7 @@ int main(void)
     pthread_mutex_t *anonymous = malloc(sizeof *anonymous);
     pthread_mutex_init(anonymous, NULL);
     read_cache(anonymous);
+    usleep(50000);
     free(anonymous);
     return 0;
 }

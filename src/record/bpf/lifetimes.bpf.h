@@ -35,8 +35,10 @@ int BPF_PROG(on_new_task, struct task_struct *task)
     forget_thread(task); /* one that had this address and died unseen */
     forget_past(task);
     Thread *parent = thread_in_scope(current_task());
-    bool inherits = parent && parent->distance == TARGET;
-    Thread *child = inherits ? follow(task, TARGET) : thread_in_scope(task);
+    Thread *child = thread_in_scope(task);
+    /* A server that a target has woken may start a process to answer it. */
+    if (parent && parent->distance + 1 < FARTHEST_WAKER)
+        child = follow(task, parent->distance == TARGET ? TARGET : parent->distance + 1);
     if (!child)
         return 0;
     __u64 now = bpf_ktime_get_ns();
