@@ -3,6 +3,7 @@ import pytest
 
 from sketch import MS
 from stacks import folded
+from staged import Stage
 from support import DATA, run, run_json
 
 FAULTS = DATA / "faults"
@@ -107,3 +108,43 @@ def test_a_guessed_focus_is_called_a_guess():
     document = run_json("report", "-", input=text)
     assert document["focus"]["guessed"]
     assert any("helper is a guess" in note for note in document["notes"])
+
+
+def staged_report(stage, *args):
+    return run_json("report", "-", "--focus", "main", *args, input=stage.text())
+
+
+def test_a_parent_that_polls_its_child_waits_for_the_child():
+    stage = Stage()
+    main = stage.thread("main").run(1)
+    main.fork("job").run(495).exit()
+    for _ in range(10):
+        main.sleep(50).run(0.01)
+    main.exit()
+    document = staged_report(stage, "--what-if", "job=0.5")
+    assert times(document)["cpu", "job"] == pytest.approx(495, abs=1)
+    assert document["what_if"]["saved_ns"] / MS == pytest.approx(250, abs=5)
+
+
+def test_a_bystanders_earlier_sleeps_do_not_set_the_pace():
+    stage = Stage()
+    main, scanner = stage.thread("main"), stage.thread("scanner")
+    for _ in range(5):
+        scanner.sleep(97).run(3)
+        main.run(scanner.now - main.now - 1).wait_for(scanner, "D")
+    scanner.switch_out("S")
+    main.exit()
+    saved = staged_report(stage, "--what-if", "cpu:main=0")["what_if"]["saved_ns"] / MS
+    assert 485 <= saved <= 496  # of 500: the scanner's 1 to 3 ms each time are left
+
+
+def test_many_short_processes_are_one_cause():
+    stage = Stage()
+    main = stage.thread("main")
+    for name in ["sed", "sed", "cut"] * 20:
+        child = main.run(0.5).fork(name)
+        child.emit("sched_process_exec", f"filename={name} pid={child.tid} old_pid={child.tid}")
+        main.reap(child.run(1.5))
+    main.exit()
+    verdict = staged_report(stage)["verdict"]
+    assert "60 short processes" in verdict and "50% of it was in sed" in verdict

@@ -178,7 +178,8 @@ static bool is_asleep(const Interval *interval)
 }
 
 /* Whether the thread went from the interval `index` to the slice without a wait, and the slice
- * begins with a wait that is its own: for a thread or a timer, but not for another's I/O. */
+ * begins with a wait that is its own: for a thread, or for a timer while it was wanted, but not for
+ * another's I/O. */
 static bool leads_into(const Dependencies *deps, ThreadId thread, uint32_t index,
                        const HistorySlice *slice)
 {
@@ -187,8 +188,8 @@ static bool leads_into(const Dependencies *deps, ThreadId thread, uint32_t index
         if (interval_is_off_queue(&between))
             return false;
     }
-    uint8_t wake = history_interval(deps->history, thread, slice->first).wake;
-    return wake == WAKE_THREAD || wake == WAKE_TIMER;
+    Interval first = history_interval(deps->history, thread, slice->first);
+    return first.wake == WAKE_THREAD || (first.wake == WAKE_TIMER && first.end > slice->requested);
 }
 
 /* Adds the thread's history from the sleep that it was in when it was asked, or from its last sleep

@@ -4,6 +4,8 @@
 #include "graph/infer/thresholds.h"
 #include "graph/vm/vm_causes.h"
 
+enum { DOUBTFUL_WAKE = INTERVAL_GUESSED_WAKER | INTERVAL_NO_WAKEUP };
+
 static bool is_preempted_by_idle(const Model *model, const Interval *interval)
 {
     return interval->state == STATE_PREEMPTED && interval->other != NO_THREAD &&
@@ -18,7 +20,7 @@ static void take_intervals(void *data, const Interval *intervals, size_t count)
         if (interval->state == STATE_RUNNING)
             continue;
         graph_thread(graph, interval->thread)->has |=
-            (interval->flags & INTERVAL_GUESSED_WAKER ? HAS_GUESSED_WAKER : 0) |
+            (interval->flags & DOUBTFUL_WAKE ? HAS_GUESSED_WAKER : 0) |
             (interval->wake == WAKE_TIMER ? HAS_TIMER_WAKE : 0) |
             (interval->wake == WAKE_THREAD ? HAS_THREAD_WAKE : 0) |
             (is_preempted_by_idle(graph->model, interval) ? HAS_PREEMPTION : 0) |
@@ -152,9 +154,8 @@ void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span)
 Interval graph_interval(const WaitGraph *graph, ThreadId thread, uint32_t index)
 {
     Interval interval = history_interval(graph->history, thread, index);
-    unsigned waker = interval.flags & INTERVAL_GUESSED_WAKER
-                         ? graph_tags(graph, thread, index) & TAG_WAKER_MASK
-                         : 0;
+    unsigned waker =
+        interval.flags & DOUBTFUL_WAKE ? graph_tags(graph, thread, index) & TAG_WAKER_MASK : 0;
     if (waker) {
         interval.wake = waker == TAG_WAKER_TIMER       ? WAKE_TIMER
                         : waker == TAG_WAKER_INTERRUPT ? WAKE_INTERRUPT

@@ -113,10 +113,11 @@ static void describe_computing(const Sentence *sentence)
 {
     const Finding *finding = sentence->finding;
     double share = percent_of(finding->code_ns, finding->kind_ns);
-    if (finding->code.function)
+    bool in_kernel = finding->kernel_ns > finding->kind_ns / 2;
+    if (finding->code.function && !(in_kernel && finding->code.function == finding->call))
         g_string_append_printf(sentence->out, ", %.0f%% of it in %s", share,
                                code_in_words(finding->code));
-    if (finding->kernel_ns > finding->kind_ns / 2) {
+    if (in_kernel) {
         g_string_append_printf(sentence->out, ", %.0f%% in the kernel",
                                percent_of(finding->kernel_ns, finding->kind_ns));
         add_resources(sentence, " for ");
@@ -144,9 +145,11 @@ static void describe_queueing(const Sentence *sentence)
         g_string_append(sentence->out, ", with no CPU short");
         return;
     }
-    g_string_append(sentence->out, legend[CAUSE_RUNQUEUE].heading);
     const Thread *holder = thread_of(sentence, finding->part->thread);
     const Thread *waiter = thread_of(sentence, finding->waiter);
+    if (waiter && waiter->role == ROLE_GARBAGE_COLLECTOR && !sentence->has_via)
+        g_string_append_printf(sentence->out, "%s ", thread_group_name(waiter, ""));
+    g_string_append(sentence->out, legend[CAUSE_RUNQUEUE].heading);
     if (!is_label(name))
         g_string_append_printf(
             sentence->out, ", %sheld by %s",
@@ -190,6 +193,17 @@ static void describe_goroutines(const Sentence *sentence)
     g_string_append(sentence->out, "; goroutines' own waits, as for a mutex, are not visible");
 }
 
+static void describe_short_processes(const Sentence *sentence)
+{
+    const Finding *finding = sentence->finding;
+    g_string_append_printf(sentence->out, "starting and running %s short processes, at %s each",
+                           format_count(finding->brief.count).text,
+                           format_duration(finding->kind_ns / finding->brief.count).text);
+    g_string_append_printf(sentence->out, "; %.0f%% of it was in %s",
+                           percent_of(finding->brief.name_ns, finding->kind_ns),
+                           finding->brief.name);
+}
+
 /* Computing, sleeping or being stopped. Returns whether that says all that there is to say. */
 static bool describe_doing(const Sentence *sentence, bool is_named)
 {
@@ -199,6 +213,10 @@ static bool describe_doing(const Sentence *sentence, bool is_named)
     const Thread *thread = thread_of(sentence, finding->thread);
     if (thread && thread->role == ROLE_GO_SCHEDULER && kind == CAUSE_TIMER) {
         describe_goroutines(sentence);
+        return true;
+    }
+    if (!is_named && is_short_processes(finding)) {
+        describe_short_processes(sentence);
         return true;
     }
     const char *doer = is_named ? "" : name_of_doer(sentence);
@@ -365,6 +383,8 @@ const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, cons
         return "Fewer hand-overs, or one CPU for both sides,";
     if (change->kind == CAUSE_CPU && g_strcmp0(change->name, "garbage collection") == 0)
         return "Halving that, as a larger heap may,";
+    if (change->kind == CAUSE_CPU && is_short_processes(finding))
+        return "Starting half as many";
     if (change->kind == CAUSE_TIMER && is_timeout(graph, finding))
         return is_unanswered(graph, finding) ? "A prompt answer" : "Not waiting";
     if (change->kind == CAUSE_INTERRUPT && finding->thread == NO_THREAD)
@@ -374,5 +394,10 @@ const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, cons
         typical >= 39 * MILLISECOND && typical <= 45 * MILLISECOND)
         return "That is how long a delayed ACK holds up Nagle's algorithm: try TCP_NODELAY. An "
                "instant reply";
+    /* TCP sends a SYN again after a second. */
+    if (change->kind == CAUSE_NETWORK && finding->call_kind == WAIT_CONNECT && typical >= SECOND &&
+        typical <= SECOND + 70 * MILLISECOND)
+        return "That is how long TCP takes to resend a dropped SYN, as when a listen backlog is "
+               "full. An instant reply";
     return legend[change->kind].remedy;
 }

@@ -72,6 +72,8 @@ const char *site_in_words(const WaitGraph *graph, WaitSiteId id)
     if (resource.kind == RESOURCE_SOCKET &&
         (g_str_has_prefix(name, "0.0.0.0:") || g_str_has_prefix(name, "[::]:")))
         return intern_printf("input at %s", name);
+    if (resource.kind == RESOURCE_SOCKET && !strpbrk(name, ": "))
+        return intern_printf("the socket %s", name);
     if (resource.kind == RESOURCE_PIPE)
         return intern_printf("%s%s%s", site.kind == WAIT_WRITE ? "room in " : "",
                              name[0] == '/' || name[0] == '.' ? "the pipe " : "", name);
@@ -131,7 +133,8 @@ const char *process_in_words(const Thread *thread)
     return intern_printf("%s (%d)", name, thread->pid == NO_TID ? thread->tid : thread->pid);
 }
 
-/* A compiler's driver is the step, and not the compiler that it spends its life waiting for. */
+/* A compiler's driver is the step, and not the compiler that it spends its life waiting for. A
+ * shell that went on to exec its last command is no step. */
 const char *step_in_words(const Model *model, const Thread *thread, const Thread *root)
 {
     const Thread *step = thread;
@@ -139,6 +142,7 @@ const char *step_in_words(const Model *model, const Thread *thread, const Thread
     while (step->parent != NO_THREAD) {
         const Thread *parent = model_thread(model, step->parent);
         if (parent->pid == root->pid || !parent->command || !parent->born ||
+            thread_name_at(parent, step->start) != parent->name ||
             (parent->pid != step->pid &&
              (parent->first_exec < 0 || (parent->end - parent->start) / 3 * 2 > life)))
             break;

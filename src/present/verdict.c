@@ -22,13 +22,15 @@ static Quantity format_saving(int64_t ns)
 static const char *next_limit(const Report *report, const Remedy *remedy)
 {
     Cause pace = remedy->prediction.pace;
+    if (pace.name && pace.kind == CAUSE_UNKNOWN)
+        return "waits of unknown cause";
     if (pace.name && !change_covers(remedy->change, &pace))
         return cause_in_words(pace.kind, pace.name);
     if (pace.name && pace.kind == CAUSE_CPU)
         return "the rest of the computing, on the CPUs that there are,";
     for (guint i = 0; i < report->blame->causes->len; i++) {
         const BlamedCause *cause = report->blame->causes->pdata[i];
-        if (cause != remedy->finding.cause)
+        if (cause != remedy->finding.cause && cause->kind != CAUSE_UNKNOWN)
             return cause_in_words(cause->kind, cause->name);
     }
     return "the other threads' work";
@@ -60,36 +62,39 @@ void describe_saving(GString *out, const Report *report, const Remedy *remedy)
         g_string_append_printf(out, ", as %s would then set the pace", next_limit(report, remedy));
 }
 
-/* For a build or a script, and for threads that take turns. Returns whether it gave a remedy. */
+/* Other programs may have used the CPUs that the focus left. Returns whether it gave a remedy. */
 static bool describe_idle_cpus(GString *out, const Report *report)
 {
     const Finding *lead = &report->lead;
     CpuUse use = report->cpu_use;
-    long idle = lround(use.available - use.used);
-    if (use.available < 2 || idle < 1 || use.used > 1.25 || use.used < 0.75)
+    long busy = lround(use.used);
+    long idle = use.available - busy;
+    if (use.used < 0.75 || fabs(use.used - (double)busy) > use.used / 4 || idle < busy ||
+        !focus_contains(report->focus, lead->thread) || is_short_processes(lead))
         return false;
     const Model *model = report->session->model;
     const Thread *root = model_thread(model, report->focus->root);
     const Thread *doer = model_thread(model, lead->thread);
     bool is_step =
-        doer->command && doer->pid != root->pid && focus_contains(report->focus, doer->id) &&
+        doer->command && doer->pid != root->pid &&
         (!lead->via || graph_site(report->session->graph, lead->via->site).kind == WAIT_CHILD);
-    bool is_locked = report->remedy && report->remedy->change->kind == CAUSE_LOCK;
-    if (!is_step && !is_locked)
-        return false;
     bool is_many = is_step && lead->command_ns <= lead->kind_ns / 2;
-    if (is_many)
+    if (is_many && busy == 1)
         g_string_append_printf(out, ", in %u processes, one at a time", lead->processes);
-    g_string_append_printf(out, ", %swhile %ld of %u CPUs %s idle",
-                           is_step && !is_many ? "alone, " : "", idle, use.available,
-                           idle == 1 ? "was" : "were");
+    else if (is_many)
+        g_string_append_printf(out, ", in processes that ran %ld at a time", busy);
+    else if (is_step && busy == 1)
+        g_string_append(out, ", alone");
+    g_string_append_printf(out, ", leaving %ld of %u CPUs idle", idle, use.available);
     if (!is_many)
         return false;
-    int64_t shared = MAX(lead->kind_ns / MIN(use.available, lead->processes), lead->command_ns);
+    int64_t shared =
+        MAX(lead->kind_ns / MIN(use.available / busy, lead->processes), lead->command_ns);
     g_string_append_printf(out,
-                           ". The longest was `%s`, at %s. Running them in parallel, as with make "
+                           ". The longest was `%s`, at %s. Running %s in parallel, as with make "
                            "-j, would save up to %s.",
                            step_in_words(model, doer, root), format_duration(lead->command_ns).text,
+                           busy == 1 ? "them" : "more",
                            format_duration(lead->kind_ns - shared).text);
     return true;
 }

@@ -211,6 +211,23 @@ static void add_locks(Search *search)
     }
 }
 
+/* Much computing by threads that have nothing in common, or by a host of short processes. */
+static void add_all_computing(Search *search)
+{
+    const Blame *blame = search->blame;
+    int64_t computing = blame_kind_ns(blame, CAUSE_CPU);
+    if (computing < blame->elapsed / 3)
+        return;
+    bool is_covered = false;
+    for (guint i = 0; i < search->changes->len && !is_covered; i++) {
+        const Change *change = &g_array_index(search->changes, Change, i);
+        is_covered = change->kind == CAUSE_CPU && change_blamed_ns(blame, change) > computing / 4;
+    }
+    Finding all = finding_of(blame, &(Change){CAUSE_CPU, TARGET_CAUSE});
+    if ((!is_covered && computing >= blame->elapsed / 2) || is_short_processes(&all))
+        add(search, CAUSE_CPU, TARGET_CAUSE, NULL);
+}
+
 GArray *find_candidates(const Blame *blame)
 {
     Search search = {blame, changes_new()};
@@ -228,14 +245,6 @@ GArray *find_candidates(const Blame *blame)
         added++;
     }
     add_run_queues(&search);
-    /* Much computing by threads that have nothing in common. */
-    int64_t computing = blame_kind_ns(blame, CAUSE_CPU);
-    bool is_covered = computing < blame->elapsed / 2;
-    for (guint i = 0; i < search.changes->len && !is_covered; i++) {
-        const Change *change = &g_array_index(search.changes, Change, i);
-        is_covered = change->kind == CAUSE_CPU && change_blamed_ns(blame, change) > computing / 4;
-    }
-    if (!is_covered)
-        add(&search, CAUSE_CPU, TARGET_CAUSE, NULL);
+    add_all_computing(&search);
     return search.changes;
 }

@@ -2,7 +2,12 @@
 
 #include "base/intern.h"
 #include "base/keyed_array.h"
+#include "base/units.h"
 #include "query/hot_function.h"
+
+/* An exec and the dynamic linker take from one to several milliseconds. */
+#define SHORT_PROCESS_CPU_TIME (15 * MILLISECOND)
+enum { MANY_PROCESSES = 40 };
 
 /* Time by some key, with an entry to stand for each. */
 typedef struct {
@@ -19,6 +24,8 @@ typedef enum {
     BY_PART,
     BY_COMMAND,
     BY_PROCESS,
+    BY_BRIEF_PROCESS,
+    BY_BRIEF_NAME,
     BY_FUNCTION,
     BY_COUNT
 } Grouping;
@@ -164,6 +171,12 @@ static void describe_kind(const Blame *blame, const GPtrArray *entries, KeyedArr
             continue;
         const Thread *thread = model_thread(graph_model(blame->graph), entry->cause.thread);
         add_share(&shares[BY_COMMAND], thread->command ? thread->command : thread->name, entry);
+        if (thread->born && thread->exited && thread->pid == thread->tid &&
+            thread->ns[STATE_RUNNING] < SHORT_PROCESS_CPU_TIME) {
+            finding->brief.ns += entry->ns;
+            add_share(&shares[BY_BRIEF_PROCESS], thread, entry);
+            add_share(&shares[BY_BRIEF_NAME], entry->cause.name, entry);
+        }
         add_share(&shares[BY_PROCESS], GINT_TO_POINTER(thread->pid), entry);
     }
     finding->part = take_largest(&shares[BY_PART]).largest->part;
@@ -172,6 +185,10 @@ static void describe_kind(const Blame *blame, const GPtrArray *entries, KeyedArr
     finding->thread = command.ns ? command.largest->cause.thread : NO_THREAD;
     finding->command_ns = command.ns;
     finding->processes = shares[BY_PROCESS].keys.count;
+    Share brief = take_largest(&shares[BY_BRIEF_NAME]);
+    finding->brief.count = shares[BY_BRIEF_PROCESS].keys.count;
+    finding->brief.name = brief.ns ? brief.largest->cause.name : NULL;
+    finding->brief.name_ns = brief.ns;
     Share function = take_largest(&shares[BY_FUNCTION]);
     finding->code = function.ns ? function.largest->part->code : (Code){0};
     finding->code_ns = function.ns;
@@ -258,4 +275,10 @@ int64_t change_blamed_ns(const Blame *blame, const Change *change)
         ns += change_covers_entry(blame->graph, change, entry) ? entry->ns : 0;
     }
     return ns;
+}
+
+bool is_short_processes(const Finding *finding)
+{
+    return finding->cause && finding->cause->kind == CAUSE_CPU &&
+           finding->brief.count >= MANY_PROCESSES && finding->brief.ns > finding->kind_ns / 2;
 }

@@ -34,6 +34,12 @@ typedef struct {
     ThreadId thread;       /* of the command with most of it, */
     int64_t command_ns;
     uint32_t processes; /* out of so many */
+    struct {
+        uint32_t count;
+        int64_t ns;
+        const char *name; /* of those with most of it */
+        int64_t name_ns;
+    } brief; /* the processes that did little more than start */
     /* Where most of it waited; for computing, the deepest function that has most of it. */
     Code code;
     int64_t code_ns;
@@ -45,3 +51,5 @@ int64_t change_blamed_ns(const Blame *blame, const Change *change);
 Finding finding_of(const Blame *blame, const Change *change);
 /* That of one of its causes. */
 Finding finding_of_cause(const Blame *blame, const BlamedCause *cause);
+/* Whether it is the computing of many processes, each of which does little more than start. */
+bool is_short_processes(const Finding *finding);

@@ -11,9 +11,22 @@ typedef struct {
 
 static bool is_entry_point(const char *function)
 {
-    static const char *const names[] = {"main", "<module>", "_start", NULL};
-    return g_strv_contains(names, function) || g_str_has_suffix(function, ".main") ||
+    static const char *const names[] = {"main",  "<module>", "_start", "start_thread",
+                                        "clone", "clone3",   NULL};
+    return g_strv_contains(names, function) || g_str_has_prefix(function, "__libc_start") ||
+           g_str_has_prefix(function, "__clone") || g_str_has_suffix(function, ".main") ||
            g_str_has_suffix(function, "::main") || g_str_has_suffix(function, "Main");
+}
+
+/* A stack with none of the program's own frames, as in a runtime's worker, has only the runtime's.
+ */
+static bool is_chosen(CodeFinder *codes, const StackTable *stacks, StackId stack, StackId innermost)
+{
+    Frame frame = stack_frame(stacks, stack);
+    if (!innermost)
+        return frame.function && !frame.kernel && frame.function[0] != '[';
+    return stack <= innermost && frame.language == stack_frame(stacks, innermost).language &&
+           own_frame_of(codes, stack) == stack;
 }
 
 static void add_functions(KeyedArray *functions, CodeFinder *codes, const StackTable *stacks,
@@ -23,12 +36,10 @@ static void add_functions(KeyedArray *functions, CodeFinder *codes, const StackT
     for (StackId stack = entry->cause.stack; stack; stack = stack_caller(stacks, stack))
         depth++;
     StackId innermost = own_frame_of(codes, entry->cause.stack);
-    for (StackId stack = entry->cause.stack; innermost && stack;
-         stack = stack_caller(stacks, stack)) {
+    for (StackId stack = entry->cause.stack; stack; stack = stack_caller(stacks, stack)) {
         depth--;
         Frame frame = stack_frame(stacks, stack);
-        if (stack > innermost || frame.language != stack_frame(stacks, innermost).language ||
-            own_frame_of(codes, stack) != stack)
+        if (!is_chosen(codes, stacks, stack, innermost))
             continue;
         Function *function = keyed_array_get(functions, Function, &frame.function);
         if (function->counted == entry)

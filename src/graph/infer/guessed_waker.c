@@ -1,6 +1,7 @@
 /* Where a trace has no interrupt flags, a timer that fires on top of a thread looks like a wake-up
  * by that thread. A nearby sleep of the same length that a timer did end gives it away. Regular
- * sleeps that a busy stranger seems to end are left unknown. */
+ * sleeps that a busy stranger seems to end are left unknown. The same comparison tells a timeout
+ * whose wake-up is missing. */
 #include "graph/builder.h"
 
 #include "base/units.h"
@@ -32,10 +33,18 @@ static unsigned review(const WaitGraph *graph, const Interval *wait, uint32_t in
             return near.wake == WAKE_TIMER ? TAG_WAKER_TIMER : TAG_WAKER_INTERRUPT;
         alike += ABS(excess) <= LIKE_LENGTH_PERCENT;
     }
-    bool is_doubtful =
-        alike >= REGULAR_SLEEPS && is_busy_stranger(model_thread(graph->model, wait->other),
-                                                    model_thread(graph->model, wait->thread));
+    bool is_doubtful = wait->wake == WAKE_THREAD && alike >= REGULAR_SLEEPS &&
+                       is_busy_stranger(model_thread(graph->model, wait->other),
+                                        model_thread(graph->model, wait->thread));
     return is_doubtful ? TAG_WAKER_UNKNOWN : 0;
+}
+
+static bool may_be_timeout(const WaitGraph *graph, const Interval *wait)
+{
+    if (wait->wake == WAKE_UNKNOWN)
+        return wait->flags & INTERVAL_NO_WAKEUP && graph_site(graph, wait->site).timed;
+    return wait->wake == WAKE_THREAD && wait->flags & INTERVAL_GUESSED_WAKER &&
+           (wait->state == STATE_SLEEP || wait->flags & INTERVAL_OPEN_START);
 }
 
 void infer_guessed_wakers(WaitGraph *graph)
@@ -45,12 +54,12 @@ void infer_guessed_wakers(WaitGraph *graph)
             continue;
         for (uint32_t index = 0; index < history_count(graph->history, id); index++) {
             Interval wait = history_interval(graph->history, id, index);
-            bool may_be_sleep = wait.state == STATE_SLEEP || wait.flags & INTERVAL_OPEN_START;
-            if (!(wait.flags & INTERVAL_GUESSED_WAKER) || wait.wake != WAKE_THREAD ||
-                !may_be_sleep ||
+            if (!may_be_timeout(graph, &wait) ||
                 (wait.end - wait.start) / TIMER_SLEEP_LATENCIES <= graph->wakeup_latency)
                 continue;
-            unsigned waker = review(graph, &wait, index);
+            bool is_sleep =
+                wait.wake == WAKE_UNKNOWN && graph_site(graph, wait.site).kind == WAIT_SLEEP;
+            unsigned waker = is_sleep ? TAG_WAKER_TIMER : review(graph, &wait, index);
             if (waker)
                 graph_add_tags(graph, id, index, waker);
         }

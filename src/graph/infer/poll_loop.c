@@ -123,14 +123,6 @@ static bool polls_child(Search *search, const Interval *wait, uint32_t index)
     return true;
 }
 
-/* A wait as long as the series' last ended as that did, though its wake-up is missing. */
-static bool is_like_last(const Series *series, const Interval *wait)
-{
-    int64_t length = series->last.end - series->last.start;
-    return series->count && wait->wake == WAKE_UNKNOWN &&
-           ABS(wait->end - wait->start - length) <= length / 100 * LIKE_LENGTH_PERCENT;
-}
-
 static void find_poll_loops(Search *search)
 {
     ReplayThread *replayed = search->replayed;
@@ -146,8 +138,6 @@ static void find_poll_loops(Search *search)
             search->series = (Series){0};
             continue;
         }
-        if (is_like_last(&search->series, &wait))
-            wait.wake = WAKE_TIMER;
         bool continues = continues_series(search, &wait, work);
         if (!continues || wait.wake != WAKE_TIMER) {
             if (continues && search->series.are_timeouts && deps_follows(search->deps, &wait))

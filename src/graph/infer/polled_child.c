@@ -1,8 +1,10 @@
 /* A parent that looks every so often whether its child has ended is waiting for that child, and not
  * for its timer: fio does so, and so does Python's Popen.wait() with a timeout. The sign is a long
- * series of like sleeps that stops as the child ends. */
+ * series of like sleeps that stops as the child ends. A script does the same with a `sleep` command
+ * for each. */
 #include "graph/builder.h"
 
+#include "base/search.h"
 #include "graph/infer/thresholds.h"
 
 static bool is_like_sleep(const Interval *wait, const Interval *sleep)
@@ -51,6 +53,16 @@ static bool keeps_step_with(const WaitGraph *graph, const Thread *child, const I
     return in_step > sleeps / 2;
 }
 
+static void add_poll(WaitGraph *graph, const Interval *sleep, const Thread *child)
+{
+    InferredSpan poll = {{MAX(sleep->start, child->start), MIN(sleep->end, child->end)},
+                         graph_wait_cause(graph, sleep),
+                         child->id};
+    poll.cause.rule = RULE_POLL_LOOP;
+    if (poll.span.end > poll.span.start)
+        graph_add_inferred(graph, sleep->thread, poll);
+}
+
 static void explain_series(WaitGraph *graph, const Thread *child, const Interval *sleep,
                            uint32_t last)
 {
@@ -65,12 +77,8 @@ static void explain_series(WaitGraph *graph, const Thread *child, const Interval
     graph_thread(graph, child->id)->killed = false;
     for (uint32_t index = first; index <= last; index++) {
         Interval wait = graph_wait(graph, child->parent, index);
-        InferredSpan poll = {{MAX(wait.start, child->start), MIN(wait.end, child->end)},
-                             graph_wait_cause(graph, &wait),
-                             child->id};
-        poll.cause.rule = RULE_POLL_LOOP;
-        if (is_like_sleep(&wait, sleep) && poll.span.end > poll.span.start)
-            graph_add_inferred(graph, child->parent, poll);
+        if (is_like_sleep(&wait, sleep))
+            add_poll(graph, &wait, child);
     }
 }
 
@@ -88,7 +96,78 @@ static bool find_last_sleep(const WaitGraph *graph, const Thread *child, Interva
     return !step_in_series(graph, sleep, index, 1) || !step_in_series(graph, sleep, index, 1);
 }
 
-void infer_polled_children(WaitGraph *graph)
+/* A process that did little but sleep once. */
+typedef struct {
+    ThreadId parent;
+    const char *command;
+    Interval sleep;
+} SleepCommand;
+
+static bool find_only_sleep(const WaitGraph *graph, const Thread *thread, Interval *sleep)
+{
+    if (!thread->command || !thread->exited || !thread->observed || thread->pid != thread->tid ||
+        thread->parent == NO_THREAD || !(graph_thread(graph, thread->id)->has & HAS_TIMER_WAKE))
+        return false;
+    int64_t middle = thread->start + (thread->end - thread->start) / 2;
+    *sleep = graph_wait(graph, thread->id, history_find(graph->history, thread->id, middle));
+    int64_t length = sleep->end - sleep->start;
+    return graph_site(graph, sleep->site).kind == WAIT_SLEEP && length == thread->ns[STATE_SLEEP] &&
+           thread->ns[STATE_RUNNING] <= length / LOOK_PART;
+}
+
+static int by_parent_then_time(const void *left, const void *right)
+{
+    const SleepCommand *a = left;
+    const SleepCommand *b = right;
+    if (a->parent != b->parent)
+        return a->parent < b->parent ? -1 : 1;
+    return (a->sleep.start > b->sleep.start) - (a->sleep.start < b->sleep.start);
+}
+
+static bool follows_closely(const SleepCommand *earlier, const SleepCommand *later)
+{
+    return earlier->parent == later->parent && earlier->command == later->command &&
+           later->sleep.start - earlier->sleep.end < earlier->sleep.end - earlier->sleep.start;
+}
+
+/* Finds the series whose last sleep the child ended in, or just before. */
+static void explain_commands(WaitGraph *graph, const GArray *commands, const Thread *child)
+{
+    const SleepCommand *all = (const SleepCommand *)commands->data;
+    uint32_t last = PARTITION_POINT(i, commands->len,
+                                    all[i].parent != child->parent ? all[i].parent < child->parent
+                                                                   : all[i].sleep.end < child->end);
+    if (last == commands->len || all[last].parent != child->parent ||
+        (last + 1 < commands->len && follows_closely(&all[last], &all[last + 1])))
+        return;
+    uint32_t first = last;
+    while (first && follows_closely(&all[first - 1], &all[first]) &&
+           all[first - 1].sleep.start >= child->start)
+        first--;
+    if (last - first + 1 < MIN_POLLS)
+        return;
+    for (const SleepCommand *command = all + first; command <= all + last; command++)
+        add_poll(graph, &command->sleep, child);
+}
+
+static void find_polling_scripts(WaitGraph *graph)
+{
+    g_autoptr(GArray) commands = g_array_new(false, false, sizeof(SleepCommand));
+    for (ThreadId id = 0; id < graph->threads->len; id++) {
+        const Thread *thread = model_thread(graph->model, id);
+        SleepCommand command = {thread->parent, thread->command};
+        if (find_only_sleep(graph, thread, &command.sleep))
+            g_array_append_val(commands, command);
+    }
+    g_array_sort(commands, by_parent_then_time);
+    for (ThreadId id = 0; commands->len >= MIN_POLLS && id < graph->threads->len; id++) {
+        const Thread *child = model_thread(graph->model, id);
+        if (child->exited && child->observed && child->parent != NO_THREAD)
+            explain_commands(graph, commands, child);
+    }
+}
+
+static void find_polling_parents(WaitGraph *graph)
 {
     typedef struct {
         const Thread *child; /* the busiest of those that end with it */
@@ -113,4 +192,10 @@ void infer_polled_children(WaitGraph *graph)
         const SeriesEnd *end = keyed_array_at(&ends, SeriesEnd, i);
         explain_series(graph, end->child, &end->sleep, end->last);
     }
+}
+
+void infer_polled_children(WaitGraph *graph)
+{
+    find_polling_parents(graph);
+    find_polling_scripts(graph);
 }

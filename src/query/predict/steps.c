@@ -315,6 +315,8 @@ static void add_outside_wait(StepBuilder *builder, const Interval *wait, uint32_
     Cause cause = graph_wait_cause(builder->graph, wait);
     Span rest = {MAX(wait->start, builder->awaited_until), wait->end};
     double length = scaled_length(builder, index, rest, &cause);
+    if (length == 0 && rest.end > rest.start)
+        builder->wait_factor = 0;
     length = unlock_sleep(builder, index, length);
     bool polls = is_polling(builder, wait);
     unsigned periodic = polls ? 0 : builder->replayed->periodic[cause.kind];
