@@ -13,8 +13,8 @@ SERVERS=() STOP_SIGNAL=TERM
 
 clean_up() {
   for server in "${SERVERS[@]}"; do
-    kill -"$STOP_SIGNAL" "$server" 2>/dev/null
-    wait "$server" 2>/dev/null
+    kill -"$STOP_SIGNAL" -- "$server" 2>/dev/null
+    wait "${server#-}" 2>/dev/null
   done
   cd / && rm -rf "$T"
 }
@@ -24,6 +24,9 @@ cd "$T" || exit 1
 # pick IF_SLOW IF_FIXED
 pick() { if [[ $V == slow ]]; then echo "$1"; else echo "$2"; fi; }
 serve() { "$@" >>"$T/server.log" 2>&1 & SERVERS+=($!); }
+# For a server that leaves its workers behind when it is killed.
+serve_group() { set -m; serve "$@"; set +m; SERVERS[-1]=-$!; }
+free_port() { /usr/bin/python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
 
 await() {
   for _ in $(seq 400); do "$@" >/dev/null 2>&1 && return; sleep 0.05; done
