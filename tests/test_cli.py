@@ -10,7 +10,7 @@ from sketch import Sketch
 from support import DATA, WHYWAIT, run
 
 TRACE = DATA / "process" / "pipeline.txt.zst"
-COMMANDS = "run record report threads vcpu flame timeline view tlb diff export info".split()
+COMMANDS = "run record report requests threads vcpu flame timeline view tlb diff export info".split()
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -27,7 +27,9 @@ def test_version():
     [], ["thread"], ["threads"], ["threads", TRACE, TRACE], ["threads", TRACE, "--bogus"],
     ["threads", TRACE, "--sort", "size"], ["threads", TRACE, "--json", "--csv"],
     ["info", TRACE, "--from", "soon"], ["info", TRACE, "--from", "2s", "--to", "1s"],
-    ["info", TRACE, "--jobs", "0"],
+    ["info", TRACE, "--jobs", "0"], ["run", "-o", "/dev/null", "true"],
+    ["record", "--max-saves", "1", "true"],
+    ["record", "--last", "1s", "--save-if-slower", "1ms", "-o", "/dev/null", "true"],
 ])
 def test_wrong_usage_exits_2(args):
     result = run(*args, status=2)

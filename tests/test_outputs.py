@@ -64,6 +64,15 @@ def test_a_page_that_the_command_links_to_the_recording_is_refused(tmp_path):
 
 
 @needs_root
+@pytest.mark.system
+def test_a_recording_does_not_take_the_place_of_a_closed_stream(tmp_path):
+    script = 'exec "$0" record -d 1ms -- sh -c "ls -l /proc/$$/fd/ >fds; sleep 0.1" <&- >&- 2>&-'
+    subprocess.run(["sh", "-c", script, WHYWAIT], cwd=tmp_path, check=True)
+    assert all(f" {fd} -> /dev/null" in (tmp_path / "fds").read_text() for fd in range(3))
+    run("info", "--strict", tmp_path / "whywait.ww")
+
+
+@needs_root
 def test_the_recorded_program_is_not_replaced(tmp_path):
     program = shutil.copy("/bin/true", tmp_path)
     assert "also an input" in run("record", "-o", program, program, status=1).err

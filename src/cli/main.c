@@ -5,10 +5,12 @@
 #include "present/escape.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const Command *const commands[] = {
     &run_command,  &record_command, &report_command,   &requests_command, &threads_command,
@@ -116,8 +118,19 @@ __attribute__((used)) void *malloc(size_t size)
 }
 #endif
 
+/* Otherwise a file that we open could take the number of a closed stream, and get its text. These
+ * refuse to be read or written, and a command that we start finds them closed as well. */
+static void reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    reserve_standard_streams();
     setlocale(LC_CTYPE, "");
     /* A handler, unlike SIG_IGN, is not inherited by the commands that we start. */
     signal(SIGPIPE, let_the_write_fail);

@@ -124,6 +124,14 @@ static bool take_values(const Typed *typed, RecordOptions *options, GError **err
     return ok;
 }
 
+bool records_to_file(const RecordOptions *options)
+{
+    const char *path = options->path;
+    return !path || (strcmp(path, "-") != 0 && strcmp(path, "/dev/stdout") != 0 &&
+                     (g_file_test(path, G_FILE_TEST_IS_REGULAR | G_FILE_TEST_IS_DIR) ||
+                      !g_file_test(path, G_FILE_TEST_EXISTS)));
+}
+
 static bool check_combination(const RecordOptions *options, GError **error)
 {
     int scopes = options->everything + (options->pid != 0) + (options->cgroup != NULL);
@@ -142,6 +150,8 @@ static bool check_combination(const RecordOptions *options, GError **error)
     if (options->save_if_slower && (options->summary || options->last <= options->save_if_slower))
         return fail_usage(error,
                           "--save-if-slower needs a --last that is longer, and no --summary");
+    if (options->save_if_slower && !records_to_file(options))
+        return fail_usage(error, "--save-if-slower names its files after -o, which must be a file");
     if (options->last && g_strcmp0(options->path, "-") == 0)
         return fail_usage(error, "--last may save more than once, so it needs a file");
     return true;
@@ -176,5 +186,7 @@ bool parse_record_options(const Command *command, const GOptionEntry *entries, i
                                .max_stacks = DEFAULT_STACKS,
                                .max_saves = DEFAULT_SAVES,
                                .tell = tell};
+    if (typed.saves && !typed.slower)
+        return fail_usage(error, "--max-saves needs --save-if-slower");
     return take_values(&typed, options, error) && check_combination(options, error);
 }

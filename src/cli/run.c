@@ -40,8 +40,8 @@ static bool parse(int argc, char **argv, RecordOptions *options, Wanted *wanted,
     if (options->summary)
         return fail_usage(error,
                           "a --summary has no report: use 'whywait record' and 'whywait flame'");
-    if (g_strcmp0(options->path, "-") == 0 || g_strcmp0(options->path, "/dev/stdout") == 0)
-        return fail_usage(error, "the report goes to standard output, so -o needs a file");
+    if (!records_to_file(options))
+        return fail_usage(error, "the report is made from the recording, so -o needs a file");
     for (char **what_if = wanted->report.what_ifs; what_if && *what_if; what_if++) {
         if (!what_if_check(*what_if, error))
             return false;
