@@ -63,8 +63,9 @@ if have_recorder
     'kvm.c',
     'libbpf_setup.c',
     'probes.c',
-    'raw_batch.c',
     'python_watch.c',
+    'raw_batch.c',
+    'raw_unwinder.c',
     'recorder.c',
     'request_hooks.c',
     'request_marks.c',
@@ -73,14 +74,12 @@ if have_recorder
     'session.c',
     'site_names.c',
     'slow_saves.c',
+    'step_teacher.c',
     'store.c',
     'system_calls.c',
     'translator.c',
     'wake_origin.c',
   )
-  sources += files('collector.c', 'cpu_events.c', 'hooks.c', 'host.c', 'kvm.c', 'libbpf_setup.c',
-    'probes.c', 'raw_batch.c', 'raw_unwinder.c', 'step_teacher.c', 'recorder.c', 'resolver.c', 'session.c', 'store.c', 'translator.c', 'wake_origin.c')
-  sources += files('request_hooks.c', 'request_marks.c', 'slow_saves.c')
   install_data(meson.project_source_root() / 'dist/whywait-boot.service',
     install_dir: 'lib/systemd/system')
 else

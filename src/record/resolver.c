@@ -250,10 +250,15 @@ const char *resolver_variable(Resolver *resolver, int32_t pid, uint64_t address)
     return symbols_variable(resolver->symbols, pid, address);
 }
 
-void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind)
+void resolver_settle_names(Resolver *resolver)
 {
     G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     symbols_settle_jit_names(resolver->symbols);
+}
+
+void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind)
+{
+    resolver_settle_names(resolver);
     stack_faults_warn(symbols_faults(resolver->symbols), trace,
                       unwind == UNWIND_FRAME_POINTERS
                           ? "the kernel follows at most 127 frame pointers; use --unwind auto"

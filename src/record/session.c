@@ -224,7 +224,7 @@ static size_t rows_held(const Session *session)
 static void renew_tables(Session *session)
 {
     fetch_owed_stacks(session, session->translated_until);
-    resolver_warn(session->resolver, session->trace, session->options->unwind);
+    resolver_settle_names(session->resolver);
     reorder_buffer_release(session->reorder_buffer, MAX_TIME);
     g_autoptr(InternPool) old_names = intern_replace_transient();
     StackTable *old_stacks = store_renew_stacks(session->store);
