@@ -220,7 +220,8 @@ def test_real_files_hold_the_two_sleeps(name):
 
 
 def test_a_recording_of_one_cpu_says_so():
-    assert "only 1 of 2 CPUs" in run("threads", REAL / "one-cpu.data.zst").err
+    quality = run_json("threads", REAL / "one-cpu.data.zst")["quality"]
+    assert quality["unrecorded_cpus"] == 1 and "only 1 of 2 CPUs" in quality["warnings"][0]
 
 
 @needs_shared

@@ -115,7 +115,8 @@ def test_an_instance_on_another_clock_is_left_out():
     data = trace_dat_7(KERNEL, {"": ("mono", cpus_of(KERNEL, story(KERNEL))),
                                 "odd": ("counter", other)})
     assert times(data) == STORY_TIMES
-    assert "'odd' is left out" in info(data)["quality"]["warnings"][0]
+    quality = info(data)["quality"]
+    assert quality["partly_read"] and "'odd' is left out" in quality["warnings"][0]
 
 
 @pytest.mark.parametrize("codec", [None, "none"])

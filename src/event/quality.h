@@ -54,6 +54,10 @@ typedef enum {
         "record with incremental_state_config { clear_period_ms: 5000 }") \
     ROW(skipped_samples, QUALITY_DOUBT, "the stacks of # {sample are|samples are} missing", \
         "sample at a lower frequency") \
+    ROW(unrecorded_cpus, QUALITY_DOUBT, \
+        "# {CPU was|CPUs were} not recorded, so a wait may hide a run there", NULL) \
+    ROW(partly_read, QUALITY_DOUBT, \
+        "the file also holds events of another clock or machine, which are left out", NULL) \
     /* Add rows above this line. */
 /* clang-format on */
 

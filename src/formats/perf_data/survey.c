@@ -192,6 +192,7 @@ static void settle_scope(PerfFile *file)
     trace->scoped = !system_wide || file->cgroup_only || some_cpus;
     int32_t root = system_wide ? file->launched : file->target;
     trace->root_tid = root > 0 ? kernel_tid(file, root) : NO_TID;
+    trace->quality.unrecorded_cpus = some_cpus ? file->online_cpus - file->recorded_cpus : 0;
     if (some_cpus)
         trace_warn(trace, "only %u of %u CPUs were recorded, so a wait may hide a run on another",
                    file->recorded_cpus, file->online_cpus);

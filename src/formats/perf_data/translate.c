@@ -318,7 +318,7 @@ static void take_loss(Translator *translator, const PerfRecord *record)
         translator->end = record->time;
         add_loss(translator, record->time, record->cpu, count);
     } else {
-        trace_warn(translator->file->trace, "the processor dropped some samples");
+        translator->file->trace->quality.skipped_samples += MIN(count, UINT32_MAX);
     }
 }
 

@@ -138,6 +138,7 @@ static void follow_sequence(Reader *reader, Sequence *sequence, const Envelope *
 bool take_packet(Reader *reader, const Envelope *envelope, uint64_t offset, GError **error)
 {
     if (envelope->machine) {
+        reader->trace->quality.partly_read = true;
         trace_warn(reader->trace, "it also holds the packets of machine %u, which are left out",
                    envelope->machine);
         return true;

@@ -46,6 +46,7 @@ static const char *keep_one_clock(Container *container, Trace *trace)
                        "the instance '%s' is left out: its clock is %s, and the main one's is %s",
                        buffer.instance[0] ? buffer.instance : "top", buffer.clock, fullest.clock);
     }
+    trace->quality.partly_read |= kept < buffers->len;
     g_array_set_size(buffers, kept);
     return fullest.clock;
 }
