@@ -10,7 +10,8 @@ from sketch import Sketch
 from support import DATA, WHYWAIT, run
 
 TRACE = DATA / "process" / "pipeline.txt.zst"
-COMMANDS = "run record report requests threads vcpu flame timeline view tlb diff export info".split()
+COMMANDS = ("run record report requests threads vcpu flame timeline view tlb diff export "
+            "info").split()
 
 
 @pytest.mark.parametrize("command", COMMANDS)
