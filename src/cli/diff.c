@@ -107,12 +107,21 @@ static bool parse(Job *job, int *argc, char ***argv, GrowthLimit *limit, GError 
     return !job->fail_above || parse_limit(job->fail_above, limit, error);
 }
 
+static bool finish_profile(Job *job, Side side, Profiler *profiler, const Focus *focus,
+                           GError **error)
+{
+    job->profiles[side] = profiler_finish(profiler, focus, error);
+    const GPtrArray *notes = profiler_notes(profiler);
+    for (guint i = 0; i < notes->len; i++)
+        print_warning("%s: %s", job->runs[side].path, (const char *)notes->pdata[i]);
+    return job->profiles[side];
+}
+
 static bool examine_sums(Job *job, Side side, const Session *session, Profiler *profiler,
                          GError **error)
 {
     g_autoptr(Focus) focus = job->focus ? session_focus(session, job->focus, error) : NULL;
-    if ((job->focus && !focus) ||
-        !(job->profiles[side] = profiler_finish(profiler, focus, error))) {
+    if ((job->focus && !focus) || !finish_profile(job, side, profiler, focus, error)) {
         g_prefix_error(error, "%s: ", job->runs[side].path);
         return false;
     }
@@ -139,7 +148,7 @@ static bool examine(Job *job, Side side, const char *path, GError **error)
     if (!require_switches(model, path, error))
         return false;
     g_autoptr(Focus) focus = session_focus(session, job->focus, error);
-    if (!focus || (profiler && !(job->profiles[side] = profiler_finish(profiler, focus, error)))) {
+    if (!focus || (profiler && !finish_profile(job, side, profiler, focus, error))) {
         g_prefix_error(error, "%s: ", path);
         return false;
     }

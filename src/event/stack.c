@@ -5,7 +5,7 @@
 
 /* A Frame with no padding, so that equal frames have equal bytes. */
 typedef struct {
-    const char *function, *module, *file, *why_unnamed;
+    const char *function, *module, *file, *why_missing;
     uint64_t offset;
     uint32_t line;
     uint16_t language;
@@ -59,7 +59,7 @@ StackId stack_push(StackTable *table, StackId caller, const Frame *frame)
     PackedFrame packed = {.function = frame->function,
                           .module = filtered(table, frame->module),
                           .file = filtered(table, frame->file),
-                          .why_unnamed = frame->why_unnamed,
+                          .why_missing = frame->why_missing,
                           .offset = frame->function ? 0 : frame->offset,
                           .line = frame->line,
                           .language = frame->language,
@@ -87,7 +87,7 @@ Frame stack_frame(const StackTable *table, StackId stack)
                    .language = (uint8_t)packed->language,
                    .line = packed->line,
                    .file = packed->file,
-                   .why_unnamed = packed->why_unnamed};
+                   .why_missing = packed->why_missing};
 }
 
 StackId stack_caller(const StackTable *table, StackId stack)

@@ -27,7 +27,7 @@ typedef struct {
     uint32_t line;    /* that was running, or making the call; 0 if unknown */
     const char *file; /* of the source, interned; NULL if unknown */
     /* Interned: why there is no `function`, and what would give one. May be NULL. */
-    const char *why_unnamed;
+    const char *why_missing;
 } Frame;
 
 /* Not thread-safe: only a reader's ordered stage adds to it. */

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "present/finding_words.h"
+#include "query/missing_names.h"
 
 #include <inttypes.h>
 
@@ -187,6 +188,8 @@ static void add_endpoint_notes(GPtrArray *sentences, const Tails *tails, const T
         g_ptr_array_add(sentences,
                         g_strdup_printf("At %s, the main cause rests on a guess: that %s.", name,
                                         rules[tail->lead.guess].assumption));
+    if (group->blame && tail == tail_at(tails, 0))
+        explain_unnamed_code(group->blame, sentences);
 }
 
 void add_request_notes(GPtrArray *sentences, const Tails *tails)

@@ -57,7 +57,7 @@ static void count_frame(MissingNames *missing, const Frame *frame, int64_t weigh
 {
     const char *modules[] = {NULL, frame->module};
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
-        Share key = {frame->why_unnamed, modules[i]};
+        Share key = {frame->why_missing, modules[i]};
         Share *share = g_hash_table_lookup(missing->shares, &key);
         if (!share)
             g_hash_table_add(missing->shares, share = g_memdup2(&key, sizeof key));
@@ -86,11 +86,11 @@ void missing_names_add_drawn(MissingNames *missing, StackId stack, int64_t weigh
     for (StackId rest = stack; rest; rest = stack_caller(missing->stacks, rest)) {
         Frame frame = stack_frame(missing->stacks, rest);
         is_native = is_native && frame.language == LANGUAGE_NATIVE;
-        if (frame.why_unnamed && is_programs_own(&frame))
+        if (frame.why_missing && is_programs_own(&frame))
             count_frame(missing, &frame, weight);
     }
     Frame leaf = stack && is_native ? stack_frame(missing->stacks, stack) : (Frame){0};
-    if (leaf.why_unnamed)
+    if (leaf.why_missing)
         count_frame(missing, &leaf, weight);
 }
 
@@ -105,7 +105,7 @@ static void add_blamed(MissingNames *missing, StackId stack, bool computes, int6
         is_inside = is_inside && stack != own;
         bool hides_code = is_generated(frame.module) ? is_inside || is_native
                                                      : is_inside && is_native && computes;
-        if (frame.why_unnamed && hides_code && is_programs_own(&frame)) {
+        if (frame.why_missing && hides_code && is_programs_own(&frame)) {
             count_frame(missing, &frame, ns);
             return;
         }

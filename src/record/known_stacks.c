@@ -79,7 +79,7 @@ StackId stack_carry_over(StackTable *to, const StackTable *from, StackId stack)
         frame->function = intern_transient_string(frame->function);
         frame->module = intern_transient_string(frame->module);
         frame->file = intern_transient_string(frame->file);
-        frame->why_unnamed = intern_transient_string(frame->why_unnamed);
+        frame->why_missing = intern_transient_string(frame->why_missing);
         stack = stack_push(to, stack, frame);
     }
     return stack;

@@ -294,7 +294,7 @@ StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, Stac
     }
     if (!binary_file(binary)) {
         if (binary->is_live && binary->path[0] == '/')
-            frame.why_unnamed = intern_string("the file had gone before it could be read");
+            frame.why_missing = intern_string("the file had gone before it could be read");
         return stack_push(stacks, caller, &frame);
     }
     const CodeFrames *code = elf_file_frames(binary->file, offset);

@@ -264,7 +264,7 @@ static uint32_t find_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FR
     return count;
 }
 
-static const char *why_unnamed(const ElfFile *file)
+static const char *why_missing(const ElfFile *file)
 {
     const char *failure = file->budget->downloads.failure;
     if (!elf_functions_are_stripped(file->functions))
@@ -298,7 +298,7 @@ const CodeFrames *elf_file_frames(ElfFile *file, uint64_t offset)
         count = find_frames(file, address + 1, frames);
     }
     if (is_code && !frames[0].function && file->path[0] == '/')
-        frames[0].why_unnamed = why_unnamed(file);
+        frames[0].why_missing = why_missing(file);
     code = g_malloc(sizeof *code + count * sizeof *frames);
     code->count = count;
     memcpy(code->frames, frames, count * sizeof *frames);

@@ -26,11 +26,11 @@ void jit_code_inherit(JitCode *child, const JitCode *parent)
     child->parents_map = jit_map_ref(parent->map ? parent->map : parent->parents_map);
 }
 
-static const char *why_unnamed(JitCode *code)
+static const char *why_missing(JitCode *code)
 {
     const char *fault = code->map ? jit_map_fault(code->map) : "is on another machine";
-    if (code->why_unnamed && fault == code->explained_fault)
-        return code->why_unnamed;
+    if (code->why_missing && fault == code->explained_fault)
+        return code->why_missing;
     const JitCompiler *compiler = code->compiler;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "its perf map %s", fault ? fault : "leaves it out");
@@ -41,7 +41,7 @@ static const char *why_unnamed(JitCode *code)
         g_string_append(text, "; if it ran elsewhere or in a container, copy the map to "
                               "DIR/tmp/perf-PID.map, with the trace's pid, and give --symfs DIR");
     code->explained_fault = fault;
-    return code->why_unnamed = intern_string(text->str);
+    return code->why_missing = intern_string(text->str);
 }
 
 static gboolean name_late(void *key, G_GNUC_UNUSED void *value, void *data)
@@ -110,5 +110,5 @@ Frame jit_code_frame(JitCode *code, uint64_t address, bool is_return)
         note_unnamed(code, address, is_return);
     return (Frame){.module = intern_string(ANONYMOUS_MODULE),
                    .offset = address,
-                   .why_unnamed = why_unnamed(code)};
+                   .why_missing = why_missing(code)};
 }

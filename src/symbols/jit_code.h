@@ -16,7 +16,7 @@ typedef struct {
     uint64_t version;    /* of the map */
     GHashTable *unnamed; /* twice an address, and 1 more for a return */
     int64_t retried_at;
-    const char *why_unnamed, *explained_fault; /* the last that was given, and for what */
+    const char *why_missing, *explained_fault; /* the last that was given, and for what */
 } JitCode;
 
 /* Names what the map has come to name, and frees it all. */

@@ -120,12 +120,12 @@ static void define_stack(Encoder *encoder, StackId stack)
         uint32_t function = string_number(encoder, frame.function);
         uint32_t module = string_number(encoder, frame.module);
         uint32_t file = string_number(encoder, frame.file);
-        uint32_t why_unnamed = string_number(encoder, frame.why_unnamed);
+        uint32_t why_missing = string_number(encoder, frame.why_missing);
         g_array_append_val(encoder->stacks, callee);
         uint32_t number = *number_of_stack(encoder, callee) = encoder->stacks->len;
         ADD_NUMBERS(encoder, RECORD_STACK, number - *number_of_stack(encoder, stack), function,
                     module, frame.kernel, frame.offset, file, frame.line, frame.inlined,
-                    frame.language, why_unnamed);
+                    frame.language, why_missing);
         stack = callee;
     }
 }

@@ -163,7 +163,7 @@ static void read_stack(Reader *reader, Cursor *fields)
     frame.inlined = take_up_to(fields, 1);
     uint64_t language = take_number(fields);
     frame.language = language < LANGUAGE_COUNT ? (uint8_t)language : LANGUAGE_JIT;
-    frame.why_unnamed = take_string(reader, fields);
+    frame.why_missing = take_string(reader, fields);
     ChunkStack stack = {.depth = (uint32_t)within(fields, caller.depth + 1, 0, MAX_STACK_DEPTH)};
     if (reader->want_stacks && !fields->overrun)
         stack.id = stack_push(reader->trace->stacks, caller.id, &frame);
