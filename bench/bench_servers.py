@@ -58,8 +58,8 @@ def under(recorder: Command, load: Load) -> float:
     if not recorder:
         return load()
     with subprocess.Popen(recorder, stderr=subprocess.DEVNULL) as process:
-        time.sleep(1)
         try:
+            time.sleep(1)
             return load()
         finally:
             process.send_signal(signal.SIGINT)

@@ -28,6 +28,7 @@ struct Probes {
     struct bpf_link *scanner;
     GArray *rings;
     int64_t clock_shift;
+    Trace *trace;
 };
 
 static void destroy_link(void *link)
@@ -142,7 +143,8 @@ Probes *probes_new(const RecordOptions *options, Targets targets, Trace *trace, 
 {
     g_autoptr(Probes) probes = g_new(Probes, 1);
     *probes = (Probes){.links = g_ptr_array_new_with_free_func(destroy_link),
-                       .rings = g_array_new(false, false, sizeof(int))};
+                       .rings = g_array_new(false, false, sizeof(int)),
+                       .trace = trace};
     g_array_set_clear_func(probes->rings, close_descriptor);
     g_autoptr(GError) cause = NULL;
     if (set_up(probes, options, targets, trace, &cause))
@@ -204,6 +206,11 @@ int64_t probes_now(const Probes *probes)
 void probes_stop(Probes *probes)
 {
     g_atomic_int_set(&probes->bpf->bss->control.armed, false);
+    if (probes->bpf->bss->connections_overflowed)
+        trace_warn(probes->trace,
+                   "more than %d connections were open at once, so the longest idle were "
+                   "forgotten: their requests that were under way are not counted",
+                   RAW_MAX_CONNECTIONS);
 }
 
 const GArray *probes_rings(const Probes *probes)

@@ -12,12 +12,21 @@ typedef struct {
     ResourceId id; /* 0 until it is needed */
 } Slot;
 
+/* A busy thread waits at the same few sites over and over. */
+enum { RECENT_BITS = 6 };
+
+typedef struct {
+    uint64_t raw; /* a RawSite's bits; 0 for none */
+    WaitSiteId id;
+} RecentSite;
+
 struct SiteNames {
     Trace *trace;
     Resolver *resolver;
     const char *calls[RAW_MAX_CALLS]; /* interned */
     const char *cpu_limit, *io_limit;
     Slot slots[RAW_OBJECT_SLOTS];
+    RecentSite recent[1 << RECENT_BITS];
 };
 
 SiteNames *site_names_new(Trace *trace, Resolver *resolver)
@@ -46,6 +55,7 @@ void site_names_forget_ids(SiteNames *names)
 {
     for (size_t i = 0; i < RAW_OBJECT_SLOTS; i++)
         names->slots[i].id = 0;
+    memset(names->recent, 0, sizeof names->recent);
 }
 
 void site_names_describe(SiteNames *names, const RawObject *object)
@@ -56,6 +66,7 @@ void site_names_describe(SiteNames *names, const RawObject *object)
     const char *symbol =
         futex ? resolver_variable(names->resolver, facts->pid, facts->number) : NULL;
     Slot *slot = &names->slots[object->event.site.object % RAW_OBJECT_SLOTS];
+    memset(names->recent, 0, sizeof names->recent);
     g_free(slot->name);
     *slot = (Slot){.object = object->event.site.object,
                    .kind = object_kind(facts),
@@ -78,10 +89,8 @@ static ResourceId find_resource(SiteNames *names, uint32_t object)
     return slot->id;
 }
 
-WaitSiteId site_names_find(SiteNames *names, RawSite raw)
+static WaitSiteId add_site(SiteNames *names, RawSite raw)
 {
-    if (!raw.flags)
-        return 0;
     WaitSite site = {WAIT_PAGE_FAULT, NULL, find_resource(names, raw.object),
                      raw.flags & SITE_TIMED};
     if (raw.flags & (SITE_CPU_LIMIT | SITE_IO_LIMIT)) {
@@ -96,4 +105,14 @@ WaitSiteId site_names_find(SiteNames *names, RawSite raw)
             site.kind = site.timed ? WAIT_SLEEP : WAIT_SIGNAL;
     }
     return wait_site_add(names->trace->resources, &site);
+}
+
+WaitSiteId site_names_find(SiteNames *names, RawSite raw)
+{
+    if (!raw.flags)
+        return 0;
+    RecentSite *recent = &names->recent[raw.bits * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS)];
+    if (recent->raw != raw.bits)
+        *recent = (RecentSite){raw.bits, add_site(names, raw)};
+    return recent->id;
 }

@@ -120,6 +120,13 @@ static __always_inline void switch_brackets(Cpu *cpu, __u64 prev, __u64 next)
     cpu->depth = 0;
 }
 
+/* A direct load costs far less than a helper's read. */
+static __always_inline bool is_current_a_kernel_thread(void)
+{
+    return HAS_HELPER(get_current_task_btf) ? bpf_get_current_task_btf()->flags & PF_KTHREAD
+                                            : is_kernel_thread(current_task());
+}
+
 /* Loopback and veth hand a packet over here, and its sender runs the softirq that receives it. */
 SEC("raw_tp")
 int on_local_packet(UNUSED void *context)
@@ -128,9 +135,8 @@ int on_local_packet(UNUSED void *context)
     if (!cpu)
         return 0;
     const Bracket *bracket = innermost(cpu);
-    struct task_struct *task = current_task();
-    if (!bracket && !is_kernel_thread(task))
-        cpu->sender = (__u64)task;
+    if (!bracket && !is_current_a_kernel_thread())
+        cpu->sender = bpf_get_current_task();
     else if (!bracket || !is_receiving(bracket))
         cpu->sender = 0;
     return 0;

@@ -73,6 +73,7 @@ int BPF_PROG(on_exec, struct task_struct *task, UNUSED __u64 old_pid, struct lin
                               BPF_CORE_READ(program, filename));
     if (thread->tid != thread->tgid)
         take_leaders_tid(thread);
+    cpu->server = 0;
     if (wants_stacks(thread) && !settings.summary)
         announce_python_exec(task, thread->tgid);
     emit(cpu, &record->event, sizeof *record);

@@ -33,7 +33,7 @@ typedef struct {
     __u32 sent;
     __u32 has_loss;
     __u32 connections; /* how many it has numbered */
-    __u32 serving;     /* the task on it is a target that serves requests */
+    __s32 server;      /* the tid of the task on it, if that is a target that serves requests */
     Bracket brackets[MAX_BRACKETS];
     /* On PREEMPT_RT a softirq can be preempted: its task, and the brackets that it was in. */
     __u64 suspended;

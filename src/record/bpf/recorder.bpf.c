@@ -54,8 +54,10 @@ static __always_inline __u64 leave_cpu(Cpu *cpu, Thread *thread, struct task_str
     if (settings.summary || thread->state == RAW_DEAD)
         return 0;
     check_affinity(cpu, thread, task, now);
+    if (thread->state > RAW_YIELDED)
+        return site_at_switch(cpu, thread, thread->state, now);
     thread->throttled_before = throttled_time(task);
-    return thread->state > RAW_YIELDED ? site_at_switch(cpu, thread, thread->state, now) : 0;
+    return 0;
 }
 
 /* Before Linux 5.18 the state was not passed, and a wake-up may just have overwritten it. */
@@ -99,7 +101,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
         note_untraced_resumption(next, now);
     }
     cpu->switched_at = now;
-    cpu->serving = to && to->serves;
+    cpu->server = to && to->serves && to->introduced ? to->tid : 0;
     event.change.state = state;
     event.change.in_iowait =
         from && state == RAW_SLEEPING && BPF_CORE_READ_BITFIELD(prev, in_iowait);
@@ -123,6 +125,7 @@ static __noinline int make_up_arrival(Cpu *cpu)
     __u64 now = bpf_ktime_get_ns();
     switch_brackets(cpu, cpu->current, (__u64)task);
     cpu->resumption.pending = false;
+    cpu->server = 0;
     Thread *thread = thread_in_scope(task);
     if (thread && thread->state != RAW_RUNNING) {
         RawEvent event;

@@ -29,6 +29,10 @@ struct {
     __type(value, RawConnection);
 } connections SEC(".maps");
 
+/* How many it would hold if none gave way, and whether that has been too many. */
+__s64 connections_wanted = 0;
+bool connections_overflowed = false;
+
 /* When data first came to the accepted sockets that no target has read yet. Those of other servers
  * stay here, where they cannot crowd out the targets'. */
 struct {
@@ -159,6 +163,10 @@ static __noinline RawConnection *add_connection(Cpu *cpu, struct sock *sk, bool 
         if (stale->accepted && stale->phase != PHASE_WRITING)
             emit_unanswered(cpu, stale, now);
     }
+    if (!stale)
+        __sync_fetch_and_add(&connections_wanted, 1);
+    if (connections_wanted > RAW_MAX_CONNECTIONS)
+        connections_overflowed = true;
     bpf_map_update_elem(&connections, &key, &fresh, BPF_ANY);
     return bpf_map_lookup_elem(&connections, &key);
 }
@@ -237,6 +245,29 @@ static __always_inline void write_reply(Cpu *cpu, RawConnection *connection, Raw
     connection->exchange.flags |= RAW_CONTINUED;
 }
 
+/* The current task's tid if it is a target that serves, or is about to; else 0. */
+static __always_inline __s32 find_server(Cpu *cpu, bool accepted)
+{
+    /* A kernel may have left out the switch that brought it in. */
+    if (cpu->server && cpu->current == bpf_get_current_task())
+        return cpu->server;
+    if (!accepted)
+        return 0;
+    struct task_struct *task = current_task();
+    Thread *thread = thread_in_scope(task);
+    return thread && thread->distance == TARGET ? mention(cpu, task, thread, bpf_ktime_get_ns())
+                                                : 0;
+}
+
+static __always_inline void note_server(Cpu *cpu, __s32 tid)
+{
+    Thread *thread = cpu->server == tid ? NULL : find_thread(current_task());
+    if (thread) {
+        thread->serves = true;
+        cpu->server = tid;
+    }
+}
+
 /* The current thread has read or written; `bytes` is what the system call will return. */
 static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
 {
@@ -244,11 +275,8 @@ static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
     if (!cpu || !sk || bytes == -EAGAIN || !is_connection(sk))
         return 0;
     bool accepted = was_accepted(sk);
-    if (!accepted && (!cpu->serving || bytes <= 0))
-        return 0;
-    struct task_struct *task = current_task();
-    Thread *thread = thread_in_scope(task);
-    if (!thread || thread->distance != TARGET || !(accepted || thread->serves))
+    __s32 tid = accepted || bytes > 0 ? find_server(cpu, accepted) : 0;
+    if (!tid)
         return 0;
     if (!accepted && !control.has_called)
         control.has_called = true;
@@ -259,10 +287,10 @@ static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
     /* A pair of Unix sockets has no endpoint, and carries neither requests nor calls. */
     if (!connection || !connection->exchange.endpoint || bytes <= 0)
         return 0;
-    cpu->serving = thread->serves = true;
+    note_server(cpu, tid);
     __u64 now = bpf_ktime_get_ns();
     RawEvent event;
-    begin_event(&event, is_write ? RAW_REPLY : RAW_CALL, mention(cpu, task, thread, now), now);
+    begin_event(&event, is_write ? RAW_REPLY : RAW_CALL, tid, now);
     event.flags = RAW_TASK;
     event.bytes = bytes;
     if (connection->accepted && is_write) {
@@ -339,10 +367,12 @@ int BPF_PROG(on_tcp_destroy, struct sock *sk)
     RawConnection *connection = bpf_map_lookup_elem(&connections, &key);
     if (connection && connection->accepted && connection->phase != PHASE_WRITING)
         emit_unanswered(cpu, connection, bpf_ktime_get_ns());
-    if (connection)
+    if (connection) {
         bpf_map_delete_elem(&connections, &key);
-    else if (bpf_map_lookup_elem(&first_arrivals, &key))
+        __sync_fetch_and_add(&connections_wanted, -1);
+    } else if (bpf_map_lookup_elem(&first_arrivals, &key)) {
         bpf_map_delete_elem(&first_arrivals, &key);
+    }
     return 0;
 }
 
