@@ -80,7 +80,8 @@ static bool export_perfetto(Model *model, const ExportRequest *request, FILE *ou
 static bool export_pprof(Model *model, const ExportRequest *request, FILE *out, GError **error)
 {
     g_autoptr(Profiler) profiler = profiler_new(model, (ProfileOptions){0});
-    g_autoptr(VmFinder) vms = request->focus ? vm_finder_new(model, NULL) : NULL;
+    g_autoptr(VmFinder) vms =
+        request->focus ? vm_finder_new(model, request->options.vcpu_name) : NULL;
     if (!load(model, request, error))
         return false;
     g_autoptr(Focus) focus =

@@ -128,7 +128,8 @@ static Profile *make_profile(const char *path, const TraceOptions *trace_options
     g_autoptr(Model) model = model_new(trace_options->window);
     g_autoptr(Session) session =
         flags->critical ? session_new(model, trace_options->vcpu_name) : NULL;
-    g_autoptr(VmFinder) vms = flags->focus && !session ? vm_finder_new(model, NULL) : NULL;
+    g_autoptr(VmFinder) vms =
+        flags->focus && !session ? vm_finder_new(model, trace_options->vcpu_name) : NULL;
     options.critical = session;
     g_autoptr(Profiler) profiler = profiler_new(model, options);
     if (!load_trace(model, path, trace_options, error) ||

@@ -22,3 +22,6 @@ typedef struct {
     bool synchronised;  /* its recorder put it on the host's clock; else its events were fitted */
     int64_t clock_error_ns; /* how far its times may be off */
 } Guest;
+
+/* "dd in web", interned; `name` itself if `guest` is NULL. */
+const char *name_in_guest(const Guest *guest, const char *name);

@@ -83,6 +83,25 @@ uint32_t trace_sample_source(Trace *trace, SampleSource source)
     return sources->len - 1;
 }
 
+const Guest *trace_guest_of(const Trace *trace, int32_t id)
+{
+    guint nth = (guint)MAX(id, 0) / GUEST_TID_BASE;
+    return nth && nth <= trace->guests->len ? &g_array_index(trace->guests, Guest, nth - 1) : NULL;
+}
+
+uint32_t trace_machine_cpus(const Trace *trace, int32_t tid)
+{
+    const Guest *guest = trace_guest_of(trace, tid);
+    if (guest)
+        return guest->vcpu_tids->len;
+    return trace->guests->len ? g_array_index(trace->guests, Guest, 0).first_cpu : trace->cpus;
+}
+
+const char *name_in_guest(const Guest *guest, const char *name)
+{
+    return guest ? intern_printf("%s in %s", name, guest->vm) : name;
+}
+
 const char *trace_device_name(const Trace *trace, uint32_t device)
 {
     const char *name = g_hash_table_lookup(trace->device_names, GUINT_TO_POINTER(device));

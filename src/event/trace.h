@@ -56,5 +56,9 @@ void trace_count_events(Trace *trace, const char *name, uint64_t count);
 uint64_t trace_event_count(const Trace *trace, const char *name);
 /* The index of the source with this interned name; a new one is added. */
 uint32_t trace_sample_source(Trace *trace, SampleSource source);
+/* The joined guest that has the thread or process `id`; NULL for the host's. */
+const Guest *trace_guest_of(const Trace *trace, int32_t id);
+/* How many CPUs the machine of the thread `tid` has: the host, or a joined guest. */
+uint32_t trace_machine_cpus(const Trace *trace, int32_t tid);
 /* Interned: "254:0", or "vda (254:0)" where the name is known. */
 const char *trace_device_name(const Trace *trace, uint32_t device);

@@ -3,6 +3,8 @@
 #include "base/intern.h"
 #include "model/task_table.h"
 
+enum { MINOR_BITS = 20 };
+
 typedef struct {
     const Trace *trace;
     GArray *events;
@@ -63,16 +65,23 @@ static void move_cpu(const Guest *guest, uint16_t *cpu)
     *cpu = *cpu < guest->vcpu_tids->len ? *cpu + guest->first_cpu : NO_CPU;
 }
 
-static const char *name_in_guest(const Guest *guest, const char *name)
+/* Tracepoints give only a disk's number. virtio-blk takes a dynamic major and 16 minors a disk. */
+static const char *disk_name(const Trace *trace, uint32_t device)
 {
-    return intern_printf("%s in %s", name, guest->vm);
+    enum { FIRST_DYNAMIC = 234, LAST_DYNAMIC = 254, MINORS = 16, LETTERS = 26 };
+    const char *name = trace_device_name(trace, device);
+    uint32_t major = device >> MINOR_BITS, minor = device & ((1U << MINOR_BITS) - 1);
+    if (g_hash_table_contains(trace->device_names, GUINT_TO_POINTER(device)) ||
+        major < FIRST_DYNAMIC || major > LAST_DYNAMIC || minor % MINORS ||
+        minor / MINORS >= LETTERS)
+        return name;
+    return intern_printf("%s (probably vd%c)", name, 'a' + minor / MINORS);
 }
 
 /* A guest's first disk often has the same number as one of its host's. */
 static void move_disk(GuestMerge *merge, const Guest *guest, const Trace *trace, uint32_t *device)
 {
-    enum { MINOR_BITS = 20 };
-    void *name = (void *)name_in_guest(guest, trace_device_name(trace, *device));
+    void *name = (void *)name_in_guest(guest, disk_name(trace, *device));
     if ((*device = GPOINTER_TO_UINT(g_hash_table_lookup(merge->disks, name))))
         return;
     *device = (uint32_t)GUEST_DISK_MAJOR << MINOR_BITS | g_hash_table_size(merge->disks);
@@ -214,13 +223,12 @@ static int32_t shown_id(const GuestMerge *merge, int32_t id)
 
 void guest_merge_finish(GuestMerge *merge)
 {
-    const GArray *guests = model_trace(merge->model)->guests;
     for (ThreadId id = 0; id < model_thread_count(merge->model); id++) {
         Thread *thread = (Thread *)model_thread(merge->model, id);
         thread->tid = shown_id(merge, thread->tid);
         thread->pid = shown_id(merge, thread->pid);
-        if (thread->tid > GUEST_TID_BASE && (thread->pid == NO_TID || thread->pid == thread->tid))
-            thread->process_name = name_in_guest(
-                &g_array_index(guests, Guest, thread->tid / GUEST_TID_BASE - 1), thread->name);
+        const Guest *guest = trace_guest_of(model_trace(merge->model), thread->tid);
+        if (guest && (thread->pid == NO_TID || thread->pid == thread->tid))
+            thread->process_name = name_in_guest(guest, thread->name);
     }
 }

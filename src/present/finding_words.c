@@ -126,7 +126,7 @@ static void describe_computing(const Sentence *sentence)
 
 static void add_affinity(const Sentence *sentence, const Thread *waiter)
 {
-    uint32_t cpus = model_trace(graph_model(sentence->graph))->cpus;
+    uint32_t cpus = trace_machine_cpus(model_trace(graph_model(sentence->graph)), waiter->tid);
     uint32_t allowed = 0;
     for (uint32_t cpu = 0; cpu < cpus; cpu++)
         allowed += thread_may_run_on(waiter, cpu);
@@ -320,8 +320,9 @@ static const char *name_with_pid(const Thread *thread, const Thread *waiter)
 
 static bool leaves_guest(const Sentence *sentence, const BlamedWait *via)
 {
-    return thread_of(sentence, via->waiter)->tid > GUEST_TID_BASE &&
-           thread_of(sentence, via->holder)->tid < GUEST_TID_BASE;
+    const Trace *trace = model_trace(graph_model(sentence->graph));
+    return trace_guest_of(trace, thread_of(sentence, via->waiter)->tid) &&
+           !trace_guest_of(trace, thread_of(sentence, via->holder)->tid);
 }
 
 /* Returns whether the thread that it names last is the one whose doing the cause is. */

@@ -94,10 +94,12 @@ static void write_trust(FILE *out, const Report *report)
         table_cell(table, STYLE_PLAIN, "%s", advice->events);
         table_cell(table, STYLE_DIM, "for %s", advice->gain);
     }
-    fprintf(out, "  For a sharper answer, %s:\n",
-            is_advised_for_perfetto(report->session->model)
-                ? "set symbolize_ksyms in Perfetto's ftrace_config, and add these ftrace_events"
-                : "record with 'whywait record', or add");
+    const char *how = "record with 'whywait record', or add";
+    if (is_advised_for_perfetto(report->session->model))
+        how = "set symbolize_ksyms in Perfetto's ftrace_config, and add these ftrace_events";
+    else if (report->vm && model_trace(report->session->model)->self_explaining)
+        how = "give 'whywait record'";
+    fprintf(out, "  For a sharper answer, %s:\n", how);
     table_print(table, out, 4);
 }
 

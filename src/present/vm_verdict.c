@@ -188,7 +188,7 @@ static void describe_unanswered(const Sentence *sentence)
         "for the trace's last %s",
         thread->name, thread->tid, state, format_duration(last.end - last.start).text);
     if ((site || call) && last.state == STATE_BLOCKED)
-        g_string_append_printf(sentence->out, ", in %s", site ? site : call);
+        g_string_append_printf(sentence->out, ", %s %s", site ? "on" : "in", site ? site : call);
 }
 
 static const char *label_in_words(const Sentence *sentence)
@@ -209,10 +209,10 @@ static const char *label_in_words(const Sentence *sentence)
         [VM_PAUSED] = "paused: its VMM had stopped its vCPUs",
         [VM_STOPPED] = "stopped by a signal or frozen with its cgroup",
     };
-    const char *how = graph_site(sentence->graph, sentence->finding->part->site).call;
-    if (is(sentence->finding, VM_STOPPED) && how)
-        return strcmp(how, "freezer") == 0 ? "frozen with its cgroup"
-                                           : intern_printf("stopped by a %s", how);
+    WaitSite site = graph_site(sentence->graph, sentence->finding->part->site);
+    if (is(sentence->finding, VM_STOPPED) && site.kind == WAIT_STOPPED && site.call)
+        return strcmp(site.call, "freezer") == 0 ? "frozen with its cgroup"
+                                                 : intern_printf("stopped by a %s", site.call);
     for (VmLabel label = 0; label < VM_LABEL_COUNT; label++) {
         if (is(sentence->finding, label))
             return texts[label];

@@ -102,12 +102,27 @@ static uint32_t tally_for(Blame *blame, const PathStep *step)
     return index;
 }
 
-void close_occurrence(struct BlameBuilder *builder)
+static void close_occurrence(struct BlameBuilder *builder)
 {
     if (builder->open.end > builder->open.start)
         histogram_add(keyed_array_at(&builder->series, Histogram, builder->open_series),
                       builder->open.end - builder->open.start);
     builder->open = (Span){-1, -1};
+}
+
+static void close_named_occurrence(struct BlameBuilder *builder, StepTally *tally)
+{
+    if (tally->occurrence_ns)
+        histogram_add(keyed_array_at(&builder->series, Histogram, tally->series),
+                      tally->occurrence_ns);
+    tally->occurrence_ns = 0;
+}
+
+void close_occurrences(struct BlameBuilder *builder)
+{
+    close_occurrence(builder);
+    for (guint i = 0; i < builder->tallies.values->len; i++)
+        close_named_occurrence(builder, keyed_array_at(&builder->tallies, StepTally, i));
 }
 
 static bool join_spans(int64_t *start, int64_t *end, Span span)
@@ -121,6 +136,15 @@ static bool join_spans(int64_t *start, int64_t *end, Span span)
 
 static void count_occurrence(struct BlameBuilder *builder, StepTally *tally, const PathStep *step)
 {
+    if (step->occurrence) {
+        if (step->occurrence != tally->occurrence) {
+            close_named_occurrence(builder, tally);
+            tally->occurrence = step->occurrence;
+            tally->entry.count++;
+        }
+        tally->occurrence_ns += step->span.end - step->span.start;
+        return;
+    }
     if (builder->open_series == tally->series && builder->open_thread == step->thread &&
         join_spans(&builder->open.start, &builder->open.end, step->span))
         return;

@@ -20,7 +20,8 @@ typedef struct {
     uint32_t series;  /* index into BlameBuilder.series */
     uint32_t samples; /* that fell in it */
     int64_t longest;
-    Chain chain; /* of its longest step */
+    Chain chain;                       /* of its longest step */
+    int64_t occurrence, occurrence_ns; /* the open one, where its steps name theirs */
 } StepTally;
 
 typedef struct {
@@ -76,5 +77,5 @@ PartKey part_key(const Blame *blame, const BlameEntry *entry);
 /* The index of the BlamedWait for such waits. */
 uint32_t wait_index(Blame *blame, WaitSiteId site, StackId stack);
 void add_wait_share(Blame *blame, uint32_t wait, ShareKind kind, uint32_t who, int64_t ns);
-void close_occurrence(struct BlameBuilder *builder);
+void close_occurrences(struct BlameBuilder *builder);
 void blame_builder_free(struct BlameBuilder *builder);

@@ -175,7 +175,7 @@ static int compare_steps(const void *a, const void *b)
 
 void blame_finish(Blame *blame)
 {
-    close_occurrence(blame->builder);
+    close_occurrences(blame->builder);
     choose_examples(blame);
     make_entries(blame);
     describe_waits(blame);

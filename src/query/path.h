@@ -31,6 +31,9 @@ typedef struct {
     const FollowedWait *via;
     const PathWalker *walker; /* for path_chain(); NULL if no walk made the step */
     Sharing sharing;
+    /* Steps of one thread and cause that have the same nonzero value count as one occurrence,
+     * though other threads' steps come between them. */
+    int64_t occurrence;
 } PathStep;
 
 /* The wait that says most about a step. */

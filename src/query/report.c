@@ -131,7 +131,7 @@ static CpuUse find_cpu_use(const Report *report)
     if (lead->command_ns > lead->kind_ns / 2 && thread->end - thread->start >= lead->command_ns)
         span = (Span){MAX(span.start, thread->start), MIN(span.end, thread->end)};
     CpuUse use = {0};
-    for (uint32_t cpu = 0; cpu < model_trace(model)->cpus; cpu++)
+    for (uint32_t cpu = 0; cpu < trace_machine_cpus(model_trace(model), thread->tid); cpu++)
         use.available += thread_may_run_on(thread, cpu);
     for (guint i = 0; i < focus->threads->len && span.end > span.start; i++) {
         ThreadId id = g_array_index(focus->threads, ThreadId, i);

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const VmWaits *waits;
     GArray **deliveries; /* Delivery, or NULL for a thread of no interest; by ThreadId */
+    guint *halts_ended;  /* by ThreadId */
     RecordSet wakes;     /* Wake; from `wake_count` on, those that were asked for and never were */
     uint32_t wake_count;
     bool irqs_are_hidden; /* timers may be bracketed, but a disk's interrupt looks like a task */
@@ -68,6 +69,23 @@ static GArray *deliveries_of(const Search *search, ThreadId thread)
     return search->deliveries[thread];
 }
 
+static void count_halts_ended(const Search *search, const VcpuWaits *vcpu)
+{
+    const Halt *halt;
+    for (guint i = 0; vcpu && (halt = halt_at(vcpu->halts, i)); i++) {
+        if (halt->waker != NO_THREAD && !halt->in_host)
+            search->halts_ended[halt->waker]++;
+    }
+}
+
+/* NULL unless they are most of its interrupts: arm64 has an event for a line's, such as a
+ * console's, and none for a message's, such as a disk's. */
+static const GArray *injections_of(const Search *search, ThreadId thread)
+{
+    const GArray *injections = kvm_log_injections(search->waits->log, thread);
+    return injections && injections->len >= search->halts_ended[thread] / 2 ? injections : NULL;
+}
+
 static void note_thread(Search *search, ThreadId thread)
 {
     const VmWaits *waits = search->waits;
@@ -82,7 +100,7 @@ static void note_thread(Search *search, ThreadId thread)
         else
             record_set_add(&search->wakes, &(Wake){last, thread});
     }
-    const GArray *injections = kvm_log_injections(waits->log, thread);
+    const GArray *injections = injections_of(search, thread);
     for (guint i = 0; injections && i < injections->len; i++) {
         Delivery delivery = {g_array_index(injections, int64_t, i), NO_THREAD};
         g_array_append_val(deliveries_of(search, thread), delivery);
@@ -96,7 +114,7 @@ static void note_vcpu(const Search *search, const VcpuWaits *vcpu)
     for (guint i = 0; (halt = halt_at(vcpu->halts, i)); i++) {
         if (halt->waker == NO_THREAD || halt->woken <= vcpu->started ||
             vcpu_waits(search->waits, halt->waker) ||
-            (!halt->in_host && kvm_log_injections(search->waits->log, halt->waker)))
+            (!halt->in_host && injections_of(search, halt->waker)))
             continue;
         Delivery delivery = {halt->woken, vcpu->thread, halt->guessed_waker};
         g_array_append_val(deliveries_of(search, halt->waker), delivery);
@@ -200,8 +218,12 @@ void visit_bursts(const VmWaits *waits, void (*visit)(const VmWaits *waits, Thre
     uint32_t count = model_thread_count(waits->model);
     g_autofree GArray **deliveries = g_new0(GArray *, count);
     Capabilities can = model_capabilities(waits->model);
-    Search search = {waits, deliveries, .irqs_are_hidden = !can.irq_context && !can.irq_events};
+    g_autofree guint *halts_ended = g_new0(guint, count);
+    Search search = {waits, deliveries, halts_ended,
+                     .irqs_are_hidden = !can.irq_context && !can.irq_events};
     record_set_init(&search.wakes, sizeof(Wake));
+    for (ThreadId id = 0; id < count; id++)
+        count_halts_ended(&search, vcpu_waits(waits, id));
     for (ThreadId id = 0; id < count; id++) {
         if (vcpu_waits(waits, id))
             note_vcpu(&search, vcpu_waits(waits, id));
@@ -215,7 +237,7 @@ void visit_bursts(const VmWaits *waits, void (*visit)(const VmWaits *waits, Thre
         g_array_sort(deliveries[id], by_time);
         g_autoptr(GArray) bursts = list_bursts(&search, id);
         visit(waits, &(ThreadBursts){model_thread(waits->model, id),
-                                     kvm_log_injections(waits->log, id) != NULL, bursts});
+                                     injections_of(&search, id) != NULL, bursts});
         g_clear_pointer(&deliveries[id], g_array_unref);
     }
     record_set_clear(&search.wakes);

@@ -25,6 +25,7 @@ typedef struct {
     GHashTable *reasons; /* interned name -> Reason */
     bool in_exit;        /* its last event of the two was an exit */
     bool halted;         /* in that exit */
+    bool halt_is_over;   /* though the exit is not: kvm_vcpu_wakeup alone tells of further halts */
     bool entered;        /* ever */
     bool on_cpu;
     uint16_t cpu;
@@ -148,6 +149,7 @@ static void take_exit(ThreadLog *vcpu, const Occurrence *occurrence)
     vcpu->halted = vcpu->reason->halts == HALTS_ALWAYS;
     vcpu->exited_at = occurrence->time;
     vcpu->in_exit = true;
+    vcpu->halt_is_over = false;
     vcpu->left_at = MAX_TIME;
     vcpu->poll_start = -1;
 }
@@ -155,7 +157,20 @@ static void take_exit(ThreadLog *vcpu, const Occurrence *occurrence)
 /* The vCPU has slept or polled, which it does not for a spin. */
 static void confirm_halt(ThreadLog *vcpu)
 {
-    vcpu->halted |= vcpu->mode == MODE_HOST && vcpu->reason->halts == HALTS_SOMETIMES;
+    vcpu->halted |=
+        vcpu->mode == MODE_HOST && vcpu->reason->halts == HALTS_SOMETIMES && !vcpu->halt_is_over;
+}
+
+/* A halted vCPU that was woken and sleeps again may have been called out of its guest for a pause.
+ */
+static void take_sleep(ThreadLog *vcpu)
+{
+    confirm_halt(vcpu);
+    if (!is_halted(vcpu) || vcpu->poll_start < 0)
+        return;
+    end_halt(vcpu, vcpu->poll_end);
+    vcpu->halted = false;
+    vcpu->halt_is_over = true;
 }
 
 static void take_wakeup(ThreadLog *vcpu, const Occurrence *occurrence)
@@ -191,7 +206,7 @@ static void take_switch(KvmLog *log, const Occurrence *occurrence)
     if (leaving) {
         advance(log, leaving, occurrence);
         if (occurrence->event->change.prev_state == TASK_SLEEPING)
-            confirm_halt(leaving);
+            take_sleep(leaving);
         leaving->on_cpu = false;
         leaving->left_at = MIN(leaving->left_at, occurrence->time);
     }

@@ -3,12 +3,6 @@
 #include "base/intern.h"
 #include "present/timeline/span_lanes.h"
 
-const Guest *guest_of_thread(const Trace *trace, const Thread *thread)
-{
-    guint nth = (guint)MAX(thread->tid, 0) / GUEST_TID_BASE;
-    return nth && nth <= trace->guests->len ? &g_array_index(trace->guests, Guest, nth - 1) : NULL;
-}
-
 const char *cpu_name(const Trace *trace, uint32_t cpu)
 {
     for (guint i = trace->guests->len; i--;) {

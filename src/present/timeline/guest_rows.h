@@ -4,9 +4,6 @@
 #include "graph/graph.h"
 #include "present/timeline/track.h"
 
-/* The guest that `thread` is in, or NULL. */
-const Guest *guest_of_thread(const Trace *trace, const Thread *thread);
-
 /* "CPU 1", or "vm159 CPU 0" for a guest's. Interned. */
 const char *cpu_name(const Trace *trace, uint32_t cpu);
 

@@ -73,7 +73,7 @@ static json_t *thread_json(void *data, uint32_t id)
         json_array_append_new(markers, json_integer(row->first_marker_track + i));
     if (row->hint)
         json_object_set_new(object, "hint", text_or_null(row->hint));
-    if (guest_of_thread(model_trace(timeline->model), thread))
+    if (trace_guest_of(model_trace(timeline->model), thread->tid))
         json_object_set_new(object, "inGuest", json_true());
     json_object_set_new(object, "markers", markers);
     json_object_set_new(object, "markerNames", marker_names_json(timeline, row));

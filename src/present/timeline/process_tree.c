@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "graph/vm/vm.h"
-#include "present/timeline/guest_rows.h"
 #include "query/focus.h"
 
 enum { MAX_OPEN_THREADS = 24 };
@@ -137,7 +136,7 @@ static Node *find_parent(const Builder *builder, const Node *node)
         if (builder->node_of[up])
             return builder->node_of[up];
     }
-    const Guest *guest = guest_of_thread(builder->trace, builder->rows[id].thread);
+    const Guest *guest = trace_guest_of(builder->trace, builder->rows[id].thread->tid);
     for (guint i = 0; guest && i < builder->vms->len; i++) {
         Node *vm = builder->vms->pdata[i];
         if (vm->process.vm == guest->vm)

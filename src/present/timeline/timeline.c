@@ -161,7 +161,7 @@ static void add_host_waits(Timeline *timeline)
 {
     for (ThreadId id = 0; id < model_thread_count(timeline->model); id++) {
         ThreadRow *row = &timeline->threads[id];
-        if (!guest_of_thread(model_trace(timeline->model), row->thread))
+        if (!trace_guest_of(model_trace(timeline->model), row->thread->tid))
             continue;
         GArray *waits = host_waits(timeline->session->graph, id);
         g_ptr_array_add(timeline->items, waits);

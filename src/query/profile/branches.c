@@ -51,7 +51,8 @@ static const char *name_thread(const Branches *branches, ThreadId id, const char
     if (id == NO_THREAD)
         return name ? name : intern_string("[unknown]");
     const Thread *thread = model_thread(branches->model, id);
-    name = name ? name : thread->name;
+    name = name_in_guest(trace_guest_of(model_trace(branches->model), thread->tid),
+                         name ? name : thread->name);
     return branches->tids ? intern_printf("%s-%d", name, thread->tid) : name;
 }
 

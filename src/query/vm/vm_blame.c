@@ -76,9 +76,11 @@ typedef struct {
 static void blame_moment(void *data, const Moment *moment)
 {
     const Blamer *blamer = data;
-    blame_add_step(blamer->blame, &(PathStep){moment->span, moment->phase->vcpu->thread,
-                                              qualified(blamer->names, moment->cause),
-                                              .sharing = moment->sharing});
+    const Phase *phase = moment->phase;
+    blame_add_step(blamer->blame,
+                   &(PathStep){moment->span, phase->vcpu->thread,
+                               qualified(blamer->names, moment->cause), .sharing = moment->sharing,
+                               .occurrence = phase->wait ? phase->wait->end : phase->interval.end});
 }
 
 /* Puts the VM that had most of each cause before its vCPU. */
