@@ -1,12 +1,16 @@
 """Small files in shapes that other tools' users have met, each with its one right answer."""
+import shutil
+import subprocess
+
 import pytest
 
-from binary_files import CONTEXT_USER, MS, Perf
+from binary_files import CONTEXT_KERNEL, CONTEXT_USER, MS, Perf
 from binary_support import START, folded, info, times
 from support import DATA, SHARED, needs_shared, run, run_json
 from tracepoints import Kernel
 
 FAULTS = DATA / "faults"
+REAL = DATA / "binary"
 
 
 @pytest.mark.parametrize("name", ["cant-find-field.report.txt", "cant-find-field.script.txt"])
@@ -68,3 +72,37 @@ def test_a_long_wait_of_perfs_off_cpu_is_a_sample_of_its_own(ids):
                       perf.sample("offcpu-time", START, 0, 0, raw=wait)])
     [(stack, ns)] = folded(data).items()
     assert (stack.split(";")[0], ns) == ("worker", 700 * MS)
+
+
+def samples_by_thread(trace):
+    totals = {}
+    for line in run("flame", trace, "--folded", "--tids").out.splitlines():
+        thread = line.split(";")[0].split()[0]
+        totals[thread] = totals.get(thread, 0) + int(line.split()[-1])
+    return totals
+
+
+def test_the_column_of_perfs_misc_changes_nothing():
+    plain, misc = (run("flame", REAL / f"{name}.txt.zst", "--folded", "--tids").out
+                   for name in ("threads", "threads-misc"))
+    assert plain and misc == plain
+
+
+def test_the_folder_of_perfs_threads_is_what_perf_script_prints(tmp_path):
+    subprocess.run(["tar", "-C", tmp_path, "-xf", REAL / "threads.tar.zst"], check=True)
+    folder = tmp_path / "threads"
+    assert samples_by_thread(folder) == samples_by_thread(REAL / "threads.txt.zst")
+    assert "give the folder" in run("info", folder / "data", status=1).err
+    shutil.copy(REAL / "threads.txt.zst", folder / "data.1")
+    assert "data.1" in run_json("info", folder)["quality"]["warnings"][0]
+
+
+def test_the_folder_of_perfs_kcore_names_the_kernels_frames(tmp_path):
+    perf, address = Perf(Kernel(), ["cpu-clock"]), 0xffffffff81000100
+    (tmp_path / "data").write_bytes(perf.file([
+        perf.comm(10, "app"),
+        perf.sample("cpu-clock", START, 0, 10, chain=[CONTEXT_KERNEL, address + 4])]))
+    (tmp_path / "kcore_dir").mkdir()
+    (tmp_path / "kcore_dir" / "kallsyms").write_text(f"{address:x} T saved_name\n"
+                                                     f"{address + 64:x} T next\n")
+    assert run("flame", tmp_path, "--folded").out.startswith("app;saved_name ")

@@ -89,6 +89,21 @@ def test_waits_are_told_from_work():
     assert folded(text, "--state", "iowait") == {"app;read;io_schedule": 30}
 
 
+def test_a_wait_on_the_way_back_to_user_space_is_a_preemption():
+    text = ("app;exit_to_user_mode_prepare;schedule 30\n"
+            "app;exit_to_user_mode_prepare;get_signal;do_signal_stop;schedule 500\n")
+    assert list(folded(text, "--state", "preempted").values()) == [30]
+
+
+@pytest.mark.parametrize("name, unit", [("bpftrace", "ns"), ("offcputime", "us")])
+def test_what_the_tools_printed_of_half_a_seconds_sleep(name, unit):
+    data = (DATA / "binary" / f"{name}.txt.zst").read_bytes()
+    [(stack, ns)] = [each for each in folded(data, "--unit", unit).items()
+                     if ";do_nanosleep;" in each[0]]
+    assert stack.startswith("nap;") and 500e6 <= ns < 550e6
+    assert not info(data)["quality"]["warnings"]
+
+
 def test_a_difference(tmp_path):
     before, after, picture = tmp_path / "before", tmp_path / "after", tmp_path / "out.svg"
     before.write_text(PLAIN)

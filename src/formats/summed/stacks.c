@@ -37,6 +37,13 @@ void add_frame(SummedStacks *stacks, Text name, bool kernel)
         g_array_append_val(stacks->frames, frame);
 }
 
+/* A task that calls `schedule` on its way back to user space has been preempted. */
+static bool is_called_on_return(const GArray *frames, guint index)
+{
+    const char *caller = index ? g_array_index(frames, Frame, index - 1).function : "";
+    return strstr(caller, "exit_to_user") || strcmp(caller, "do_notify_resume") == 0;
+}
+
 /* Leaves TASK_STATE_UNKNOWN for a stack that is on a CPU. The innermost frames decide, but
  * `schedule` may be followed by frames of the switch and of the tracer. */
 static void find_state(const GArray *frames, Sum *sum)
@@ -63,6 +70,8 @@ static void find_state(const GArray *frames, Sum *sum)
         for (guint i = frames->len - MIN(frames->len, REACH); i < frames->len; i++) {
             if (strcmp(g_array_index(frames, Frame, i).function, signs[sign].frame) == 0) {
                 sum->state = signs[sign].state;
+                if (strcmp(signs[sign].frame, "schedule") == 0 && is_called_on_return(frames, i))
+                    sum->state = TASK_PREEMPTED;
                 sum->iowait = signs[sign].iowait;
                 sum->stated = signs[sign].frame[0] == '[';
                 return;
