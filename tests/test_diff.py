@@ -9,14 +9,19 @@ from support import DATA, SHARED, needs_shared, run, run_json
 PROCESS = DATA / "process"
 
 
-def job(tmp_path, name, computes, waits, tid=200):
+def job(tmp_path, name, computes, waits, tid=200, program="job"):
     """A trace of `job`, which computes and then waits for a disk, in milliseconds."""
     end = computes + waits
     sketch = (Sketch().run(0, 0, "sh").fork(0, 0, "job", tid).run(0, 0, "job", "S")
               .run(computes, 0, None, "D").disk_wakes(end, 0, "job").run(end, 0, "job")
               .run(end, 0, None, "Z"))
-    (tmp_path / name).write_text(str(sketch))
+    (tmp_path / name).write_text(str(sketch).replace("job", program))
     return tmp_path / name
+
+
+def disk_frames(graph):
+    """The times before and after of each disk in the flame graph."""
+    return re.findall(r"<title>\[disk: .*\] \((.*) before, (.*) after", graph.read_text())
 
 
 def test_causes_match_by_name_and_not_by_tid(tmp_path):
@@ -41,8 +46,23 @@ def test_a_disk_that_one_trace_cannot_name_is_still_the_same(tmp_path):
     before, after = job(tmp_path, "a", 60, 40), job(tmp_path, "b", 60, 40)
     after.write_text(re.sub(r".*block_rq_complete.*\n", "", after.read_text())
                      .replace("nvme0q1", "nvme0q2"))
-    result = run_json("diff", before, after, "--focus", "job")
+    result = run_json("diff", before, after, "--focus", "job", "-o", tmp_path / "diff.svg")
     assert {cause["change_ns"] for cause in result["causes"]} == {0}
+    assert disk_frames(tmp_path / "diff.svg") == [("40.0 ms", "40.0 ms")]
+
+
+def test_the_graph_has_one_disk_where_only_one_format_knows_its_name(tmp_path):
+    recording = DATA / "recordings" / "version-1" / "lock-behind-disk.ww"
+    before = PROCESS / "lock-behind-disk.txt.zst"
+    text = run("diff", before, recording, "-o", tmp_path / "d.svg").out
+    assert disk_frames(tmp_path / "d.svg") == re.findall(r"(\S+ s) +(\S+ s) +disk +vda", text)
+
+
+def test_two_builds_with_different_names_are_one_program(tmp_path):
+    before = job(tmp_path, "a", 60, 40, program="old")
+    after = job(tmp_path, "b", 50, 40, program="new")
+    causes = run_json("diff", before, after, "--focus", "200")["causes"]
+    assert [(c["name"], c["change_ns"]) for c in causes] == [("old → new", -10 * MS), ("259:0", 0)]
 
 
 def test_a_run_that_was_not_seen_whole_is_noted(tmp_path):

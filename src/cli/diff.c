@@ -165,13 +165,15 @@ static bool examine(Job *job, Side side, const char *path, GError **error)
     return true;
 }
 
-static bool write_graph(const Job *job, GError **error)
+/* `comparison` is NULL for summed stacks. */
+static bool write_graph(const Job *job, const Comparison *comparison, GError **error)
 {
     g_autoptr(Output) output = output_open(job->output, error);
     if (!output)
         return false;
     DifferenceOptions options = {.same_format =
-                                     g_strcmp0(job->formats[BEFORE], job->formats[AFTER]) == 0};
+                                     g_strcmp0(job->formats[BEFORE], job->formats[AFTER]) == 0,
+                                 .remarks = comparison ? comparison->remarks : NULL};
     g_autoptr(Profile) difference =
         profile_difference(job->profiles[BEFORE], job->profiles[AFTER], &options, job->caveats);
     g_autofree char *before = g_path_get_basename(job->runs[BEFORE].path);
@@ -202,16 +204,18 @@ static int run_diff(int argc, char **argv, GError **error)
     g_auto(Job) job = {.caveats = g_ptr_array_new_with_free_func(g_free)};
     GrowthLimit limit = {0};
     if (!parse(&job, &argc, &argv, &limit, error) || !examine(&job, BEFORE, argv[1], error) ||
-        !examine(&job, AFTER, argv[2], error) || (job.output && !write_graph(&job, error)))
+        !examine(&job, AFTER, argv[2], error))
+        return EXIT_FAILURE;
+    g_autoptr(Comparison) comparison = job.summed[AFTER] ? NULL : comparison_new(job.runs);
+    if (job.output && !write_graph(&job, comparison, error))
         return EXIT_FAILURE;
     if (job.summed[AFTER] && job.fail_above && limit.figure != FIGURE_COUNT) {
         g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
                     "these are sums of stacks, so --fail-above takes only a percentage");
         return EXIT_FAILURE;
     }
-    if (job.summed[AFTER])
+    if (!comparison)
         return compare_sums(&job, limit.percent);
-    g_autoptr(Comparison) comparison = comparison_new(job.runs);
     if (!settle_figure(&limit, comparison, error))
         return EXIT_FAILURE;
     if (job.json)

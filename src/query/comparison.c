@@ -3,6 +3,8 @@
 #include "base/intern.h"
 #include "base/record_set.h"
 #include "base/units.h"
+#include "query/profile/critical.h"
+#include "query/profile/renaming.h"
 
 enum { NOTABLE_UNKNOWN_PERCENT = 5 };
 
@@ -66,6 +68,23 @@ static const char *stable_name(const BlamedCause *cause)
     return g_str_has_prefix(cause->name, "<tid ") ? label_name(LABEL_UNNAMED) : cause->name;
 }
 
+static bool is_named_after(const BlamedCause *cause, const char *program)
+{
+    return names_program(cause->name, program, strlen(program));
+}
+
+/* "old → new" if the two runs are of programs with different names, as two builds may be. */
+static const char *renamed_program(const Run runs[SIDE_COUNT])
+{
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        for (guint i = 0; i < runs[side].blame->causes->len; i++) {
+            if (is_named_after(runs[side].blame->causes->pdata[i], runs[!side].focus))
+                return NULL;
+        }
+    }
+    return intern_printf("%s → %s", runs[BEFORE].focus, runs[AFTER].focus);
+}
+
 static int largest_change_first(const void *left, const void *right)
 {
     int64_t a = ABS(change_of(((const CauseChange *)left)->ns));
@@ -73,25 +92,40 @@ static int largest_change_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static GArray *match_causes(const Run runs[SIDE_COUNT])
+static GArray *match_causes(const Run runs[SIDE_COUNT], GHashTable *remarks[SIDE_COUNT])
 {
+    const char *renamed = renamed_program(runs);
     bool by_kind[CAUSE_KIND_COUNT];
     for (CauseKind kind = 0; kind < CAUSE_KIND_COUNT; kind++)
         by_kind[kind] = match_only_by_kind(runs, kind);
     GArray *changes = g_array_new(false, false, sizeof(CauseChange));
     g_auto(RecordSet) keys;
     record_set_init(&keys, sizeof(uint64_t[2]));
+    g_autoptr(GArray) matches = g_array_new(false, false, sizeof(uint32_t));
     for (Side side = 0; side < SIDE_COUNT; side++) {
         for (guint i = 0; i < runs[side].blame->causes->len; i++) {
             const BlamedCause *cause = runs[side].blame->causes->pdata[i];
             const char *key = by_kind[cause->kind] ? intern_string("<any>") : stable_name(cause);
+            if (renamed && is_named_after(cause, runs[side].focus))
+                key = renamed;
             uint32_t index = record_set_add(&keys, (uint64_t[]){cause->kind, (uintptr_t)key});
+            g_array_append_val(matches, index);
             if (index == changes->len)
                 g_array_append_val(changes, ((CauseChange){cause->kind, key}));
             CauseChange *change = &g_array_index(changes, CauseChange, index);
             change->ns[side] += cause->ns;
             if (cause->kind == CAUSE_DISK && !by_kind[CAUSE_DISK] && cause->name != key)
                 change->name = cause->name;
+        }
+    }
+    const uint32_t *match = (const uint32_t *)matches->data;
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        remarks[side] = g_hash_table_new(NULL, NULL);
+        for (guint i = 0; i < runs[side].blame->causes->len; i++) {
+            const BlamedCause *cause = runs[side].blame->causes->pdata[i];
+            const char *name = g_array_index(changes, CauseChange, *match++).name;
+            g_hash_table_insert(remarks[side], (void *)cause_remark(cause->kind, cause->name),
+                                (void *)cause_remark(cause->kind, name));
         }
     }
     g_array_sort(changes, largest_change_first);
@@ -146,8 +180,8 @@ Comparison *comparison_new(const Run runs[SIDE_COUNT])
     Comparison *comparison = g_new(Comparison, 1);
     *comparison = (Comparison){runs,
                                {runs[BEFORE].blame->elapsed, runs[AFTER].blame->elapsed},
-                               match_causes(runs),
                                .notes = g_ptr_array_new_with_free_func(g_free)};
+    comparison->causes = match_causes(runs, comparison->remarks);
     find_lead(comparison);
     add_notes(comparison);
     return comparison;
@@ -156,6 +190,8 @@ Comparison *comparison_new(const Run runs[SIDE_COUNT])
 void comparison_free(Comparison *comparison)
 {
     g_array_unref(comparison->causes);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        g_hash_table_unref(comparison->remarks[side]);
     g_ptr_array_unref(comparison->notes);
     g_free(comparison);
 }

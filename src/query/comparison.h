@@ -36,6 +36,8 @@ typedef struct {
      * Kinds come first, since time moves between like threads from one run to the next. */
     const CauseChange *lead;
     int64_t lead_kind_change;
+    /* For the flame graph: each cause's remark -> that of the change which it counts towards. */
+    GHashTable *remarks[SIDE_COUNT];
     GPtrArray *notes; /* char *: sentences on what limits it */
 } Comparison;
 

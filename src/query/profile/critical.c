@@ -21,6 +21,11 @@ static int compare_samples(const void *left, const void *right)
     return compare_moments(a->thread, a->time, b->thread, b->time);
 }
 
+const char *cause_remark(CauseKind kind, const char *name)
+{
+    return intern_printf("[%s: %s]", cause_kind_name(kind), name);
+}
+
 /* By BlamedCause.id; NULL for a thread's own computing. */
 static GPtrArray *cause_remarks(const Blame *blame)
 {
@@ -29,8 +34,7 @@ static GPtrArray *cause_remarks(const Blame *blame)
         const BlamedCause *cause = blame->causes->pdata[i];
         g_ptr_array_set_size(remarks, (int)MAX(remarks->len, cause->id + 1));
         if (cause->kind != CAUSE_CPU)
-            remarks->pdata[cause->id] =
-                (void *)intern_printf("[%s: %s]", cause_kind_name(cause->kind), cause->name);
+            remarks->pdata[cause->id] = (void *)cause_remark(cause->kind, cause->name);
     }
     return remarks;
 }

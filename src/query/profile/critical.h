@@ -15,3 +15,6 @@ typedef struct {
 
 /* `samples` are KeptSamples, in time order; they are left in another. */
 void tally_critical_path(Tally *tally, const Session *session, const Focus *focus, GArray *samples);
+
+/* The interned name of the frame that ends a stack with this cause. */
+const char *cause_remark(CauseKind kind, const char *name);

@@ -37,8 +37,8 @@ static NodeId copy_frame(Profile *to, NodeId parent, const Pair *pair, int side,
 {
     const Profile *from = pair->sides[side];
     ProfileNode node = profile_node(from, id);
-    GHashTable *remarks = node.kind == NODE_REMARK ? pair->options->remarks[side] : NULL;
-    const char *remark = remarks ? g_hash_table_lookup(remarks, node.name) : NULL;
+    GHashTable *const *remarks = node.kind == NODE_REMARK ? pair->options->remarks : NULL;
+    const char *remark = remarks ? g_hash_table_lookup(remarks[side], node.name) : NULL;
     if (remark)
         node.name = remark;
     return profile_child(to, parent, node.kind, renamed_frame(&pair->renaming, side, node),

@@ -8,7 +8,7 @@ typedef struct {
      * that took them, and are left out. */
     bool same_format;
     /* For `before` and `after`: a remark -> the one that it is compared under. May be NULL. */
-    GHashTable *remarks[2];
+    GHashTable *const *remarks;
 } DifferenceOptions;
 
 /* For each stack, what both have, and what either has beyond that. Functions are left out of time

@@ -6,8 +6,7 @@
 
 enum { KERNEL_NAME_BYTES = 15, NOTABLE_PERCENT = 2 };
 
-/* Whether the kernel would call a thread `thread` that runs the file named by `length` bytes. */
-static bool names_program(const char *thread, const char *file, size_t length)
+bool names_program(const char *thread, const char *file, size_t length)
 {
     length = MIN(length, KERNEL_NAME_BYTES);
     return strlen(thread) == length && strncmp(thread, file, length) == 0;

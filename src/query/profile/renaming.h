@@ -8,6 +8,9 @@ typedef struct {
     const char *both;     /* "old → new" */
 } Renaming;
 
+/* Whether the kernel would call a thread `thread` that runs the file named by `length` bytes. */
+bool names_program(const char *thread, const char *file, size_t length);
+
 /* The two focuses, if each has a thread name that the other profile lacks. Else the one notable
  * name in each that the other lacks. */
 Renaming find_renaming(const Profile *before, const Profile *after);
