@@ -13,7 +13,9 @@ import pytest
 from marionette import Marionette
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-         "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage"]
+         "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
+         # These only save time: fewer frames, and one process for all pages.
+         "--force-prefers-reduced-motion", "--disable-site-isolation-trials"]
 # Any free port, and no look-ups of the services that Firefox calls at its start.
 FIREFOX_PREFERENCES = {"marionette.port": 0, "network.dns.disabled": True}
 
@@ -33,21 +35,19 @@ def wait_until(condition, seconds=60):
 def chromium(width=1280, height=900, flags=()):
     """A Selenium driver with an empty profile. Skips the test where there is no browser."""
     webdriver = pytest.importorskip("selenium.webdriver")
-    browser, driver_path = shutil.which("chromium"), shutil.which("chromedriver")
+    browser, driver_path = shutil.which("chromium-headless-shell"), shutil.which("chromedriver")
     if not browser or not driver_path:
-        pytest.skip("needs chromium and chromedriver")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        options = webdriver.ChromeOptions()
-        options.binary_location = browser
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        options.add_argument(f"--user-data-dir={profile}")
-        for flag in [*FLAGS, *flags, f"--window-size={width},{height}"]:
-            options.add_argument(flag)
-        if os.geteuid() == 0:
-            options.add_argument("--no-sandbox")  # Chromium does not start as root without it
-        service = webdriver.chrome.service.Service(driver_path)
-        with webdriver.Chrome(service=service, options=options) as driver:
-            yield driver
+        pytest.skip("needs chromium-headless-shell and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = browser
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in [*FLAGS, *flags, f"--window-size={width},{height}"]:
+        options.add_argument(flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium does not start as root without it
+    service = webdriver.chrome.service.Service(driver_path)
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield driver
 
 
 @contextlib.contextmanager

@@ -31,7 +31,8 @@ class Graph:
         return {frame["tip"].split("\n")[0].rsplit(" (", 1)[0]: frame
                 for frame in self.driver.execute_script("""
                     return [...document.querySelectorAll("#frames " + arguments[0])].map((g) => {
-                        const {y, width} = g.querySelector("rect").getBoundingClientRect();
+                        const rect = g.querySelector("rect");
+                        const y = rect.getBBox().y - scrollY, {width} = rect.getBBox();
                         return {y, width, tip: g.firstChild.textContent, element: g};
                     })""", selector)}
 

@@ -31,7 +31,9 @@ def thread_in(trace, tid, start=None, end=None):
 
 
 def totals_of(*threads):
-    return {state: sum(thread[f"{state}_ns"] for thread in threads) for state in STATES}
+    """None for a state that the trace cannot tell."""
+    times = {state: [thread[f"{state}_ns"] for thread in threads] for state in STATES}
+    return {state: None if None in parts else sum(parts) for state, parts in times.items()}
 
 
 @contextlib.contextmanager
@@ -182,7 +184,8 @@ class Page:
         return set(self.js("""
             const {session} = whywait, {span} = session.selection, {layout} = session;
             const context = document.getElementById('plot').getContext('2d');
-            const x = session.xOf((span.start + span.end) / 2);
+            const x = (Math.max(session.xOf(span.start), 0) +
+                Math.min(session.xOf(span.end), session.width)) / 2;
             const rows = layout.visible(session.scroll, session.height).filter(
                 ({row, top, fixed}) =>
                     /^[tp]\\d/.test(row.id) && (fixed || top >= layout.fixedHeight));

@@ -27,6 +27,7 @@ export class Stage {
   private readonly minimap = new Surface(byId("minimap", HTMLCanvasElement));
   private readonly scroller = byId("scroller");
   private readonly prefersDark = matchMedia("(prefers-color-scheme: dark)");
+  private readonly prefersStill = matchMedia("(prefers-reduced-motion: reduce)");
   private paints: Paints;
   private lastFrame = 0;
   private shownScroll = 0;
@@ -79,7 +80,7 @@ export class Stage {
       const ms = now - this.lastFrame > LONGEST_STEP_MS ? 16 : now - this.lastFrame;
       this.lastFrame = now;
       const animating = this.animate(ms);
-      camera.advance(ms);
+      camera.advance(this.prefersStill.matches ? Infinity : ms);
       this.pending = false;
       this.draw();
       if (animating || camera.moving) this.request();
