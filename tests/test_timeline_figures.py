@@ -9,7 +9,7 @@ import pytest
 
 from server_sketch import BY_TIMER, ENDPOINT, ServerSketch
 from sketch import MS, Sketch
-from support import DATA, needs_root, run, run_json
+from support import DATA, SHARED, needs_root, needs_shared, run, run_json
 from timeline_page import ENTER, ESCAPE
 from timeline_traces import relay, save
 from vm_support import Host
@@ -147,7 +147,7 @@ def test_the_command_for_a_slow_span_opens_the_page_on_it(open_page, tmp_path):
         trace.run(start + 1 + nap, 0, "app").event(start + 2 + nap, 0, "tracing_mark_write: E|101")
     spans = run_json("requests", save(trace.end(100), tmp_path), "--span", "frame *")
     page = open_command(open_page, spans["endpoints"][0]["slowest"][1]["command"])
-    assert "span of 22.00 ms" in page.text("#details")
+    assert "span of 22.00 ms" in page.text("#details") and "took 22.0 ms" in page.text("#verdict")
     assert page.totals("kind") == {"timer": 20 * MS, "cpu": 2 * MS}
 
 
@@ -168,6 +168,18 @@ def test_a_request_lights_up_its_own_path(open_page, naps):
     before = page.picture()
     page.reload()
     assert page.picture() == before
+
+
+@needs_shared
+def test_a_guests_task_is_under_its_vm_and_leads_to_the_hosts_thread(open_page):
+    kinds = SHARED / "traces" / "vm-kinds"
+    page = open_page(kinds / "host-guest.dat.zst", "--guest", kinds / "host-guest.guest.dat.zst")
+    names = page.texts("[data-row] .name")
+    assert names.index("vm153") < names.index("g in vm153") < names.index("sh")
+    waits = "m" + page.row_of(10_000_114)[1:]
+    page.show(2020 * MS, 2030 * MS)
+    assert "waiting for IO io" in page.hover(page.point(waits, 2025 * MS, down=7))
+    assert "thread\tIO io (151)" in page.click(page.point(waits, 2025 * MS, down=7))
 
 
 @pytest.mark.system

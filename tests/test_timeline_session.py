@@ -151,6 +151,7 @@ def test_a_match_that_lived_outside_the_view_is_brought_into_it(open_page):
 def test_the_controls_and_the_legend_fit_a_narrow_screen(open_page, driver):
     with narrow_screen(driver, 380):
         page = open_page(LOCK)
+        page.js("verdict.textContent = verdict.textContent.repeat(3)")  # as long as they get
         page.keys(RIGHT)
         assert not off_screen(driver, "header :is(button, input, select), footer span, .close")
         assert page.js("return details.scrollWidth <= details.clientWidth")
@@ -218,6 +219,9 @@ class Walk:
     def check(self, trace):
         if self.tids:
             assert self.page.totals() == expected_totals(self.page, trace, self.tids)
+            span, (start, end) = self.page.selected, self.page.view
+            if min(span["end"], end) - max(span["start"], start) < (end - start) / 100:
+                return  # the range is out of sight
             threads = {row for _, row in self.bars() if row[0] == "t"}
             assert self.page.shaded_rows() & threads == {
                 row for row in threads if self.row_tids[row][0] in self.tids}

@@ -1,5 +1,6 @@
 #include "cli/timeline.h"
 
+#include "base/intern.h"
 #include "base/output.h"
 #include "base/units.h"
 #include "cli/picture_name.h"
@@ -60,6 +61,15 @@ static bool choose_request(TimelineSubject *subject, const Model *model, int64_t
            fail(error, "--request: the trace shows none from its start to its end");
 }
 
+static void focus_on_chosen(TimelineSubject *subject, const Model *model, const char *pattern)
+{
+    const Request *span = subject->chosen;
+    const char *name = intern_printf("%s at %.3f s", pattern,
+                                     to_seconds(span->start - model_trace_span(model).start));
+    focus_free(subject->focus);
+    subject->focus = focus_of_span(model, name, span->reader, (Span){span->start, span->end});
+}
+
 static bool choose_subject(LoadedTimeline *loaded, const TimelineOptions *options, GError **error)
 {
     const Session *session = loaded->session;
@@ -79,8 +89,12 @@ static bool choose_subject(LoadedTimeline *loaded, const TimelineOptions *option
                                 : requests_from_sockets(session->graph, session->requests, NULL);
         subject->focus = named ? g_steal_pointer(&named) : session_focus(session, NULL, NULL);
     }
-    return subject->requests && (!options->request || choose_request(subject, loaded->model,
-                                                                     options->request_ns, error));
+    if (!subject->requests ||
+        (options->request && !choose_request(subject, loaded->model, options->request_ns, error)))
+        return false;
+    if (options->span && subject->chosen)
+        focus_on_chosen(subject, loaded->model, options->span);
+    return true;
 }
 
 LoadedTimeline *timeline_load(const char *path, const TimelineOptions *options, GError **error)

@@ -24,7 +24,7 @@ function drawMeasure(frame: Frame, span: Span, colour: string): [number, number]
   const { context, surface } = frame;
   const [left, right] = frame.edges(span);
   if (right < 0 || left > surface.width) return [];
-  const text = formatDuration(lengthOf(span));
+  const text = `↔ ${formatDuration(lengthOf(span))}`;
   const width = context.measureText(text).width + 12;
   const beside = right + width < surface.width ? right : left - width;
   const x = right - left > width ? (left + right - width) / 2 : beside;
@@ -57,7 +57,7 @@ export function drawAxis(frame: Frame): string {
     context.fillRect(x, 6, 1, surface.height);
     context.fillText(text, x + 4, surface.height / 2 + 1);
   }
-  return unit ? formatTime(base, unit * 1000) : "since the trace began";
+  return unit ? formatTime(base, unit * 1000) : "since the start";
 }
 
 /** All threads together, to the scale of the CPUs. What is out of view is pale. */

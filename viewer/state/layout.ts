@@ -35,11 +35,16 @@ export class Layout {
     const pinned = pinnedRows(timeline, choices);
     const { rows, idle } = processRows(timeline, choices);
     const room = stageHeight * MAX_FIXED_SHARE;
-    const allFit = heightOf(lanes) + heightOf(pinned) <= room;
-    this.rows = allFit ? lanes.concat(pinned, rows) : pinned.concat(lanes, rows);
+    // Where room is short, the machine's lanes scroll away first, and then the answer's.
+    const answer = lanes.filter(({ kind }) => kind === "requests" || kind === "path");
+    const fixed =
+      [lanes.concat(pinned), answer.concat(pinned), pinned].find(
+        (some) => heightOf(some) <= room,
+      ) ?? [];
+    const loose = pinned.concat(lanes).filter((row) => !fixed.includes(row));
+    this.rows = fixed.concat(loose, rows);
     this.idleCount = idle;
-    if (allFit) this.fixedCount = lanes.length + pinned.length;
-    else this.fixedCount = heightOf(pinned) <= room ? pinned.length : 0;
+    this.fixedCount = fixed.length;
     for (const [index, row] of this.rows.entries()) {
       this.tops.push(this.tops[index] + row.height);
       if (!this.indexById.has(row.id)) this.indexById.set(row.id, index);

@@ -72,3 +72,25 @@ test("ids go into runs and back, and nonsense is left out", () => {
   deepEqual([...parseIds("0.3-5.9", 10)], [0, 3, 4, 5, 9]);
   deepEqual([...parseIds("x.-1.5-2..8-99999999999", 10)], [8, 9]);
 });
+
+test("where room is short, the path of causes stays in place and the CPUs scroll", () => {
+  const session = sampleSession(GROUPS, 200);
+  const { manifest } = session.timeline;
+  manifest.requests = {
+    count: 0,
+    noun: "",
+    plural: "",
+    hasChosen: false,
+    lanes: [],
+    causes: [],
+    slowest: [],
+  };
+  manifest.cpus = Array.from({ length: 8 }, () => ({ name: "", turns: 0, gaps: null }));
+  session.togglePin("t1");
+  const { rows, fixedCount } = session.layout;
+  deepEqual(
+    rows.slice(0, fixedCount + 1).map(({ id }) => id),
+    ["requests", "path", "t1", "cpu0"],
+  );
+  equal(fixedCount, 3);
+});

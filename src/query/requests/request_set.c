@@ -163,6 +163,17 @@ static void fail_with_near_markers(Markers *markers, const char *pattern, const 
                     "'trace-cmd record -e ftrace:print', and from Perfetto's track events");
 }
 
+Focus *focus_of_span(const Model *model, const char *name, ThreadId thread, Span span)
+{
+    GArray *threads = thread_list_new();
+    g_array_append_val(threads, thread);
+    Focus *focus = focus_of_threads(model, name, threads);
+    focus->start = span.start;
+    focus->end = span.end;
+    focus->extent = EXTENT_SPAN;
+    return focus;
+}
+
 Focus *focus_of_marker(const Model *model, Markers *markers, const char *pattern,
                        const Focus *within, GError **error)
 {
@@ -181,16 +192,9 @@ Focus *focus_of_marker(const Model *model, Markers *markers, const char *pattern
         fail_with_near_markers(markers, pattern, within, error);
         return NULL;
     }
-    GArray *threads = thread_list_new();
-    g_array_append_val(threads, longest->thread);
-    Focus *focus = focus_of_threads(
-        model,
-        count > 1 ? intern_printf("%s (the longest of %u)", longest->name, count) : longest->name,
-        threads);
-    focus->start = longest->start;
-    focus->end = longest->end;
-    focus->extent = EXTENT_SPAN;
-    return focus;
+    const char *name =
+        count > 1 ? intern_printf("%s (the longest of %u)", longest->name, count) : longest->name;
+    return focus_of_span(model, name, longest->thread, (Span){longest->start, longest->end});
 }
 
 typedef enum { WAIT_FOR_OTHER, WAIT_FOR_WORK, WAIT_FOR_WORK_IN_VAIN } WaitPurpose;

@@ -28,6 +28,8 @@ RequestSet *requests_from_markers(const WaitGraph *graph, Markers *markers, cons
  * lasts until the thread waits so again. Threads of like names make an endpoint. */
 RequestSet *requests_from_bursts(const WaitGraph *graph, const Focus *focus);
 
+/* `name` is interned. */
+Focus *focus_of_span(const Model *model, const char *name, ThreadId thread, Span span);
 /* The longest span that matches, as a focus on its thread. An error lists the near names. */
 Focus *focus_of_marker(const Model *model, Markers *markers, const char *pattern,
                        const Focus *within, GError **error);
