@@ -1,9 +1,13 @@
 """Why a VM waited: `vcpu --root-cause` and the report, against measured and designed truth."""
+import csv
 import random
+import re
 
 import pytest
 
-from support import run, run_json
+from stacks import folded
+from support import DATA, run, run_json
+from test_recording_format import END, HEADER, chunk, event, record, signed, switch
 from vm_support import OWN, REFERENCE, Host, metrics, planted, root_causes, saving, text_of, without
 
 SCENARIOS = [pytest.param(folder, name, id=f"{folder.parent.name}-{name}")
@@ -189,6 +193,99 @@ def test_one_held_up_vcpu_among_busy_ones_gets_its_share():
     causes = run_json("report", "-", input=str(host.at(1000, host.run, 1, None, "S")))["causes"]
     assert root_causes(host)["hog"] == pytest.approx(0.8)
     assert next(c["ns"] for c in causes if c["name"] == "hog") == pytest.approx(4e8, rel=0.01)
+
+
+def test_a_second_that_one_cpu_lost_is_not_given_to_the_other_vm():
+    lines = text_of(OWN / "two-vms.txt.zst").splitlines(True)
+    stamps = [re.search(rb"\[0*(\d+)\].*? (\d+\.\d+):", line) for line in lines]
+    start = next(float(stamp[2]) for stamp in stamps if stamp) + 2
+    for cpu in (b"0", b"1"):
+        lost = [i for i, stamp in enumerate(stamps)
+                if stamp and stamp[1] == cpu and start <= float(stamp[2]) < start + 1]
+        kept = {**dict.fromkeys(lost, b""), lost[-1]: b"CPU:%s [9 EVENTS DROPPED]\n" % cpu}
+        report = run_json("report", "-", input=b"".join(kept.get(i, line)
+                                                        for i, line in enumerate(lines)))
+        unknown = sum(cause["ns"] for cause in report["causes"] if cause["kind"] == "unknown")
+        assert unknown / 1e9 == pytest.approx(1, abs=0.15)
+
+
+def test_a_recording_of_a_sleep_is_about_the_vm_beside_it():
+    path = DATA / "recordings" / "version-1" / "disk-ipi.ww"
+    report = run_json("report", path, "--what-if", "virtio_blk=0")
+    assert "device thread virtio_blk" in report["verdict"]
+    assert report["what_if"] == run_json("report", path, "--what-if", "virtio_blk=0",
+                                         "--focus", "vm344")["what_if"]
+
+
+@pytest.mark.parametrize("burst", [4.9, 5.1])
+def test_a_guest_that_computes_between_brief_halts_is_not_waiting(burst):
+    first = run_json("report", DATA / "faults" / f"bursts-{burst}.txt")["causes"][0]
+    assert first["kind"] == "cpu" and first["ns"] / 1e9 == pytest.approx(burst / 10, rel=0.05)
+
+
+def test_the_csv_has_the_devices_time():
+    rows = csv.DictReader(run("export", "--format", "csv", "--root-cause",
+                              OWN / "disk-timer.dat").out.splitlines())
+    assert sum(int(row["root_cause_ns"]) for row in rows if row["is_vcpu"] == "1"
+               and row["root_cause_name"] == "virtio_blk") / 1e9 == near(5.05)
+
+
+def test_a_flame_graph_of_a_vm():
+    assert {stack.split(";")[0] for stack in folded(OWN / "disk-timer.dat", "--focus", "vm143")
+            } == {"crosvm_vcpu0", "crosvm_vcpu1"}
+
+
+@pytest.mark.parametrize("command", [["flame", "--folded"], ["export", "--format", "pprof"]])
+def test_profiles_take_vcpu_names(command):
+    trace = str(reads(3, 10)).replace("vcpu0", "core0")
+    run(*command, "-", "--focus", "vm101", input=trace, status=1)
+    run(*command, "-", "--focus", "vm101", "--vcpu-name", "core", input=trace)
+
+
+def test_a_vmms_start_up_is_not_the_guests_idleness():
+    host = Host().busy("qemu", 0, 1000)
+    host.at(1, host.fork, host.cpu("qemu"), "CPU 0/KVM").at(1, host.run, 2, "CPU 0/KVM")
+    host.at(2, host.run, 2, None, "S").busy("CPU 0/KVM", 900, 1000, by="qemu")
+    first = run_json("report", "-", "--focus", "vm102", input=str(host))["causes"][0]
+    assert (first["kind"], first["name"], first["ns"]) == ("stopped", "<VM start-up>", 898e6)
+
+
+def test_a_halt_that_kvm_dates_after_its_switch_out_is_no_hold_up():
+    host = started()
+    for start in range(1, 500, 100):
+        host.at(start, host.run, 1, None, "S").at(start + 99, host.timer_wakes, 1, "vcpu0")
+        host.at(start + 99, host.run, 1, "vcpu0")
+        host.emit(start + 99.07, "vcpu0", "kvm_vcpu_wakeup: wait time 99010000 ns, polling valid")
+    assert set(root_causes(host)) == {"<guest idle>"}
+
+
+def test_on_arm64_a_wfe_is_a_spin():
+    host = started()
+    for ms in range(1, 100):
+        host.emit(ms, "vcpu0", "kvm_exit: TRAP: HSR_EC: 0x0001 (WFx), PC: 0xffff800008000000")
+        host.emit(ms + 0.9, "vcpu0", "kvm_entry: PC: 0xffff800008000004")
+    causes = run_json("report", "-", input=str(host.at(100, host.run, 1, None, "S")))["causes"]
+    assert [cause["kind"] for cause in causes] == ["cpu"]
+
+
+def test_on_arm64_a_traced_console_interrupt_does_not_hide_a_disks_untraced_ones():
+    host = reads(10, 40).emit(41.005, "blk", "vgic_update_irq_pending: VCPU: 0, IRQ 33, level: 1")
+    assert root_causes(host)["blk"] == pytest.approx(0.4, rel=0.01)
+
+
+@pytest.mark.parametrize("command, cgroup, name", [
+    ("qemu-system-x86_64 -name guest=db,,1,debug-threads=on -m 512", "/", "db,1"),
+    ("qemu-system-x86_64 -name my web -m 512", "/", "my web"),
+    ("/usr/bin/firecracker --id fc-7 --api-sock /run/s", "/", "fc-7"),
+    ("qemu-kvm", r"/machine.slice/machine-qemu\x2d3\x2dmail\x2d1.scope/libvirt/vcpu0", "mail-1"),
+    ("qemu-kvm", "/machine/qemu-3-mail.libvirt-qemu/vcpu0", "mail"),
+    ("qemu-kvm -m 512", "/user.slice", "vm6")])
+def test_a_vm_has_its_own_name_and_keeps_its_number(command, cgroup, name):
+    strings = [record(1, text.encode()) for text in ("CPU 0/KVM", cgroup, command)]
+    recording = HEADER + chunk(record(3, 0, 1, signed(-1), signed(0))) + chunk(
+        *strings, event(42, 0, 7, signed(6), 1, 2, 1, 0, 3), switch(0, 0, 7), switch(9, 7, 0)) + END
+    for who in (name, "vm6"):
+        assert run_json("report", "-", "--focus", who, input=recording)["focus"]["name"] == name
 
 
 def test_running_time_is_split_by_exits():

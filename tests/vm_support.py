@@ -8,6 +8,7 @@ from sketch import Sketch
 from support import DATA, SHARED, read_tsv, run
 
 OWN = DATA / "vm"
+KINDS = OWN / "kinds"
 REFERENCE = SHARED / "traces" / "vm"
 
 
@@ -15,6 +16,12 @@ def planted(folder):
     """truth.tsv's rows that name a thread; none if the folder is absent."""
     rows = read_tsv(folder / "truth.tsv") if folder.is_dir() else []
     return [row for row in rows if row["thread"] != "-"]
+
+
+def measured(scenario):
+    """The seconds that lab/vm/kinds measured, by their column."""
+    [row] = [row for row in read_tsv(KINDS / "truth.tsv") if row["scenario"] == scenario]
+    return {column: float(value) for column, value in row.items() if column.endswith("_s")}
 
 
 def saving(row):

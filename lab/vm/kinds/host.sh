@@ -27,24 +27,29 @@ expect() { # WORD: leaves that line's words in $reply
   echo "the guest never said $1" && return 1
 }
 in_guest() { send "$1; echo ok" && expect ok; }
+# The emulator can crash a guest that patches its own code while its other vCPU runs.
+while_patching() { taskset -apc 1 "$vm" >/dev/null && in_guest "$1" && taskset -apc 0,1 "$vm" >/dev/null; }
 monitor() { echo "$1" >/tmp/monitor.in; }
 vcpu_tid() { grep -l "^CPU $1/KVM" /proc/"$vm"/task/*/comm | cut -d/ -f5; }
 microseconds() { echo "${EPOCHREALTIME/./}"; }
 
+started() { read -t 120 -r _ <>/tmp/on || { cat /tmp/*.log && false; }; }
 record_on() { # NAME
   /tmp/whywait record -a -F 0 "${record_options[@]}" -o "/tmp/$1.ww" \
     -- sh -c 'echo >/tmp/on; read _ </tmp/off' >/tmp/record.log 2>&1 &
   recorder=$!
-  read -r _ </tmp/on
+  started
   ((${#recipe[@]})) || return 0
   (cd /tmp && exec "${recipe[@]}" -b 16384 -o "$1.dat" sh -c 'echo >on; read _ <off-too' >trace-cmd.log 2>&1) &
   trace_cmd=$!
-  read -r _ </tmp/on
+  started
 }
 record_off() { # NAME
-  ((${#recipe[@]} == 0)) || echo >/tmp/off-too
+  if ((${#recipe[@]})); then # first: it fails if BPF programs leave /proc/kallsyms while it copies that
+    echo >/tmp/off-too
+    wait "$trace_cmd" && mv "/tmp/$1.dat" out || return
+  fi
   echo >/tmp/off
-  ((${#recipe[@]} == 0)) || { wait "$trace_cmd" && mv "/tmp/$1.dat" out; }
   wait "$recorder" && mv "/tmp/$1.ww" out
 }
 
@@ -78,16 +83,16 @@ compare() { # NAME FIXED_WORK PLANTED_WORK
 modprobe -a kvm_amd tun vhost_net sch_netem dm-mod
 modprobe null_blk nr_devices=0 && mount -t configfs c /sys/kernel/config
 echo never >/sys/kernel/mm/transparent_hugepage/enabled
-cp whywait /tmp && cp guest/work /tmp/peer && ln -s /bin/dash /tmp/hog
-mkfifo /tmp/{on,off,off-too,vm.in,vm.out,monitor.in,monitor.out}
+cp whywait /tmp && cp guest/work /tmp/peer && ln /tmp/{peer,burner} && ln -s /bin/dash /tmp/hog
+mkfifo /tmp/{on,off,off-too,perf-off,vm.in,vm.out,monitor.in,monitor.out}
 cat /tmp/monitor.out >/dev/null &
 cat /boot/guest.cpio job.cpio >/tmp/guest.cpio
 echo +cpu +io +memory >/sys/fs/cgroup/cgroup.subtree_control && mkdir "$cgroup"
 
 # Switching a tracepoint on beside a running guest can freeze the emulator. A recorder of an idle
 # process keeps them all patched in.
-/tmp/whywait record --exits -F 0 -o /tmp/hold.ww -- sh -c 'echo >/tmp/on; exec sleep inf' >/dev/null 2>&1 &
-read -r _ </tmp/on
+/tmp/whywait record --exits -F 0 -o /tmp/hold.ww -- sh -c 'echo >/tmp/on; exec sleep inf' >/tmp/hold.log 2>&1 &
+started
 if ((${#recipe[@]})); then
   for instance in /sys/kernel/tracing/instances/hold{1,2}; do
     mkdir "$instance" && echo 0 >"$instance/tracing_on"
@@ -101,12 +106,13 @@ qemu_args=()
 . ./scenarios.sh
 qemu-system-x86_64 -name guest=web,debug-threads=on -accel kvm -cpu host -m 768 -smp 2 -nodefaults -nic none \
   -display none -serial stdio -no-reboot -monitor pipe:/tmp/monitor -kernel /boot/vmlinuz -initrd /tmp/guest.cpio \
-  -append 'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests ipv6.disable=1' \
+  -append 'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests ipv6.disable=1 maxcpus=1' \
   -object iothread,id=io "${qemu_args[@]}" </tmp/vm.in >/tmp/vm.out &
 vm=$!
 echo "$vm" >"$cgroup/cgroup.procs"
 exec {to_guest}>/tmp/vm.in {from_guest}</tmp/vm.out
 expect booted
+while_patching 'echo 1 >/sys/devices/system/cpu/cpu1/online'
 in_guest 'ifconfig eth0 192.168.70.2; ifconfig eth1 192.168.71.2'
 echo "booted at ${SECONDS}s"
 read -ra wanted <wanted

@@ -119,7 +119,7 @@ scenario_exits() {
   baseline 'read 50 /dev/vda' && prepare 'read 50 /dev/vda' && monitor stop && sleep 1
   perf record -a -q -B -N --no-bpf-event -m 4096 -e kvm:kvm_entry -e kvm:kvm_exit -o /tmp/perf.data \
     -- sh -c 'echo >/tmp/on; read _ </tmp/perf-off' &
-  perf=$! && mkfifo /tmp/perf-off && read -r _ </tmp/on
+  perf=$! && started
   record_on "$1" && go monitor cont && monitor stop && sleep 1 && record_off "$1"
   echo >/tmp/perf-off && wait "$perf" && monitor cont
   perf kvm -i /tmp/perf.data stat report >"out/$1.perf-kvm.txt" 2>&1
@@ -129,10 +129,10 @@ scenario_exits() {
 # whywait records in the guest too, which hands its file over on a disk.
 guest_record_on() {
   in_guest 'mkdir -p /tmp; mkfifo /on /off'
-  in_guest '/whywait record -a -F 0 --unwind none -o /guest.ww -- sh -c "echo >/on; read x </off" & read x </on'
+  while_patching '/whywait record -a -F 0 --unwind none -o /guest.ww -- sh -c "echo >/on; read x </off" & read x </on'
 }
 guest_record_off() { # NAME
-  in_guest 'echo >/off; wait; rm /on /off; tar cf /dev/vdi -C / guest.ww; sync'
+  while_patching 'echo >/off; wait; rm /on /off; tar cf /dev/vdi -C / guest.ww; sync'
   tar xOf /tmp/handover >"out/$1.guest.ww"
 }
 scenario_guest_disk() {
@@ -143,7 +143,7 @@ scenario_guest_disk() {
 scenario_guest_neighbour() {
   local vcpu hog before after
   vcpu=$(vcpu_tid 0)
-  baseline 'count 600' && guest_record_on && record_on "$1" && prepare 'count 600'
+  baseline 'count 2500' && guest_record_on && prepare 'count 2500' && record_on "$1"
   taskset -pc 1 "$vcpu" >/dev/null
   taskset -c 1 /tmp/hog -c 'while :; do :; done' &
   hog=$!
@@ -154,7 +154,6 @@ scenario_guest_neighbour() {
   truth "$1" $(((after - before) / 1000)) && guest_record_off "$1"
 }
 
-# Recorded only once the rules were final.
 scenario_net_jitter() {
   local jitter=(30ms)
   delayed "$1" tap0 70ms 'ask 40 192.168.70.1 7000'
@@ -163,3 +162,35 @@ scenario_net_vhost_peer() { compare "$1" 'ask 40 192.168.71.1 7000' 'ask 40 192.
 scenario_io_uring() { compare "$1" 'read 60 /dev/vda' 'read 60 /dev/vdg'; }
 scenario_no_ioeventfd() { compare "$1" 'read 60 /dev/vda' 'read 60 /dev/vdh'; }
 scenario_sigstop() { interrupted "$1" 'count 400' "kill -STOP $vm" "kill -CONT $vm"; }
+
+scenario_io_max() {
+  limit() { echo "$(</sys/block/fast/dev) riops=$1" >"$cgroup/io.max"; }
+  baseline 'read 60 /dev/vda' && limit 15 && prepare 'read 60 /dev/vda' && planted "$1" && limit max
+  truth "$1"
+}
+# The disk's thread shares its CPU with a real-time task that leaves it a moment now and then.
+scenario_starved_device() {
+  local iothread hog
+  iothread=$(grep -l '^IO io' /proc/"$vm"/task/*/comm | cut -d/ -f5)
+  taskset -apc 0 "$vm" >/dev/null && taskset -pc 0 $$ >/dev/null && taskset -pc 1 "$iothread" >/dev/null
+  baseline 'read 200 /dev/vda' && prepare 'read 200 /dev/vda' && record_on "$1"
+  taskset -c 1 chrt -f 1 /tmp/burner burn 30 &
+  hog=$!
+  go && kill "$hog" && record_off "$1"
+  taskset -apc 0,1 "$vm" >/dev/null && taskset -pc 0,1 $$ >/dev/null
+  truth "$1"
+}
+scenario_net_shaped() { # a reply is 50 bytes, so 12.5 pass in a second
+  baseline 'ask 50 192.168.71.1 7000'
+  tc qdisc add dev tap1 root tbf rate 5kbit burst 100 limit 10000
+  prepare 'ask 50 192.168.71.1 7000' && planted "$1" && truth "$1"
+  tc qdisc del dev tap1 root
+}
+scenario_nbd_stall() {
+  local server
+  server=$(pidof qemu-storage-daemon)
+  interrupted "$1" 'read 400 /dev/vde' "kill -STOP $server" "kill -CONT $server"
+}
+scenario_disk_stall() {
+  interrupted "$1" 'read 400 /dev/vdd' 'dmsetup suspend --noudevsync --nolockfs mapped' 'dmsetup resume --noudevsync mapped'
+}

@@ -7,6 +7,7 @@
  * - work alternate N: two threads take N turns each, and spin in between.
  * - work sleep MS [DISK]: sleeps, while another thread dirties DISK and starts its write-back.
  * - work echo MS PORT: the peer, which answers each datagram after MS.
+ * - work burn MS: on the host, computes for MS at a time, with a millisecond's sleep in between.
  *
  * A workload prints "ready", runs after a line of input, and prints "result" with the microseconds
  * that it spent in its calls.
@@ -145,6 +146,14 @@ static void echo(long ms)
     }
 }
 
+static void burn(long ms)
+{
+    for (;; nap(1)) {
+        for (long start = now_us(); now_us() - start < ms * 1000;)
+            continue;
+    }
+}
+
 static void measure(void (*step)(long), long first, long last)
 {
     pin(0);
@@ -190,6 +199,8 @@ int main(int argc, char **argv)
     } else if (strcmp(mode, "echo") == 0 && argc == 4) {
         open_socket(NULL, argv[3]);
         echo(amount);
+    } else if (strcmp(mode, "burn") == 0) {
+        burn(amount);
     } else {
         errx(2, "usage: see work.c");
     }

@@ -149,6 +149,8 @@ const TracepointType kvm_tracepoints[] = {
       OPTIONAL("esr_ec", .perfetto = 1, .old_name = "hsr_ec"),
       PRINTED_TEXT("name"), PRINTED_TEXT("class")},
      {"vcpu {vcpu_id} reason {name} rip ", "reason {name} rip ",
+      /* trace-cmd's plugin looks for x86's fields on arm64 too. */
+      "<CANT FIND FIELD exit_reason>{name}: *SR_EC: {esr_ec} ({class})",
       "{name}: *SR_EC: {esr_ec} ({class})"},
      "__print_symbolic"},
     {"kvm", "kvm_vcpu_wakeup", 400, EVENT_KVM_VCPU_WAKEUP, decode_wakeup,

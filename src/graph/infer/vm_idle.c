@@ -37,7 +37,7 @@ static void mark_unexplained_ends(const VmWaits *waits, VcpuWaits *vcpu)
     for (guint i = 0; (halt = halt_at(vcpu->halts, i)); i++) {
         VmRequest request;
         ticking_since = MIN(ticking_since, halt->start);
-        if (ends_unexplained(waits, vcpu->vm, halt, &request)) {
+        if (halt->woken > vcpu->started && ends_unexplained(waits, vcpu->vm, halt, &request)) {
             request.start = halt->work_after > brief ? ticking_since : halt->start;
             g_array_append_val(vcpu->requests, request);
         }

@@ -35,15 +35,15 @@ static void add_spans_until(Merge *merge, int64_t time)
 }
 
 /* For a sleep that no halt of KVM's covers. A halt is in the ioctl that runs the guest, and
- * kvm_vcpu_wakeup tells of it at its end, which an open one does not reach. */
-static bool is_in_host(const Merge *merge, const Interval *sleep)
+ * kvm_vcpu_wakeup tells of it once the vCPU runs again, which the trace may not reach. */
+static bool is_in_host(const Merge *merge, const Interval *sleep, int64_t resumed)
 {
+    const Thread *vcpu = model_thread(merge->model, sleep->thread);
     WaitKind kind = wait_site_at(model_trace(merge->model)->resources, sleep->site).kind;
     if (kind == WAIT_STOPPED || kind == WAIT_PAGE_FAULT)
         return true;
-    if (sleep->flags & (INTERVAL_OPEN_END | INTERVAL_CUT))
-        return kind != WAIT_UNKNOWN && kind != WAIT_OTHER &&
-               !g_str_has_suffix(model_thread(merge->model, sleep->thread)->name, "/TCG");
+    if ((sleep->flags & (INTERVAL_OPEN_END | INTERVAL_CUT)) || resumed >= vcpu->end)
+        return kind != WAIT_UNKNOWN && kind != WAIT_OTHER && !g_str_has_suffix(vcpu->name, "/TCG");
     return merge->spans && merge->spans->len && sleep->start > merge->spans_start;
 }
 
@@ -77,7 +77,7 @@ static void add_sleep(Merge *merge, const Interval *sleep, int64_t resumed)
         halt.resumed = MAX(resumed, around->resumed);
         g_array_set_size(merge->halts, merge->halts->len - 1);
     } else {
-        halt.in_host = is_in_host(merge, sleep);
+        halt.in_host = is_in_host(merge, sleep, resumed);
     }
     append(merge, halt);
 }
