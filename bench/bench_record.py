@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, WHYWAIT, Command, show
+from harness import ROOT, WHYWAIT, Command, measure, show, show_ratio
 
 ROUNDS = 50_000
 HAND_OVERS = 10 * ROUNDS
@@ -84,3 +84,5 @@ def main(data: Path) -> None:
                 runs[name].append(run_churn(recorder, churn, file))
                 lost += lost_events(file) if name == "record" else 0
         report(runs, lost)
+        show_ratio("record: starting and ending, against perf",
+                   *(measure([*recorders[name], "true"]) for name in ("record", "perf")))

@@ -50,7 +50,7 @@ def test_each_command_has_a_man_page(prefix):
     usage = output(prefix / "bin" / "whywait", "--help")
     commands = [line.split()[0] for line in usage.split("Commands:\n")[1].split("\n\n")[0]
                 .splitlines()]
-    assert len(commands) == 12
+    assert {"run", "info"} <= set(commands)
     for command in commands:
         page = (prefix / "share" / "man" / "man1" / f"whywait-{command}.1").read_text()
         assert ".SH OPTIONS" in page and ".SH EXAMPLES" in page

@@ -13,7 +13,9 @@
 /* Warnings of each kind name this many files. */
 enum { MAX_NAMED = 3 };
 /* For a recorder. A build's compilers come again and again, so some files are kept unmapped. */
-enum { MAX_UNMAPPED = 48, MAX_INDEXED = 256, UNMAPPED_ROUNDS = 150 };
+enum { MAX_UNMAPPED = 48, UNMAPPED_ROUNDS = 150 };
+/* A file that has just been asked keeps its index even beyond these. */
+enum { MAX_INDEXED = 256, MAX_INDEX_BYTES = 12 << 20, RECENT_ROUNDS = 3 };
 
 /* What the trace says of a path, apart from its mappings. */
 typedef struct {
@@ -354,15 +356,23 @@ void binaries_evict(Binaries *binaries)
     for (void *binary; g_hash_table_iter_next(&entries, NULL, &binary);)
         g_ptr_array_add(all, binary);
     g_ptr_array_sort(all, by_last_use);
-    unsigned unmapped = 0, indexed = 0;
+    size_t unmapped = 0, indexed = 0, index_bytes = 0;
     for (guint i = 0; i < all->len; i++) {
         Binary *binary = all->pdata[i];
         uint64_t idle = binaries->round - MAX(binary->mapped_in, binary->asked_in);
         if (binary->mapped_in != binaries->round &&
             (is_deleted(binary) || idle > UNMAPPED_ROUNDS || ++unmapped > MAX_UNMAPPED)) {
             g_hash_table_remove(binaries->by_key, binary->key);
-        } else if (binary->file && binary->indexed && ++indexed > MAX_INDEXED &&
-                   binary->asked_in + 1 < binaries->round) {
+            continue;
+        }
+        if (!binary->file || !binary->indexed)
+            continue;
+        size_t bytes = elf_file_bytes(binary->file);
+        if (binary->asked_in + RECENT_ROUNDS > binaries->round ||
+            (indexed < MAX_INDEXED && index_bytes + bytes <= MAX_INDEX_BYTES)) {
+            indexed++;
+            index_bytes += bytes;
+        } else {
             binary->file = elf_file_renew(binary->file, binary->path, binaries->budget);
             binary->indexed = false;
         }

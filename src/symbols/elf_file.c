@@ -113,6 +113,20 @@ ElfFile *elf_file_renew(ElfFile *file, const char *path, DebugBudget *budget)
     return fresh;
 }
 
+static size_t count_answers(GHashTable *table)
+{
+    return table ? g_hash_table_size(table) : 0;
+}
+
+size_t elf_file_bytes(const ElfFile *file)
+{
+    enum { BYTES_PER_ANSWER = 256 }; /* with what libdw keeps of it */
+    return (file->functions ? elf_functions_bytes(file->functions) : 0) +
+           (file->lines ? source_lines_bytes(file->lines) : 0) +
+           BYTES_PER_ANSWER * (count_answers(file->rules) + count_answers(file->inferred_rules) +
+                               count_answers(file->frames));
+}
+
 void elf_file_set_origin(ElfFile *file, const char *root, const char *path, DebugBudget *budget)
 {
     file->root = g_strdup(root);

@@ -20,6 +20,8 @@ void elf_file_free(ElfFile *file);
 /* Takes `file`, and gives one for the same bytes that has yet to index them or to answer anything.
  */
 ElfFile *elf_file_renew(ElfFile *file, const char *path, DebugBudget *budget);
+/* Roughly, the memory which that would free. */
+size_t elf_file_bytes(const ElfFile *file);
 
 /* Debug files are sought for `path`, the file's name where it ran, under `root` and under /. Call
  * it before asking about any code. `path` is interned, and `budget` outlives the file. */

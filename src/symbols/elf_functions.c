@@ -146,6 +146,13 @@ void elf_functions_free(ElfFunctions *functions)
     g_free(functions);
 }
 
+size_t elf_functions_bytes(const ElfFunctions *functions)
+{
+    return sizeof(Extent) *
+           (functions->named->len + (functions->unwound ? functions->unwound->len : 0) +
+            (functions->variables ? functions->variables->len : 0));
+}
+
 bool elf_functions_are_stripped(const ElfFunctions *functions)
 {
     return functions->stripped;

@@ -10,6 +10,7 @@ typedef struct ElfFunctions ElfFunctions;
 /* `symbols` is `elf` or its debug file. Both must outlive the result. */
 ElfFunctions *elf_functions_new(Elf *elf, Elf *symbols);
 void elf_functions_free(ElfFunctions *functions);
+size_t elf_functions_bytes(const ElfFunctions *functions);
 
 /* Addresses are in the file's own terms. Demangled and interned; NULL if no symbol covers it. */
 const char *elf_function_name(ElfFunctions *functions, uint64_t address);

@@ -146,6 +146,11 @@ SourceLines *source_lines_new(Elf *elf, Elf *shared, const char *path, DwarfBudg
     return lines;
 }
 
+size_t source_lines_bytes(const SourceLines *lines)
+{
+    return (size_t)lines->spent;
+}
+
 void source_lines_free(SourceLines *lines)
 {
     if (!lines)

@@ -19,6 +19,7 @@ typedef struct SourceLines SourceLines;
  * moved part of it to, or NULL. All must outlive the result. `path` is interned. */
 SourceLines *source_lines_new(Elf *elf, Elf *shared, const char *path, DwarfBudget *budget);
 void source_lines_free(SourceLines *lines);
+size_t source_lines_bytes(const SourceLines *lines);
 
 /* `frames[0]` is the function at `address`. Adds those inlined into it, outermost first, gives each
  * its file and line, and returns how many there are in all. */

@@ -7,14 +7,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MAX_FILES = 4, MAX_SECTION = 16 << 20, MAX_SECTIONS = 256 };
+enum { MAX_FILES = 4, MAX_SECTION = 16 << 20, MAX_SECTIONS = 256, BLOCK_SIZE = 1 << 16 };
 
 typedef struct {
     char *path;
     uint64_t start, end; /* of the mapping of its first bytes */
     bool has_data;       /* false while the dynamic linker is still mapping it */
-    Elf *elf;
-    Elf_Data *symbols, *names;
+    bool is_open;
+    int fd;
+    GElf_Shdr symbols, names; /* empty if it has none */
     uint64_t bias;
 } File;
 
@@ -55,30 +56,21 @@ static void note_mapping(ProcessFiles *all, const char *line, const char *const 
     file->has_data = file->has_data || access[1] == 'w';
 }
 
-static Elf_Data *section_data(Elf_Scn *section)
-{
-    GElf_Shdr header;
-    return gelf_getshdr(section, &header) && header.sh_size <= MAX_SECTION &&
-                   header.sh_type != SHT_NOBITS
-               ? elf_getdata(section, NULL)
-               : NULL;
-}
-
 /* The dynamic symbols; or, of a program that is linked statically, the others. */
-static void read_symbols(File *file)
+static void find_tables(File *file, Elf *elf)
 {
     GElf_Phdr segment = {0};
-    for (int i = 0; i < MAX_SECTIONS && gelf_getphdr(file->elf, i, &segment); i++) {
+    for (int i = 0; i < MAX_SECTIONS && gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type == PT_LOAD)
             break;
     }
     file->bias = file->start - (segment.p_vaddr - segment.p_offset);
     GElf_Shdr header;
-    for (size_t i = 1; i < MAX_SECTIONS && gelf_getshdr(elf_getscn(file->elf, i), &header); i++) {
+    for (size_t i = 1; i < MAX_SECTIONS && gelf_getshdr(elf_getscn(elf, i), &header); i++) {
         if (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB)
             continue;
-        file->symbols = section_data(elf_getscn(file->elf, i));
-        file->names = section_data(elf_getscn(file->elf, header.sh_link));
+        file->symbols = header;
+        gelf_getshdr(elf_getscn(elf, header.sh_link), &file->names);
         return;
     }
 }
@@ -95,23 +87,50 @@ static void open_file(File *file, int32_t pid, bool is_program)
     if (fd < 0 && (fd = open_regular_file(in_root, 0)) < 0)
         return;
     elf_version(EV_CURRENT);
-    file->elf = elf_begin(fd, ELF_C_READ, NULL);
-    if (gelf_getclass(file->elf) == ELFCLASS64)
-        read_symbols(file);
-    elf_cntl(file->elf, ELF_C_FDDONE);
-    close(fd);
+    file->is_open = true;
+    file->fd = fd;
+    Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+    if (gelf_getclass(elf) == ELFCLASS64)
+        find_tables(file, elf);
+    elf_end(elf);
+}
+
+/* Gives the bytes read. A large program's tables are tens of megabytes, so none is read whole. */
+static size_t read_block(const File *file, const GElf_Shdr *section, uint64_t offset, void *block)
+{
+    uint64_t size = MIN(section->sh_size, MAX_SECTION);
+    ssize_t got = offset < size ? pread(file->fd, block, MIN(size - offset, BLOCK_SIZE),
+                                        (off_t)(section->sh_offset + offset))
+                                : 0;
+    return (size_t)MAX(got, 0);
+}
+
+/* A name may stand in the table more than once, as the end of longer ones. */
+static GHashTable *find_name_offsets(const File *file, const char *name, char *block)
+{
+    GHashTable *offsets = g_hash_table_new(NULL, NULL);
+    size_t size = strlen(name) + 1;
+    for (size_t offset = 0, got; (got = read_block(file, &file->names, offset, block)) >= size;
+         offset += got - size + 1) {
+        for (char *at = block; (at = memmem(at, (size_t)(block + got - at), name, size)); at++)
+            g_hash_table_add(offsets, GSIZE_TO_POINTER(offset + (size_t)(at - block)));
+    }
+    return offsets;
 }
 
 static uint64_t find_in(const File *file, const char *name)
 {
-    size_t size = strlen(name) + 1;
-    if (!file->symbols || !file->names || file->names->d_size < size)
-        return 0;
-    GElf_Sym symbol;
-    for (int i = 1; gelf_getsym(file->symbols, i, &symbol); i++) {
-        if (symbol.st_shndx != SHN_UNDEF && symbol.st_name <= file->names->d_size - size &&
-            memcmp((const char *)file->names->d_buf + symbol.st_name, name, size) == 0)
-            return symbol.st_value + file->bias;
+    g_autofree Elf64_Sym *block = g_malloc(BLOCK_SIZE);
+    g_autoptr(GHashTable) offsets = find_name_offsets(file, name, (char *)block);
+    for (size_t offset = 0, count;
+         g_hash_table_size(offsets) &&
+         (count = read_block(file, &file->symbols, offset, block) / sizeof *block);
+         offset += count * sizeof *block) {
+        for (const Elf64_Sym *symbol = block; symbol < block + count; symbol++) {
+            if (symbol->st_shndx != SHN_UNDEF &&
+                g_hash_table_contains(offsets, GUINT_TO_POINTER(symbol->st_name)))
+                return symbol->st_value + file->bias;
+        }
     }
     return 0;
 }
@@ -150,7 +169,8 @@ ProcessFiles *process_files_open(int32_t pid, const char *const *libraries)
 void process_files_free(ProcessFiles *files)
 {
     for (size_t i = 0; i < files->count; i++) {
-        elf_end(files->files[i].elf);
+        if (files->files[i].is_open)
+            close(files->files[i].fd);
         g_free(files->files[i].path);
     }
     g_free(files);
