@@ -1,6 +1,7 @@
 """The recorder names what was waited on. The programs themselves say what the names must be."""
 import json
 import os
+import socket
 import subprocess
 import sys
 from collections import Counter
@@ -159,6 +160,40 @@ def test_a_process_that_a_server_forks_to_answer_is_recorded_from_its_start(tmp_
     [sleep] = [cause for cause in run_json("report", tmp_path / "a.ww")["causes"]
                if cause["kind"] == "timer"]
     assert sleep["ns"] > 100 * MS and sleep["function"]  # a latecomer's waits have no stacks
+
+
+WORKERS = """
+import fcntl, os, socket, time
+for _ in range(3):
+    if not os.fork():
+        server, lock = socket.socket(fileno=0), open("session", "w")
+        client, _ = server.accept()
+        while client.recv(1):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            time.sleep(0.05)
+            client.send(b"x")
+            fcntl.flock(lock, fcntl.LOCK_UN)
+        os._exit(0)
+for _ in range(3):
+    os.wait()
+"""
+CLIENT = """
+import select, socket
+sockets = [socket.socket(socket.AF_UNIX) for _ in range(3)]
+for each in sockets:
+    each.connect("s")
+    each.send(b"x")
+for _ in range(12):
+    ready = select.select(sockets, [], [])[0][0]
+    ready.send(ready.recv(1))
+"""
+
+
+def test_a_client_with_many_connections_waits_for_the_servers_lock(tmp_path):
+    with socket.create_server(str(tmp_path / "s"), family=socket.AF_UNIX) as listener, started(
+            sys.executable, "-c", WORKERS, stdin=listener, cwd=tmp_path):
+        run("record", "-o", tmp_path / "a.ww", "--", sys.executable, "-c", CLIENT, cwd=tmp_path)
+    assert waits(tmp_path / "a.ww")["lock", str(tmp_path / "session")]["ns"] > 100 * MS
 
 
 # These mostly sleep, so a busy machine does not change their answers. `make accuracy` runs all.

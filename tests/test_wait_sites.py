@@ -32,12 +32,17 @@ def perf_script(state, kernel, user):
     ("D", ["schedule_timeout", "__mem_cgroup_handle_over_high", "vfs_read"], [], "limit", ""),
     ("T", [], [], "stopped", ""),
     ("S", ["do_freezer_trap", "get_signal"], [], "stopped", ""),
+    ("S", ["get_signal"], [], "stopped", ""),
+    ("D", ["io_schedule", "do_exit", "get_signal"], [], "disk", ""),
     ("D", ["io_schedule", "do_swap_page", "handle_mm_fault"], [], "disk", "swap"),
     ("S", ["do_nanosleep"], ["main"], "timer", ""),
     ("S", ["futex_wait"], ["__lll_lock_wait", "pthread_mutex_lock", "main"], "lock", "mutex"),
     ("S", ["futex_wait"], ["pthread_mutex_lock", "take_gil", "main"], "lock", "GIL"),
     ("S", ["futex_wait"], ["pthread_cond_wait", "ObjectMonitor::EnterI"], "lock", "Java monitor"),
     ("S", ["ep_poll"], ["WaitLatch", "ProcSleep", "XactLockTableWait"], "lock", "row lock"),
+    ("S", ["futex_wait"], ["<std::sync::Mutex>::lock_contended", "main"], "lock", "mutex"),
+    ("S", ["futex_wait"], ["MDL_context::acquire_lock"], "lock", "metadata lock"),
+    ("S", ["do_nanosleep"], ["usleep", "sqlite3_step", "main"], "lock", "SQLite database lock"),
 ])
 def test_a_stack_says_what_was_waited_for(tmp_path, state, kernel, user, cause, resource):
     path = tmp_path / "perf.txt"

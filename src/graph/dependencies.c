@@ -1,6 +1,7 @@
 #include "graph/dependencies.h"
 
 #include "base/merge_heap.h"
+#include "graph/infer/event_loop.h"
 
 /* A thread outside the query is needed from `since`, when `requester` began to wait, to `until`. */
 typedef struct {
@@ -110,7 +111,9 @@ static void note_wakeup(Search *search, ReplayThread *replayed, const HistorySli
                         const Interval *wait, uint32_t index)
 {
     Dependencies *deps = search->deps;
-    request(search, wait->other, replayed, slice, (Span){wait->start, wait->end});
+    Span needed = {wait->start, wait->end};
+    needed.start = graph_queued_since(deps->graph, wait->thread, needed, wait->site, wait->other);
+    request(search, wait->other, replayed, slice, needed);
     ReplayThread *waker = deps->by_id[wait->other];
     if (deps_is_join(deps, wait, index)) {
         waker->reaped_at = wait->end;

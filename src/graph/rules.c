@@ -9,6 +9,8 @@ const Rule rules[RULE_COUNT] = {
                             "a timer ended a sleep, and not the thread that it cut into"},
     [RULE_TIMED_WAIT] = {"timed_wait", CONFIDENCE_LIKELY,
                          "a wait that timed out and was at once repeated is one wait"},
+    [RULE_UNANSWERED] = {"unanswered", CONFIDENCE_LIKELY,
+                         "a wait on one connection that timed out was for its peer"},
     [RULE_LOCK_HOLDER] =
         {"lock_holder", CONFIDENCE_LIKELY,
          "whoever ended the nearest wait for a lock also held it when a wait timed out"},

@@ -77,7 +77,7 @@ static bool name_by_site(const WaitGraph *graph, const Interval *wait, Cause *ca
 static bool is_socket_timeout(const WaitGraph *graph, const Interval *wait)
 {
     WaitKind kind = graph_site(graph, wait->site).kind;
-    return (kind == WAIT_READ || kind == WAIT_WRITE || kind == WAIT_CONNECT) &&
+    return (kind == WAIT_READ || kind == WAIT_WRITE || kind == WAIT_CONNECT || kind == WAIT_POLL) &&
            graph_resource(graph, wait->site).kind == RESOURCE_SOCKET;
 }
 
@@ -102,8 +102,9 @@ Cause graph_wait_cause(const WaitGraph *graph, const Interval *wait)
         break;
     case WAKE_TIMER:
     case WAKE_NETWORK:
-        cause.kind =
-            wake == WAKE_NETWORK || is_socket_timeout(graph, wait) ? CAUSE_NETWORK : CAUSE_TIMER;
+        if (wake == WAKE_TIMER && is_socket_timeout(graph, wait))
+            cause.rule = RULE_UNANSWERED;
+        cause.kind = wake == WAKE_NETWORK || cause.rule ? CAUSE_NETWORK : CAUSE_TIMER;
         cause.name = name_at(graph, wait->thread, wait->start);
         break;
     default:
@@ -161,6 +162,8 @@ static void explain_wait(const WaitGraph *graph, const Interval *wait, Stretch *
     stretch->cause = graph_wait_cause(graph, wait);
     if (trusted_wake(wait) == WAKE_THREAD && wait->other != wait->thread)
         stretch->waker = wait->other;
+    if (stretch->cause.rule)
+        return;
     if (stretch->tags & TAG_REPEATED)
         stretch->cause.rule = RULE_TIMED_WAIT;
     else if (stretch->tags & TAG_WAKER_MASK && stretch->cause.kind != CAUSE_UNKNOWN)

@@ -4,13 +4,13 @@
 #include "model/wait_functions.h"
 
 typedef struct {
-    const WaitFunction *kernel, *user, *retrying;
+    const WaitFunction *kernel, *user, *enclosing;
     ThreadRole role;
     bool in_python_code; /* and not in its standard library's signalling */
 } StackFunctions;
 
 typedef struct {
-    const WaitFunction *kernel, *user, *retrying;
+    const WaitFunction *kernel, *user, *enclosing;
     const char *cgroup;
     WaitSiteId recorded;
     int32_t pid;
@@ -59,9 +59,9 @@ static StackFunctions functions_of(SiteTracker *tracker, StackId wanted)
         if (own && own->unless_signalling && !all.in_python_code)
             own = NULL;
         if (frame.language != LANGUAGE_NATIVE)
-            all.retrying = NULL; /* a callback's sleeps are its own */
-        if (own && own->retries)
-            all.retrying = own;
+            all.enclosing = NULL; /* a callback's sleeps are its own */
+        if (own && own->only_in)
+            all.enclosing = own;
         else if (own && own->role)
             all.role = own->role;
         else if (frame.kernel)
@@ -111,8 +111,9 @@ static WaitSite add_user_function(ResourceTable *table, WaitSite site, const Que
         more_telling(futex.name ? find_futex_symbol(futex.name) : NULL, question->user);
     if (!function && in_futex && site.kind == WAIT_LOCK)
         function = &mutex;
-    if (site.kind == WAIT_SLEEP && question->retrying)
-        function = question->retrying;
+    if (question->enclosing && site.kind == question->enclosing->only_in &&
+        (site.kind == WAIT_SLEEP || (site.timed && !function)))
+        function = question->enclosing;
     else if (!function || !may_be_built_on(function, site.kind, in_futex))
         return site;
     site.kind = function->kind;
@@ -150,7 +151,7 @@ WaitSiteId site_of_wait(SiteTracker *tracker, Thread *thread, WaitSiteId recorde
     if (functions.role)
         thread->role = functions.role;
     Question question = {
-        functions.kernel, functions.user, functions.retrying, thread->cgroup, recorded,
+        functions.kernel, functions.user, functions.enclosing, thread->cgroup, recorded,
         thread->pid,      state};
     uint32_t index = record_set_add(&tracker->questions, &question);
     if (index == tracker->answers->len) {

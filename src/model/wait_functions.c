@@ -3,7 +3,7 @@
 // clang-format off
 #define LOCK(pattern, name) {pattern, WAIT_LOCK, NULL, RESOURCE_LOCK, name}
 #define RUNTIME_LOCK(pattern, name) {pattern, WAIT_LOCK, NULL, RESOURCE_LOCK, name, true}
-#define RETRIED_LOCK(pattern, name) {pattern, WAIT_LOCK, NULL, RESOURCE_LOCK, name, true, .retries = true}
+#define LOCK_WITHIN(pattern, kind, name) {pattern, WAIT_LOCK, NULL, RESOURCE_LOCK, name, true, .only_in = (kind)}
 #define ROLE(pattern, which) {pattern, .role = (which)}
 // clang-format on
 
@@ -15,6 +15,11 @@ static const WaitFunction in_kernel[] = {
     {"do_signal_stop", WAIT_STOPPED, "signal"},
     {"ptrace_stop*", WAIT_STOPPED, "debugger"},
     {"do_freezer_trap", WAIT_STOPPED, "freezer"},
+    /* Where that is inlined. The three after it have the other waits within get_signal(). */
+    {"get_signal", WAIT_STOPPED, "freezer"},
+    {"do_exit"},
+    {"*coredump*"},
+    {"task_work_run"},
     {"__refrigerator", WAIT_STOPPED, "freezer"},
     {"do_swap_page", WAIT_PAGE_FAULT, NULL, RESOURCE_MEMORY, "swap"},
     {"shmem_swapin_*", WAIT_PAGE_FAULT, NULL, RESOURCE_MEMORY, "swap"},
@@ -50,19 +55,21 @@ static const WaitFunction in_kernel[] = {
 
 static const WaitFunction in_user_space[] = {
     /* C, and C++ by way of it. */
-    LOCK("*pthread_mutex_lock*", "mutex"),
     LOCK("*pthread_mutex_timedlock*", "mutex"),
     LOCK("*pthread_mutex_clocklock*", "mutex"),
     LOCK("*pthread_rwlock_*", "rwlock"),
     LOCK("*lll_lock_wait_private", "libc's lock"),
     LOCK("*lll_lock_wait", "mutex"),
     {"*clock_nanosleep*", WAIT_SLEEP, "nanosleep"},
-    LOCK("absl::*Mutex::LockSlow*", "mutex"),
-    /* Rust. */
-    LOCK("*Mutex::lock_contended*", "mutex"),
-    LOCK("*RwLock::read_contended*", "rwlock"),
-    LOCK("*RwLock::write_contended*", "rwlock"),
-    RUNTIME_LOCK("parking_lot::*::lock*_slow*", "mutex"),
+    /* Rust, whose newer mangling writes <Mutex>::lock. */
+    RUNTIME_LOCK("*parking_lot::*::lock*_slow*", "mutex"),
+    LOCK("*RwLock*::*_contended*", "rwlock"),
+    LOCK("*Mutex>::lock*", "mutex"),
+    /* What libraries commonly call their own. */
+    LOCK("*Mutex::lock*", "mutex"),
+    LOCK("*Mutex::Lock*", "mutex"),
+    LOCK("*mutex::lock*", "mutex"),
+    LOCK("*_mutex_lock*", "mutex"),
     /* CPython and Ruby. */
     RUNTIME_LOCK("take_gil*", "GIL"),
     RUNTIME_LOCK("PyEval_RestoreThread", "GIL"),
@@ -91,11 +98,18 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("LWLockAcquire*", "LWLock"),
     RUNTIME_LOCK("LWLockWaitForVar", "LWLock"),
     {"pg_sleep", WAIT_SLEEP},
+    /* MySQL and MariaDB. A stripped InnoDB shows only the calls into it. */
+    RUNTIME_LOCK("MDL_context::acquire_lock*", "metadata lock"),
+    RUNTIME_LOCK("thr_multi_lock*", "table lock"),
+    RUNTIME_LOCK("lock_wait_suspend_thread*", "row lock"),
+    LOCK_WITHIN("handler::ha_index_*", WAIT_CONDITION, "row lock"),
+    LOCK_WITHIN("handler::ha_rnd_*", WAIT_CONDITION, "row lock"),
+    LOCK_WITHIN("handler::ha_*_row*", WAIT_CONDITION, "row lock"),
     /* SQLite's busy handler. A stripped library shows only its entry points. */
-    RETRIED_LOCK("sqlite3_step", "SQLite database lock"),
-    RETRIED_LOCK("sqlite3_exec", "SQLite database lock"),
-    RETRIED_LOCK("sqlite3_prepare*", "SQLite database lock"),
-    RETRIED_LOCK("sqliteDefaultBusyCallback", "SQLite database lock"),
+    LOCK_WITHIN("sqlite3_step", WAIT_SLEEP, "SQLite database lock"),
+    LOCK_WITHIN("sqlite3_exec", WAIT_SLEEP, "SQLite database lock"),
+    LOCK_WITHIN("sqlite3_prepare*", WAIT_SLEEP, "SQLite database lock"),
+    LOCK_WITHIN("sqliteDefaultBusyCallback", WAIT_SLEEP, "SQLite database lock"),
     /* Go parks goroutines, not threads, on its sync.Mutex: only the runtime's own lock shows. */
     RUNTIME_LOCK("runtime.lock2", "Go runtime lock"),
     ROLE("runtime.sysmon", ROLE_MONITOR),

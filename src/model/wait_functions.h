@@ -17,8 +17,8 @@ typedef struct {
     ThreadRole role; /* of a thread that waits under this function */
     /* Python builds its events, queues and joins on its locks: only a Python frame can tell. */
     bool unless_signalling;
-    /* It sleeps only to try a lock again. Its other waits are not for that lock. */
-    bool retries;
+    /* It does much else, and only its timed waits of this kind are for the lock. */
+    WaitKind only_in;
 } WaitFunction;
 
 /* NULL if the function is not known. */

@@ -98,7 +98,7 @@ static const char *name_of_doer(const Sentence *sentence)
                                          : change->name;
     if (change && change->kind == CAUSE_CPU && !change->name)
         return intern_string("many threads");
-    if (!thread || !thread->command || !thread->born ||
+    if (!thread || !thread->command || !thread->born || thread->name != finding->cause->name ||
         is_same_process(thread, sentence->subject) || finding->command_ns <= finding->kind_ns / 2)
         return finding->cause->name;
     const char *step = step_in_words(graph_model(sentence->graph), thread, sentence->subject);
@@ -177,10 +177,9 @@ static bool is_timeout(const WaitGraph *graph, const Finding *finding)
     return finding->cause->kind == CAUSE_TIMER && (kind == WAIT_POLL || kind == WAIT_CONDITION);
 }
 
-static bool is_unanswered(const WaitGraph *graph, const Finding *finding)
+static bool is_unanswered(const Finding *finding)
 {
-    return is_timeout(graph, finding) &&
-           graph_resource(graph, finding->part->site).kind == RESOURCE_SOCKET;
+    return finding->unanswered_ns > finding->kind_ns / 2;
 }
 
 static void describe_goroutines(const Sentence *sentence)
@@ -223,12 +222,8 @@ static bool describe_doing(const Sentence *sentence, bool is_named)
     g_string_append(out, doer);
     if (kind == CAUSE_CPU && thread && *doer && doer == thread_group_name(thread, ""))
         return true;
-    const char *doing = legend[kind].after_name;
-    if (is_unanswered(sentence->graph, finding))
-        doing = intern_printf(" waiting for %s until it timed out",
-                              site_in_words(sentence->graph, finding->part->site));
-    else if (is_timeout(sentence->graph, finding))
-        doing = " waiting for a timeout";
+    const char *doing =
+        is_timeout(sentence->graph, finding) ? " waiting for a timeout" : legend[kind].after_name;
     g_string_append(out, doing + is_named);
     const char *stopper = graph_site(sentence->graph, finding->part->site).call;
     if (kind == CAUSE_STOPPED && stopper)
@@ -267,6 +262,8 @@ static void describe_cause(const Sentence *sentence, bool is_named)
     case CAUSE_NETWORK:
         g_string_append(out, words->heading);
         add_resources(sentence, ", for ");
+        if (is_unanswered(finding))
+            g_string_append(out, ", until the wait timed out");
         break;
     case CAUSE_LOCK:
         g_string_append_printf(out, "waiting for %s, whose holder the trace does not show",
@@ -334,6 +331,8 @@ static bool describe_via(const Sentence *sentence)
     const Thread *holder = thread_of(sentence, via->holder);
     const Thread *doer = thread_of(sentence, sentence->finding->thread);
     bool is_lock = graph_site(sentence->graph, via->site).kind == WAIT_LOCK;
+    if (percent_of(sentence->finding->via_ns, sentence->finding->ns) < 90)
+        g_string_append(out, "mostly ");
     if (waiter->name != sentence->subject->name)
         g_string_append_printf(out, "%s ", waiter->name);
     bool is_disk = graph_resource(sentence->graph, via->site).kind == RESOURCE_DEVICE;
@@ -387,7 +386,9 @@ const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, cons
     if (change->kind == CAUSE_CPU && is_short_processes(finding))
         return "Starting half as many";
     if (change->kind == CAUSE_TIMER && is_timeout(graph, finding))
-        return is_unanswered(graph, finding) ? "A prompt answer" : "Not waiting";
+        return "Not waiting";
+    if (change->kind == CAUSE_NETWORK && is_unanswered(finding))
+        return "A prompt answer";
     if (change->kind == CAUSE_INTERRUPT && finding->thread == NO_THREAD)
         return "Moving it to another CPU";
     /* Linux delays an acknowledgement by 40 ms, and Nagle's algorithm waits for it. */

@@ -133,8 +133,13 @@ const char *process_in_words(const Thread *thread)
     return intern_printf("%s (%d)", name, thread->pid == NO_TID ? thread->tid : thread->pid);
 }
 
+static bool is_shell(const Thread *thread)
+{
+    return g_regex_match_simple("^(ba|da|z)?sh$", thread->name, G_REGEX_RAW, 0);
+}
+
 /* A compiler's driver is the step, and not the compiler that it spends its life waiting for. A
- * shell that went on to exec its last command is no step. */
+ * shell is no step, even if it went on to exec its last command. */
 const char *step_in_words(const Model *model, const Thread *thread, const Thread *root)
 {
     const Thread *step = thread;
@@ -142,7 +147,7 @@ const char *step_in_words(const Model *model, const Thread *thread, const Thread
     while (step->parent != NO_THREAD) {
         const Thread *parent = model_thread(model, step->parent);
         if (parent->pid == root->pid || !parent->command || !parent->born ||
-            thread_name_at(parent, step->start) != parent->name ||
+            thread_name_at(parent, step->start) != parent->name || is_shell(parent) ||
             (parent->pid != step->pid &&
              (parent->first_exec < 0 || (parent->end - parent->start) / 3 * 2 > life)))
             break;

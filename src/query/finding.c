@@ -165,6 +165,7 @@ static void describe_kind(const Blame *blame, const GPtrArray *entries, KeyedArr
         if (entry->cause.kind != finding->cause->kind)
             continue;
         finding->kind_ns += entry->ns;
+        finding->unanswered_ns += entry->cause.rule == RULE_UNANSWERED ? entry->ns : 0;
         add_share(&shares[BY_PART], entry->part, entry);
         add_share(&shares[BY_FUNCTION], entry->part->code.function, entry);
         if (entry->cause.thread == NO_THREAD)
@@ -227,6 +228,7 @@ static void describe(const Blame *blame, const GPtrArray *entries, KeyedArray *s
     finding->cause_ns = cause.ns;
     Share via = take_largest(&shares[BY_VIA]);
     finding->via = via.ns > finding->ns / 2 ? via.largest->via : NULL;
+    finding->via_ns = via.ns;
     Share waiter = take_largest(&shares[BY_WAITER]);
     finding->waiter = waiter.ns ? waiter.largest->thread : NO_THREAD;
     Share call = take_largest(&shares[BY_CALL]);

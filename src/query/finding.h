@@ -13,6 +13,7 @@ typedef struct {
     RuleId guess; /* the guess that most of it rests on, */
     int64_t guessed_ns;
     const BlamedWait *via; /* the wait that most of it was reached through; or NULL */
+    int64_t via_ns;
 
     /* The resources with most of it, whatever its kind; or 0. */
     WaitSiteId site, second_site;
@@ -28,6 +29,7 @@ typedef struct {
     /* The rest is about its time of the largest cause's kind. */
     int64_t kind_ns;
     int64_t kernel_ns;
+    int64_t unanswered_ns; /* in waits on a connection that timed out */
     const BlamePart *part; /* the largest */
     uint64_t count;        /* of the stretches in the same place as that part, */
     int64_t counted_ns;    /* which took this long in all */

@@ -238,15 +238,17 @@ static void follow_waker(PathWalker *walker, const Stretch *wait)
     bool inside = in_query(walker, wait->waker) && in_query(walker, sleeper->thread);
     bool depends = inside && wait->cause.kind != CAUSE_LOCK &&
                    !(wait->tags & (TAG_CHANCE | TAG_STOPPING | TAG_REPEATED));
-    move_to(walker,
-            (Link){.thread = wait->waker,
-                   .wait = {sleeper->thread, wait->waker, wait->cause.site, wait->cause.stack,
-                            wait->waker_stack},
-                   .needed = wait->whole.start,
-                   .floor = depends ? sleeper->floor : MAX(sleeper->floor, wait->whole.start),
-                   .rule = rule_of_edge(walker, wait),
-                   .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT),
-                   .is_joined = depends && wait->tags & TAG_EXIT});
+    int64_t needed = inside ? wait->whole.start
+                            : graph_queued_since(walker->graph, sleeper->thread, wait->whole,
+                                                 wait->cause.site, wait->waker);
+    move_to(walker, (Link){.thread = wait->waker,
+                           .wait = {sleeper->thread, wait->waker, wait->cause.site,
+                                    wait->cause.stack, wait->waker_stack},
+                           .needed = needed,
+                           .floor = depends ? sleeper->floor : MAX(sleeper->floor, needed),
+                           .rule = rule_of_edge(walker, wait),
+                           .for_io = !inside && (sleeper->for_io || wait->flags & INTERVAL_IOWAIT),
+                           .is_joined = depends && wait->tags & TAG_EXIT});
 }
 
 static void charge_locked_sleep(PathWalker *walker, const LockedSleep *sleep, Cause cause,

@@ -106,3 +106,50 @@ const LockedSleep *graph_locked_sleep(const WaitGraph *graph, ThreadId thread, u
     uint32_t found = PARTITION_POINT(i, all->len, sleeps[i].index < index);
     return found < all->len && sleeps[found].index == index ? &sleeps[found] : NULL;
 }
+
+/* From just before the end of the wait that precedes its latest waits for locks; or else -1. */
+static int64_t lock_queue_start(const WaitGraph *graph, ThreadId server, int64_t time)
+{
+    bool has_queued = false;
+    uint32_t index = history_find(graph->history, server, time) + 1;
+    for (int steps = 0; index-- > 0 && steps < MAX_REQUEST_INTERVALS; steps++) {
+        Interval wait = graph_interval(graph, server, index);
+        WaitKind kind = graph_site(graph, wait.site).kind;
+        if (wait.state < STATE_SLEEP || kind == WAIT_LOCK)
+            has_queued |= kind == WAIT_LOCK;
+        else if (has_queued)
+            return wait.end - 1;
+        else if (kind != WAIT_SLEEP && wait.state != STATE_BLOCKED)
+            break;
+    }
+    return -1;
+}
+
+/* How far back from `time`, up to `limit`, the client did little but wait for replies. */
+static int64_t polling_since(const WaitGraph *graph, ThreadId client, int64_t time, int64_t limit)
+{
+    int64_t since = time;
+    int64_t work = 0;
+    uint32_t index = history_find(graph->history, client, time - 1) + 1;
+    for (int steps = 0; index-- > 0 && steps < MAX_REQUEST_INTERVALS && since > limit; steps++) {
+        Interval wait = graph_wait(graph, client, index);
+        if (wait.state >= STATE_SLEEP &&
+            (wait.wake != WAKE_THREAD || graph_site(graph, wait.site).kind != WAIT_POLL))
+            break;
+        since = MAX(wait.start, limit);
+        work += wait.state == STATE_RUNNING ? wait.end - since : 0;
+    }
+    return work <= (time - since) / LOOK_PART ? MIN(since, time) : time;
+}
+
+int64_t graph_queued_since(const WaitGraph *graph, ThreadId client, Span wait, WaitSiteId site,
+                           ThreadId server)
+{
+    if (!graph->locks->len || graph_site(graph, site).kind != WAIT_POLL ||
+        graph_resource(graph, site).kind != RESOURCE_SOCKET ||
+        !history_count(graph->history, server))
+        return wait.start;
+    int64_t queued = lock_queue_start(graph, server, wait.end - 1);
+    return queued < 0 || queued >= wait.start ? wait.start
+                                              : polling_since(graph, client, wait.start, queued);
+}

@@ -15,3 +15,9 @@ typedef struct {
 
 /* NULL if the interval is not such a sleep. */
 const LockedSleep *graph_locked_sleep(const WaitGraph *graph, ThreadId thread, uint32_t index);
+
+/* Such a client also waits for whichever reply comes next, and its wait begins long after it asked.
+ * If the thread that ended `wait` had queued for a lock in between, this is when it began to. Else
+ * it is the wait's start. */
+int64_t graph_queued_since(const WaitGraph *graph, ThreadId client, Span wait, WaitSiteId site,
+                           ThreadId server);

@@ -70,7 +70,7 @@ enum {
 enum { BROADCAST_LATENCIES = 4, BROADCAST_PART = 20 /* of the work before the first */ };
 
 /* event_loop */
-enum { MAX_QUEUE_HOPS = 256 };
+enum { MAX_QUEUE_HOPS = 256, MAX_REQUEST_INTERVALS = 128 };
 
 /* lock_holder */
 enum { HOLDER_SEARCH_INTERVALS = 96 };
