@@ -205,6 +205,32 @@ def test_slices_on_a_threads_track():
     assert spans(data, "task") == [20, 3]
 
 
+SANDBOXED = f"""{WRITER} sequence_flags: 1 trusted_pid: 11
+    trace_packet_defaults {{ track_event_defaults {{ track_uuid: 5 }} }}
+    interned_data {{ event_names {{ iid: 1 name: 'task' }} }}
+    track_descriptor {{ uuid: 5 thread {{ pid: 1 tid: 12 thread_name: 'inner' }} %s }}"""
+THEN_HOG = bundle(0, switch(0, 0, 0, 10), switch(50, 10, SLEEP, 12), switch(100, 12, SLEEP, 0))
+
+
+def test_a_track_in_a_pid_namespace_goes_to_the_true_thread():
+    tree = "process_tree { processes { pid: 11 nspid: 1 } threads { tid: 10 tgid: 11 nstid: 12 } }"
+    data = encode(SANDBOXED % "", begin(at(10)), end(at(30)), THEN_HOG, tree)
+    assert run_json("report", "-", "--span", "task", input=data)["focus"]["tid"] == 10
+    assert {each["tid"]: each["pid"] for each in threads(data)} == {10: 11, 12: None}
+
+
+def test_a_sandboxed_track_with_no_true_tid_is_left_out():
+    data = encode(SANDBOXED % "chrome_thread { is_sandboxed_tid: true }", begin(at(10)),
+                  end(at(30)), THEN_HOG)
+    assert "no spans" in run("report", "-", "--span", "task", input=data, status=1).err
+    assert "linux.process_stats" in warnings(data)
+
+
+def test_a_trace_without_ftrace_says_what_to_add():
+    data = encode(THREAD_TRACK, begin(at(10)), end(at(30)))
+    assert "linux.ftrace" in run("threads", "-", input=data, status=1).err
+
+
 def test_slices_on_an_incremental_clock_of_microseconds():
     snapshot = f"""{WRITER} clock_snapshot {{
         clocks {{ clock_id: 6 timestamp: {at(20)} }}

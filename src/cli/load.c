@@ -93,6 +93,12 @@ bool require_switches(const Model *model, const char *path, GError **error)
                     "%s: its clock counts ticks, not nanoseconds, so times cannot be told: record "
                     "with 'trace-cmd record -C mono', or report without --raw-ts",
                     display_name(path));
+    if (!model_capabilities(model).switches && strcmp(trace->format, "perfetto") == 0)
+        return fail(error,
+                    "%s: the trace has no sched_switch events. Add the data source linux.ftrace to "
+                    "Perfetto's configuration, with the ftrace_events sched/sched_switch and "
+                    "sched/sched_waking",
+                    display_name(path));
     if (!model_capabilities(model).switches)
         return fail(error,
                     "%s: the trace has no sched_switch events. Record them with one of:\n"

@@ -27,6 +27,9 @@ void open_envelope(Cursor bytes, Envelope *envelope)
         case PACKET_PREVIOUS_DROPPED:
             envelope->after_drop = field.value;
             break;
+        case PACKET_WRITER_PID:
+            envelope->writer_pid = field.value;
+            break;
         case PACKET_MACHINE_ID:
             envelope->machine = field.value;
             break;
@@ -149,7 +152,8 @@ bool take_packet(Reader *reader, const Envelope *envelope, uint64_t offset, GErr
         reader->trace->quality.unreadable_packets++;
         return true;
     }
-    Packet packet = {sequence, NO_TIME, envelope->content.bytes, offset};
+    Packet packet = {sequence, NO_TIME, envelope->content.bytes, offset,
+                     MAX(tid_from(envelope->writer_pid), 0)};
     uint32_t clock = envelope->clock ? envelope->clock : sequence->clock;
     if (envelope->content.number == PACKET_CLOCK_SNAPSHOT)
         clocks_take_snapshot(reader->clocks, sequence->id, packet.content);

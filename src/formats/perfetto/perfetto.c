@@ -16,7 +16,9 @@ static void reader_clear(Reader *reader)
     g_array_unref(reader->events);
     clocks_free(reader->clocks);
     g_hash_table_unref(reader->sequences);
-    g_hash_table_unref(reader->tracks);
+    g_ptr_array_unref(reader->tracks);
+    g_hash_table_unref(reader->tracks_by_uuid);
+    g_hash_table_unref(reader->outer_tids);
     ftrace_layouts_free(reader->layouts);
     g_array_unref(reader->bundles);
     g_array_unref(reader->cpus);
@@ -63,7 +65,9 @@ static bool read_perfetto(Input *input, const ReadOptions *options, Trace *trace
         .events = g_array_new(false, false, sizeof(Event)),
         .clocks = clocks_new(),
         .sequences = g_hash_table_new_full(NULL, NULL, NULL, sequence_free),
-        .tracks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .tracks = g_ptr_array_new_with_free_func(g_free),
+        .tracks_by_uuid = g_hash_table_new(NULL, NULL),
+        .outer_tids = g_hash_table_new(NULL, NULL),
         .layouts = ftrace_layouts_new(),
         .bundles = g_array_new(false, false, sizeof(BundleNote)),
         .cpus = g_array_new(false, true, sizeof(CpuNote)),

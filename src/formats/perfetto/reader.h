@@ -43,7 +43,7 @@ typedef struct {
 /* The fields that any packet may have, and the one that says what it is. */
 typedef struct {
     uint64_t timestamp, flags;
-    uint32_t sequence, clock, machine;
+    uint32_t sequence, clock, machine, writer_pid;
     bool timed, after_drop;
     bool damaged;
     WireField content;
@@ -52,9 +52,10 @@ typedef struct {
 
 typedef struct {
     Sequence *sequence;
-    int64_t time;    /* NO_TIME if it has none that can be converted */
-    Cursor content;  /* the field that says what it is */
-    uint64_t offset; /* of `content`, or NOT_IN_FILE */
+    int64_t time;       /* NO_TIME if it has none that can be converted */
+    Cursor content;     /* the field that says what it is */
+    uint64_t offset;    /* of `content`, or NOT_IN_FILE */
+    int32_t writer_pid; /* outside any pid namespace; 0 if it is not given */
 } Packet;
 
 /* What the second pass needs to know of a bundle besides its bytes. A segment's tag is its index.
@@ -82,7 +83,9 @@ typedef struct {
     Clocks *clocks;
     GHashTable *sequences; /* by id */
     Sequence *last_sequence;
-    GHashTable *tracks; /* by uuid */
+    GPtrArray *tracks;
+    GHashTable *tracks_by_uuid;
+    GHashTable *outer_tids; /* by a process and a tid in its pid namespace */
     FtraceLayouts *layouts;
     GArray *bundles; /* BundleNote */
     GArray *cpus;    /* CpuNote */
@@ -148,6 +151,8 @@ void take_sample(Reader *reader, const Packet *packet);
 void take_process_tree(Reader *reader, const Packet *packet);
 void take_track_descriptor(Reader *reader, const Packet *packet);
 void take_track_event(Reader *reader, const Packet *packet);
+/* Once all packets are read, since a process tree may come after the tracks that need it. */
+void settle_tracks(Reader *reader);
 void abandon_slices(Reader *reader, const Sequence *sequence);
 /* bundles.c */
 bool take_bundle(Reader *reader, const Packet *packet, GError **error);

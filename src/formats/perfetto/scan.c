@@ -230,5 +230,6 @@ bool scan_packets(Reader *reader, Input *input, GError **error)
         if (!take_next(&scanner, data, &offset, error))
             return false;
     }
+    settle_tracks(reader);
     return store_events(reader, error);
 }

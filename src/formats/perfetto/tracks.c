@@ -5,18 +5,20 @@ enum { MAX_TRACK_DEPTH = 16, MAX_COMMAND = 4096 };
 
 typedef struct {
     uint64_t parent;
-    int32_t pid, tid; /* 0 if it does not say */
+    int32_t number;     /* its place among all tracks, from 1 */
+    int32_t pid, tid;   /* 0 if it does not say; a tid is NO_TID if it cannot be told */
+    int32_t writer_pid; /* as in Packet */
+    bool sandboxed;     /* Chrome says that its tid is that of a pid namespace */
+    Event info;         /* the name of its thread or process */
 } Track;
 
-static Event *add_info(Reader *reader, const Packet *packet, uint64_t tid, uint64_t pid)
+static Event info_event(const Packet *packet, uint64_t tid, uint64_t pid)
 {
-    Event info = {.time = MAX(packet->time, 0),
-                  .kind = EVENT_THREAD_INFO,
-                  .tid = tid_from(tid),
-                  .tgid = tid_from(pid),
-                  .cpu = NO_CPU};
-    g_array_append_val(reader->events, info);
-    return &g_array_index(reader->events, Event, reader->events->len - 1);
+    return (Event){.time = MAX(packet->time, 0),
+                   .kind = EVENT_THREAD_INFO,
+                   .tid = tid_from(tid),
+                   .tgid = tid_from(pid),
+                   .cpu = NO_CPU};
 }
 
 /* A program that rewrites its command line leaves it as one argument, with spaces. */
@@ -44,54 +46,131 @@ static void name_process(Event *info, Cursor process, uint32_t arguments, const 
         info->info.name = name[0] == '/' ? intern_string(strrchr(name, '/') + 1) : name;
 }
 
+static void *inner_key(int32_t pid, int32_t inner_tid)
+{
+    return GSIZE_TO_POINTER((uint64_t)pid << 32 | (uint32_t)inner_tid);
+}
+
+/* The list has a tid for each nested pid namespace, and a thread knows itself by the last. */
+static void note_inner_tid(Reader *reader, const Event *info, WireList tids)
+{
+    uint64_t inner = 0;
+    for (uint64_t tid; wire_list_next(&tids, &tid);)
+        inner = tid;
+    if (inner)
+        g_hash_table_insert(reader->outer_tids, inner_key(info->tgid, tid_from(inner)),
+                            GINT_TO_POINTER(info->tid));
+}
+
 void take_process_tree(Reader *reader, const Packet *packet)
 {
     Cursor tree = packet->content;
     for (WireField entry; wire_next(&tree, &entry);) {
+        Event info;
         if (entry.number == TREE_PROCESS) {
             uint64_t pid = wire_number(entry.bytes, PROCESS_PID);
-            name_process(add_info(reader, packet, pid, pid), entry.bytes, PROCESS_COMMAND, NULL);
+            info = info_event(packet, pid, pid);
+            name_process(&info, entry.bytes, PROCESS_COMMAND, NULL);
+            note_inner_tid(reader, &info, (WireList){entry.bytes, PROCESS_INNER_PIDS});
         } else if (entry.number == TREE_THREAD) {
-            add_info(reader, packet, wire_number(entry.bytes, THREAD_TID),
-                     wire_number(entry.bytes, THREAD_PID))
-                ->info.name = wire_string(entry.bytes, THREAD_NAME);
+            info = info_event(packet, wire_number(entry.bytes, THREAD_TID),
+                              wire_number(entry.bytes, THREAD_PID));
+            info.info.name = wire_string(entry.bytes, THREAD_NAME);
+            note_inner_tid(reader, &info, (WireList){entry.bytes, THREAD_INNER_TIDS});
+        } else {
+            continue;
         }
+        g_array_append_val(reader->events, info);
     }
 }
 
+static Track *track_of(const Reader *reader, uint64_t uuid)
+{
+    return uuid ? g_hash_table_lookup(reader->tracks_by_uuid, GSIZE_TO_POINTER(uuid)) : NULL;
+}
+
+/* A track is described again and again, not always with its name. */
 void take_track_descriptor(Reader *reader, const Packet *packet)
 {
+    uint64_t uuid = wire_number(packet->content, TRACK_UUID);
+    Track *track = track_of(reader, uuid);
+    if (!track) {
+        track = g_new0(Track, 1);
+        g_ptr_array_add(reader->tracks, track);
+        track->number = (int32_t)reader->tracks->len;
+        g_hash_table_insert(reader->tracks_by_uuid, GSIZE_TO_POINTER(uuid), track);
+    }
+    track->parent = wire_number(packet->content, TRACK_PARENT);
+    track->writer_pid = packet->writer_pid;
+    track->sandboxed |=
+        wire_number(wire_bytes(packet->content, TRACK_CHROME_THREAD), CHROME_TID_IS_SANDBOXED) != 0;
     WireField thread = wire_field(packet->content, TRACK_THREAD);
     WireField process = wire_field(packet->content, TRACK_PROCESS);
-    Track track = {wire_number(packet->content, TRACK_PARENT)};
+    Event info = {0};
     if (thread.number) {
-        Event *info = add_info(reader, packet, wire_number(thread.bytes, DESCRIBED_TID),
-                               wire_number(thread.bytes, DESCRIBED_PID));
-        info->info.name = wire_string(thread.bytes, DESCRIBED_THREAD_NAME);
-        track.tid = info->tid;
+        info = info_event(packet, wire_number(thread.bytes, DESCRIBED_TID),
+                          wire_number(thread.bytes, DESCRIBED_PID));
+        info.info.name = wire_string(thread.bytes, DESCRIBED_THREAD_NAME);
+        track->tid = info.tid;
     } else if (process.number) {
         uint64_t pid = wire_number(process.bytes, DESCRIBED_PID);
-        name_process(add_info(reader, packet, pid, pid), process.bytes, DESCRIBED_COMMAND,
+        info = info_event(packet, pid, pid);
+        name_process(&info, process.bytes, DESCRIBED_COMMAND,
                      wire_string(process.bytes, DESCRIBED_PROCESS_NAME));
-        track.pid = tid_from(pid);
+        track->pid = info.tid;
     }
-    g_hash_table_insert(reader->tracks, GSIZE_TO_POINTER(wire_number(packet->content, TRACK_UUID)),
-                        g_memdup2(&track, sizeof track));
+    if (info.info.name || !track->info.info.name)
+        track->info = info;
 }
 
-static const Track *track_of(const Reader *reader, uint64_t uuid)
+static int32_t outer_tid(const Reader *reader, int32_t pid, int32_t inner_tid)
 {
-    return uuid ? g_hash_table_lookup(reader->tracks, GSIZE_TO_POINTER(uuid)) : NULL;
+    return GPOINTER_TO_INT(g_hash_table_lookup(reader->outer_tids, inner_key(pid, inner_tid)));
 }
 
-/* Until resolve_track(), a slice has its track's uuid, and the tid of its writer or 0. */
+/* A program in a pid namespace, such as a sandbox, describes itself by ids that are another task's
+ * in the kernel's events. False if it did so and no process tree gives the true one. */
+static bool leave_namespace(const Reader *reader, Track *track)
+{
+    Event *info = &track->info;
+    int32_t pid = track->writer_pid ? track->writer_pid : info->tgid;
+    bool inner_pid = info->tgid != pid && outer_tid(reader, pid, info->tgid) == pid;
+    int32_t outer = outer_tid(reader, pid, info->tid);
+    if (!outer && !inner_pid && !track->sandboxed)
+        return true;
+    info->tgid = pid;
+    info->tid = *(track->tid ? &track->tid : &track->pid) = outer ? outer : NO_TID;
+    return outer != 0;
+}
+
+void settle_tracks(Reader *reader)
+{
+    guint unplaced = 0;
+    for (guint i = 0; i < reader->tracks->len; i++) {
+        Track *track = reader->tracks->pdata[i];
+        if (track->info.kind != EVENT_THREAD_INFO)
+            continue;
+        if (leave_namespace(reader, track))
+            g_array_append_val(reader->events, track->info);
+        else
+            unplaced++;
+    }
+    if (unplaced && reader->bundles->len)
+        trace_warn(reader->trace,
+                   "the spans of %u thread%s in a sandbox are left out: record linux.process_stats "
+                   "too, which gives their true tids",
+                   unplaced, unplaced == 1 ? "" : "s");
+}
+
+/* Until resolve_track(), a slice has its track's uuid, and as its tid the number of its writer's
+ * own track, or 0. */
 static Event slice_event(const Reader *reader, const Sequence *sequence, int64_t time,
                          uint64_t track)
 {
     const Track *own = track_of(reader, sequence->track);
     return (Event){.time = time,
                    .kind = EVENT_MARKER,
-                   .tid = own ? own->tid : 0,
+                   .tid = own ? own->number : 0,
                    .cpu = NO_CPU,
                    .marker.track = track};
 }
@@ -150,14 +229,15 @@ void abandon_slices(Reader *reader, const Sequence *sequence)
 bool resolve_track(const Reader *reader, Event *event)
 {
     const Track *track = track_of(reader, event->marker.track);
-    if (track && track->tid > 0)
+    event->tid = event->tid > 0 ? ((const Track *)reader->tracks->pdata[event->tid - 1])->tid : 0;
+    if (track && track->tid)
         event->marker.track = 0;
     else
         event->marker.asynchronous = true;
     for (int depth = 0; track && depth < MAX_TRACK_DEPTH; depth++) {
-        if (track->tid > 0 || (track->pid > 0 && event->tid <= 0))
-            event->tid = track->tid > 0 ? track->tid : track->pid;
-        track = track->tid > 0 ? NULL : track_of(reader, track->parent);
+        if (track->tid || (track->pid > 0 && event->tid == 0))
+            event->tid = track->tid ? track->tid : track->pid;
+        track = track->tid ? NULL : track_of(reader, track->parent);
     }
     return event->tid > 0;
 }
