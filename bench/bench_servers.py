@@ -6,7 +6,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Callable
@@ -17,7 +16,7 @@ sys.path.append(str(ROOT / "lab" / "servers"))
 import servers  # noqa: E402
 
 SECONDS = 2
-ROUNDS = int(os.environ.get("ROUNDS", 7))
+ROUNDS = int(os.environ.get("ROUNDS", 5))
 MILLION = 1_000_000
 Load = Callable[[], float]  # gives requests a second
 
@@ -54,12 +53,13 @@ def redis_benchmark(stack: ExitStack) -> tuple[servers.Server, Load]:
     return server, lambda: redis_load(server, count)
 
 
-def under(recorder: Command, load: Load) -> float:
+def under(recorder: Command, warm_up: Load, load: Load) -> float:
+    """The recorder starts, and reads the server's symbols, during the warm-up."""
     if not recorder:
         return load()
     with subprocess.Popen(recorder, stderr=subprocess.DEVNULL) as process:
         try:
-            time.sleep(1)
+            warm_up()
             return load()
         finally:
             process.send_signal(signal.SIGINT)
@@ -80,7 +80,7 @@ def compare(name: str, server: servers.Server, load: Load, file: Path) -> None:
     }
     load()
     # In turns, so that a change in the machine's speed hits all alike.
-    rounds = [{who: under(recorder, load) for who, recorder in recorders.items()}
+    rounds = [{who: under(recorder, load, load) for who, recorder in recorders.items()}
               for _ in range(ROUNDS)]
     losses = {who: sorted(100 * (1 - rates[who] / rates["bare"]) for rates in rounds)
               for who in ("whywait", "perf")}
@@ -97,11 +97,14 @@ def time_analysis(file: Path) -> None:
     with ExitStack() as stack:
         server = servers.redis(stack)
         under([WHYWAIT, "record", "-o", file, "-p", str(server.pid)],
-              lambda: redis_load(server, MILLION))
-    # Given a focus, `report` explains a thread's whole time, and leaves the requests alone.
-    show_ratio("requests on a million of them, against report",
-               measure([WHYWAIT, "requests", file], 3),
+              lambda: redis_load(server, MILLION // 10), lambda: redis_load(server, MILLION))
+    ours = measure([WHYWAIT, "requests", file], 3)
+    show_ratio("requests on a million of them, against report", ours,
+               measure([WHYWAIT, "report", file], 3), 3)
+    # The report on a server explains its requests too. That on its client does not.
+    show_ratio("the same, against the report on the client", ours,
                measure([WHYWAIT, "report", "--focus", "redis-benchmark", file], 3), 3)
+    show("requests: memory", ours.peak_mb, "MB")
 
 
 def main(data: Path) -> None:

@@ -196,6 +196,16 @@ def test_a_server_that_answers_nothing_is_not_idle(tmp_path):
     assert "0.89 s" in verdict and "comput" in verdict and "idle" not in verdict
 
 
+@pytest.mark.parametrize("busy_until, is_stuck", [(1899, True), (1001, False)])
+def test_a_hang_leads_the_verdict_and_a_long_poll_does_not(tmp_path, busy_until, is_stuck):
+    sketch = steady()
+    sketch.burst("server", 1000, busy_until)
+    sketch.reply(1900, None, 1000, reader="server", flags=UNANSWERED | PENDING)
+    verdict = run_json("requests", sketch.save(tmp_path / "x.ww", 1900))["verdict"]
+    assert verdict.startswith("98 requests")
+    assert ("no reply by the end, the oldest after 0.90 s" in verdict) == is_stuck
+
+
 def test_report_gives_the_requests_verdict_and_blames_no_idleness(naps):
     report = run_json("report", naps)
     assert report["verdict"] == run_json("requests", naps)["verdict"]

@@ -47,9 +47,13 @@ def test_the_planted_tail_is_found(name, tmp_path, monkeypatch):
     assert run_json("report", path)["verdict"] == result["verdict"]
 
 
-def test_an_idle_server_is_called_idle(stack):
-    require("redis-server")
-    report = run_json("run", "-p", servers.redis(stack).pid, "-d", "0.5")
+@pytest.mark.parametrize("program", ["redis-server", "python3"])
+def test_an_idle_server_is_called_idle(stack, program):
+    """Python's polls its one socket with a timeout, as a client does whose peer is silent."""
+    require(program)
+    server = (servers.python(stack, "config_lock.py", 0.01) if program == "python3"
+              else servers.redis(stack))
+    report = run_json("run", "-p", server.pid, "-d", "1.1")
     assert "idle" in report["verdict"] and report["remedy"] is None
 
 

@@ -47,8 +47,8 @@ typedef enum {
 
 typedef struct {
     ResourceKind kind;
-    /* Tells apart those of one kind and name, such as two connections to one server. It has no
-     * other meaning. */
+    /* Tells apart those of one kind and name, such as two connections to one server. For a futex it
+     * is the process that it is private to; for a socket, see sockets.h. */
     uint64_t key;
     const char *name; /* interned; NULL only for id 0 */
     /* The local process at the far end, the lock's holder or the child, as last known; else 0. */
@@ -87,10 +87,6 @@ uint32_t wait_site_count(const ResourceTable *table);
 
 /* Interned: the name without an inode or an address, which differ from one run to the next. */
 const char *resource_stable_name(const char *name);
-
-/* How the names of accepted sockets begin: TCP's, and Unix ones'. */
-#define TCP_CLIENT_PREFIX "client "
-#define UNIX_CLIENT_PREFIX "a client of "
 
 /* A recording has this fact if its resources were seen, and are not only inferred from stacks. */
 #define FACT_WAIT_SITES "wait_sites"

@@ -140,9 +140,12 @@ static char *compose(const Tails *tails, const Focus *focus, Verbosity verbosity
     GString *out = g_string_new(NULL);
     Span span = model_span(graph_model(tails->set->graph));
     if (tails->set->requests->len) {
-        describe_latency(out, tails, tail_at(tails, 0));
-        if (tail_at(tails, 0)->lead.cause)
-            describe_lead(out, tails, tail_at(tails, 0), verbosity);
+        const Tail *busiest = tail_at(tails, 0);
+        describe_latency(out, tails, busiest);
+        if (busiest->is_stuck)
+            describe_pending(g_string_append(out, " But "), tails, busiest, verbosity);
+        else if (busiest->lead.cause)
+            describe_lead(out, tails, busiest, verbosity);
     } else if (find_unanswering(tails)) {
         describe_pending(out, tails, find_unanswering(tails), verbosity);
     } else {

@@ -1,5 +1,7 @@
 #include "record/object_names.h"
 
+#include "event/sockets.h"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <string.h>

@@ -1,13 +1,14 @@
 #include "record/site_names.h"
 
 #include "base/intern.h"
+#include "event/sockets.h"
 #include "record/object_names.h"
 #include "record/system_calls.h"
 
 typedef struct {
     uint32_t object; /* as in RawSite */
     ResourceKind kind;
-    int32_t owner, peer; /* the process that a futex is private to; as in Resource */
+    int32_t key, peer; /* as in Resource */
     char *name;
     ResourceId id; /* 0 until it is needed */
 } Slot;
@@ -58,6 +59,13 @@ void site_names_forget_ids(SiteNames *names)
     memset(names->recent, 0, sizeof names->recent);
 }
 
+static int32_t key_of(const RawObjectFacts *facts)
+{
+    if (facts->type == OBJECT_FUTEX)
+        return facts->pid;
+    return facts->type == OBJECT_SOCKET && facts->listening ? LISTENER_KEY : 0;
+}
+
 void site_names_describe(SiteNames *names, const RawObject *object)
 {
     const RawObjectFacts *facts = &object->facts;
@@ -70,7 +78,7 @@ void site_names_describe(SiteNames *names, const RawObject *object)
     g_free(slot->name);
     *slot = (Slot){.object = object->event.site.object,
                    .kind = object_kind(facts),
-                   .owner = facts->type == OBJECT_FUTEX ? facts->pid : 0,
+                   .key = key_of(facts),
                    .peer = futex ? 0 : MAX(facts->pid, 0),
                    .name = object_name(facts, symbol)};
 }
@@ -84,7 +92,7 @@ static ResourceId find_resource(SiteNames *names, uint32_t object)
         return slot->id;
     G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     slot->id =
-        resource_add(names->trace->resources, &(Resource){slot->kind, (uint64_t)slot->owner,
+        resource_add(names->trace->resources, &(Resource){slot->kind, (uint64_t)slot->key,
                                                           intern_string(slot->name), slot->peer});
     return slot->id;
 }

@@ -11,17 +11,54 @@ enum {
     MAX_FIELDS_SIZE = 256,
 };
 
+enum { RECENT_BITS = 6 };
+
+/* Numbers things as a chunk first mentions them. Most events mention the same few again. */
+typedef struct {
+    GHashTable *numbers;
+    struct {
+        const void *key;
+        uint32_t number;
+    } recent[1 << RECENT_BITS];
+} Numbering;
+
+static uint32_t last_number(const Numbering *numbering)
+{
+    return g_hash_table_size(numbering->numbers);
+}
+
+/* 0 if the key, which is not NULL, is new to this chunk; it then has the next number. */
+static inline uint32_t number_if_defined(Numbering *numbering, const void *key)
+{
+    size_t slot = (uint64_t)(uintptr_t)key * 0x9e3779b97f4a7c15U >> (64 - RECENT_BITS);
+    if (numbering->recent[slot].key == key)
+        return numbering->recent[slot].number;
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbering->numbers, key));
+    if (!number)
+        g_hash_table_insert(numbering->numbers, (void *)key,
+                            GUINT_TO_POINTER(last_number(numbering) + 1));
+    numbering->recent[slot].key = key;
+    numbering->recent[slot].number = number ? number : last_number(numbering);
+    return number;
+}
+
+static void restart_numbering(Numbering *numbering)
+{
+    g_hash_table_remove_all(numbering->numbers);
+    memset(numbering->recent, 0, sizeof numbering->recent);
+}
+
 struct Encoder {
     const Trace *trace;
     ChunkPacker *packer;
     GByteArray *records;
     int64_t time;
-    GHashTable *strings; /* interned -> its number in this chunk */
+    Numbering strings; /* by their interned pointers */
     GStringChunk *comms;
-    GArray *stack_numbers;         /* StackId -> its number in this chunk, or 0 */
-    GArray *stacks;                /* the StackIds that have one */
-    GHashTable *resources, *sites; /* id -> its number in this chunk */
-    Quality counted;               /* as far as it has been encoded */
+    GArray *stack_numbers;      /* StackId -> its number in this chunk, or 0 */
+    GArray *stacks;             /* the StackIds that have one */
+    Numbering resources, sites; /* by their ids */
+    Quality counted;            /* as far as it has been encoded */
 };
 
 Encoder *encoder_new(const Trace *trace)
@@ -30,9 +67,9 @@ Encoder *encoder_new(const Trace *trace)
     *encoder = (Encoder){.trace = trace,
                          .packer = chunk_packer_new(),
                          .records = g_byte_array_new(),
-                         .strings = g_hash_table_new(NULL, NULL),
-                         .resources = g_hash_table_new(NULL, NULL),
-                         .sites = g_hash_table_new(NULL, NULL),
+                         .strings = {g_hash_table_new(NULL, NULL)},
+                         .resources = {g_hash_table_new(NULL, NULL)},
+                         .sites = {g_hash_table_new(NULL, NULL)},
                          .comms = g_string_chunk_new(MAX_STRING),
                          .stack_numbers = g_array_new(false, true, sizeof(uint32_t)),
                          .stacks = g_array_new(false, false, sizeof(StackId))};
@@ -43,10 +80,10 @@ void encoder_free(Encoder *encoder)
 {
     chunk_packer_free(encoder->packer);
     g_byte_array_unref(encoder->records);
-    g_hash_table_unref(encoder->strings);
+    g_hash_table_unref(encoder->strings.numbers);
     g_string_chunk_free(encoder->comms);
-    g_hash_table_unref(encoder->resources);
-    g_hash_table_unref(encoder->sites);
+    g_hash_table_unref(encoder->resources.numbers);
+    g_hash_table_unref(encoder->sites.numbers);
     g_array_unref(encoder->stack_numbers);
     g_array_unref(encoder->stacks);
     g_free(encoder);
@@ -85,15 +122,11 @@ static void add_numbers(Encoder *encoder, RecordType type, const uint64_t *numbe
 
 static uint32_t string_number(Encoder *encoder, const char *interned)
 {
-    if (!interned)
-        return 0;
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(encoder->strings, interned));
-    if (!number) {
-        number = g_hash_table_size(encoder->strings) + 1;
-        g_hash_table_insert(encoder->strings, (char *)interned, GUINT_TO_POINTER(number));
-        add_record(encoder, RECORD_STRING, interned, strnlen(interned, MAX_STRING));
-    }
-    return number;
+    uint32_t number = interned ? number_if_defined(&encoder->strings, interned) : 0;
+    if (number || !interned)
+        return number;
+    add_record(encoder, RECORD_STRING, interned, strnlen(interned, MAX_STRING));
+    return last_number(&encoder->strings);
 }
 
 /* Threads may be renamed without end, so their names last only as long as the chunk. */
@@ -141,37 +174,27 @@ static uint32_t stack_number(Encoder *encoder, StackId stack)
     return *number_of_stack(encoder, stack);
 }
 
-/* 0 if the id is new to this chunk; it then has the next number. */
-static uint32_t number_if_defined(GHashTable *numbers, uint32_t id)
-{
-    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GUINT_TO_POINTER(id)));
-    if (!number)
-        g_hash_table_insert(numbers, GUINT_TO_POINTER(id),
-                            GUINT_TO_POINTER(g_hash_table_size(numbers) + 1));
-    return number;
-}
-
 static uint32_t resource_number(Encoder *encoder, ResourceId id)
 {
-    uint32_t number = id ? number_if_defined(encoder->resources, id) : 0;
+    uint32_t number = id ? number_if_defined(&encoder->resources, GUINT_TO_POINTER(id)) : 0;
     if (number || !id)
         return number;
     Resource resource = resource_at(encoder->trace->resources, id);
     ADD_NUMBERS(encoder, RECORD_RESOURCE, resource.kind, string_number(encoder, resource.name),
                 resource.key, (uint64_t)resource.peer_pid);
-    return g_hash_table_size(encoder->resources);
+    return last_number(&encoder->resources);
 }
 
 static uint32_t site_number(Encoder *encoder, WaitSiteId id)
 {
-    uint32_t number = id ? number_if_defined(encoder->sites, id) : 0;
+    uint32_t number = id ? number_if_defined(&encoder->sites, GUINT_TO_POINTER(id)) : 0;
     if (number || !id)
         return number;
     WaitSite site = wait_site_at(encoder->trace->resources, id);
     uint32_t resource = resource_number(encoder, site.resource);
     ADD_NUMBERS(encoder, RECORD_WAIT_SITE, site.kind, string_number(encoder, site.call), resource,
                 site.timed);
-    return g_hash_table_size(encoder->sites);
+    return last_number(&encoder->sites);
 }
 
 static inline int64_t load_signed(const void *member, size_t size)
@@ -308,10 +331,10 @@ GBytes *encoder_take_chunk(Encoder *encoder)
     for (guint i = 0; i < encoder->stacks->len; i++)
         *number_of_stack(encoder, g_array_index(encoder->stacks, StackId, i)) = 0;
     g_array_set_size(encoder->stacks, 0);
-    g_hash_table_remove_all(encoder->strings);
+    restart_numbering(&encoder->strings);
     g_string_chunk_clear(encoder->comms);
-    g_hash_table_remove_all(encoder->resources);
-    g_hash_table_remove_all(encoder->sites);
+    restart_numbering(&encoder->resources);
+    restart_numbering(&encoder->sites);
     g_byte_array_set_size(encoder->records, 0);
     encoder->time = 0;
     return chunk;

@@ -2,6 +2,7 @@
 
 #include "base/search.h"
 #include "base/units.h"
+#include "event/sockets.h"
 
 /* The kernel wakes a reader straight after it has queued the data. */
 #define LONGEST_DELIVERY (100 * MICROSECOND)
@@ -185,14 +186,10 @@ static bool woke_for_client(const RequestWalker *walker, const Interval *sleep)
                                : sleep->wake != WAKE_TIMER;
     if (!is_from_outside || graph_site(walker->graph, sleep->site).kind != WAIT_POLL)
         return false;
-    const char *name = graph_resource(walker->graph, sleep->site).name;
-    if (!name)
-        return did_request_arrive(walker->set, sleep->end);
-    if (g_str_has_prefix(name, TCP_CLIENT_PREFIX) || g_str_has_prefix(name, UNIX_CLIENT_PREFIX))
-        return walker->request->bytes_out < SMALL_REPLY ||
-               did_request_arrive(walker->set, sleep->end);
-    return g_str_has_prefix(name, "0.0.0.0:") || g_str_has_prefix(name, "[::]:") ||
-           name == g_array_index(walker->set->endpoints, Endpoint, walker->request->endpoint).name;
+    Resource ready = graph_resource(walker->graph, sleep->site);
+    if (is_listener(ready) || (is_client(ready) && walker->request->bytes_out < SMALL_REPLY))
+        return true;
+    return (!ready.name || is_client(ready)) && did_request_arrive(walker->set, sleep->end);
 }
 
 /* Whether other work ended this sleep, after which the thread was active until `until`. Of a peer

@@ -1,5 +1,7 @@
 #include "query/requests/server.h"
 
+#include "event/sockets.h"
+
 enum {
     /* A server's requests come to at least this part of its activity. */
     REQUESTS_PART = 10,
@@ -27,7 +29,7 @@ static void add_waits(const WaitGraph *graph, ThreadId thread, Activity *activit
         int64_t ns = wait.state == STATE_SLEEP ? wait.end - wait.start : 0;
         /* A poll that times out names its one connection, if it has just one: the silent peer. */
         bool awaits_peer = kind == WAIT_POLL && wait.wake == WAKE_TIMER &&
-                           graph_resource(graph, wait.site).kind == RESOURCE_SOCKET;
+                           is_peer(graph_resource(graph, wait.site));
         if (kind == WAIT_LOCK || kind == WAIT_LIMIT || kind == WAIT_STOPPED || kind == WAIT_WRITE ||
             kind == WAIT_CONNECT || awaits_peer)
             activity->held_up += MIN(ns, MAX_TIME - activity->held_up);

@@ -1,6 +1,8 @@
 #include "query/requests/tail.h"
 
 #include "base/search.h"
+#include "base/units.h"
+#include "event/sockets.h"
 #include "query/candidates.h"
 
 #include <math.h>
@@ -18,6 +20,8 @@ enum {
     /* Only the busiest endpoints get a remedy, since each costs a walk of all the paths. */
     MAX_REMEDIES = 8,
 };
+/* A request that has been pending for less may just have been caught by the recording's end. */
+#define SHORTEST_HANG (100 * MILLISECOND)
 
 static int64_t ns_at_rank(const RequestSet *set, const GArray *by_latency, uint32_t rank)
 {
@@ -229,17 +233,41 @@ static void choose_lead(Tail *tail)
     }
 }
 
+/* Some messages need no reply, and a long poll is meant to wait. A condition may be a pool's queue.
+ */
+static void explain_pending(const Tails *tails, Tail *tail)
+{
+    const WaitGraph *graph = tails->set->graph;
+    const Request *request = &tail->endpoint->oldest_pending;
+    int64_t idle = 0, perhaps_idle = 0, ns = request_ns(request);
+    for (uint32_t i = history_count(graph_history(graph), request->reader); i-- > 0;) {
+        Interval wait = graph_interval(graph, request->reader, i);
+        if (wait.end <= request->start)
+            break;
+        WaitKind kind = graph_site(graph, wait.site).kind;
+        int64_t asleep = wait.state == STATE_SLEEP ? wait.end - MAX(wait.start, request->start) : 0;
+        Resource resource = graph_resource(graph, wait.site);
+        if (kind == WAIT_ACCEPT || (kind == WAIT_READ && is_client(resource)) ||
+            (kind == WAIT_POLL && !is_peer(resource)))
+            idle += asleep;
+        else if (kind == WAIT_CONDITION || kind == WAIT_UNKNOWN)
+            perhaps_idle += asleep;
+    }
+    if (idle <= ns / 2)
+        tail->oldest_pending = blame_request(tails, request, &(uint64_t){0});
+    tail->is_stuck = idle + perhaps_idle <= ns / 2 && ns > MAX(tail->latency.max_ns, SHORTEST_HANG);
+}
+
 void tails_explain(Tails *tails)
 {
     tails->walker = request_walker_new(tails->set);
     for (guint i = 0; i < tails->tails->len; i++) {
         Tail *tail = tail_at(tails, i);
-        const Request *pending = &tail->endpoint->oldest_pending;
         explain_group(tails, &tail->typical, share_of(tails, tail));
         explain_group(tails, &tail->slow, share_of(tails, tail));
         explain_slowest(tails, tail);
-        if (tail->endpoint->pending && pending->reader != NO_THREAD)
-            tail->oldest_pending = blame_request(tails, pending, &(uint64_t){0});
+        if (tail->endpoint->pending && tail->endpoint->oldest_pending.reader != NO_THREAD)
+            explain_pending(tails, tail);
         if (i < MAX_REMEDIES)
             choose_lead(tail);
         if (tail->remedy)

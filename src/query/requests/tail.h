@@ -33,8 +33,11 @@ typedef struct {
     GArray *slowest; /* ExplainedRequest, slowest first */
     /* Signs that one mark may stand for several requests, or several for one. */
     uint32_t overlapped, in_parts;
-    uint32_t slow_firsts;  /* slow requests that were the first of their connection */
-    Blame *oldest_pending; /* of the endpoint's; or NULL */
+    uint32_t slow_firsts; /* slow requests that were the first of their connection */
+    /* The path of the thread that read the endpoint's oldest pending request. NULL if there is
+     * none, or if that thread went back to waiting for work. */
+    Blame *oldest_pending;
+    bool is_stuck; /* that request outlasts all the others, and its thread is held up */
 
     /* What the slow ones have most more of; with none, what the typical ones have most of. Its
      * cause is NULL if no time passed. */
