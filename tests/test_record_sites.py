@@ -213,3 +213,17 @@ def test_the_flame_graph_tops_a_wait_with_its_resource(recorded):
     assert weight(stacks, "read_cache", "[lock: cache_lock]") > 50 * MS
     assert weight(stacks, "read_cache", "[lock: mutex]") > 50 * MS
     assert weight(stacks, f"[socket: {expected['recv']['name']}]") > 30 * MS
+
+
+def test_diff_names_the_resource_and_the_function_that_changed(tmp_path):
+    script = ("import os, time\nos.mkfifo('jobs')\ndef produce(): time.sleep(%s)\n"
+              "if not os.fork(): out = open('jobs', 'w'); produce(); os._exit(0)\n"
+              "open('jobs').read(); time.sleep(0.1)")
+    for name, seconds in ("before", 0.5), ("after", 0):
+        (tmp_path / name).mkdir()
+        run("record", "-o", tmp_path / f"{name}.ww", "--", sys.executable, "-c", script % seconds,
+            cwd=tmp_path / name)
+    places = run_json("diff", tmp_path / "before.ww", tmp_path / "after.ww")["places"]
+    saved = {(place["kind"], os.path.basename(place["name"])): -place["change_ns"]
+             for place in places}
+    assert saved["pipe", "jobs"] > 300 * MS and saved["function", "produce"] > 300 * MS

@@ -3,9 +3,16 @@
 #include "base/units.h"
 #include "present/json.h"
 #include "present/legend.h"
+#include "present/name_words.h"
 #include "present/requests.h"
 
-enum { MAX_ROWS = 12, SOLE_CAUSE_WITHIN_PERCENT = 25 };
+enum {
+    MAX_ROWS = 12,
+    MAX_PLACE_ROWS = 6,
+    MAX_PLACES = 100,
+    NOTABLE_PLACE_PERCENT = 2,
+    SOLE_CAUSE_WITHIN_PERCENT = 25
+};
 #define SMALLEST_SHOWN_PERCENT 0.5
 
 static void describe_lead(GString *text, const Comparison *comparison, const char *direction)
@@ -21,6 +28,35 @@ static void describe_lead(GString *text, const Comparison *comparison, const cha
         g_string_append_printf(text, " The largest part is %s: %s %s in all, led by %s.",
                                legend[lead->kind].heading, format_duration(of_kind).text, direction,
                                lead->name);
+}
+
+static const char *place_in_words(const Place *place)
+{
+    return strcmp(place->kind, FUNCTION_PLACE) == 0 ? code_in_words((Code){place->name})
+                                                    : path_in_words(place->name);
+}
+
+/* Of the largest resource and function, each that has most of the whole change. */
+static void describe_places(GString *text, const Comparison *comparison)
+{
+    double whole = (double)change_of(comparison->elapsed);
+    const Place *found[2] = {0};
+    for (guint i = 0; i < comparison->places->len; i++) {
+        const Place *place = &g_array_index(comparison->places, Place, i);
+        const Place **slot = &found[strcmp(place->kind, FUNCTION_PLACE) == 0];
+        double share = (double)change_of(place->ns) / whole;
+        if (!*slot && share > 0.5 && share < 1.5)
+            *slot = place;
+    }
+    if (!found[0] && !found[1])
+        return;
+    g_string_append(text, " Most of the change is");
+    if (found[0])
+        g_string_append_printf(text, " in the time for the %s %s%s", found[0]->kind,
+                               place_in_words(found[0]), found[1] ? ", and" : "");
+    if (found[1])
+        g_string_append_printf(text, " in %s", place_in_words(found[1]));
+    g_string_append_c(text, '.');
 }
 
 /* How long a server was watched says nothing, and neither do the totals that grow with that. */
@@ -54,6 +90,7 @@ static char *verdict_of(const Comparison *comparison)
     const char *direction = change > 0 ? "more" : "less";
     g_string_append_printf(text, " %s.", direction);
     describe_lead(text, comparison, direction);
+    describe_places(text, comparison);
     return g_string_free(text, false);
 }
 
@@ -71,12 +108,35 @@ static void add_row(Table *table, const int64_t ns[SIDE_COUNT], const char *kind
     table_cell(table, STYLE_BOLD, "%s", name);
 }
 
-static void write_changes(FILE *out, const Comparison *comparison)
+static Table *table_of_changes(const char *what)
 {
-    static const char *const headings[] = {"change", "before", "after", "kind", "name"};
-    g_autoptr(Table) table = table_new("rrrll");
+    const char *const headings[] = {"change", "before", "after", "kind", what};
+    Table *table = table_new("rrrll");
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         table_cell(table, STYLE_DIM, "%s", headings[i]);
+    return table;
+}
+
+static void write_places(FILE *out, const Comparison *comparison)
+{
+    g_autoptr(Table) table = table_of_changes("resource or function");
+    int64_t longer = MAX(comparison->elapsed[BEFORE], comparison->elapsed[AFTER]);
+    guint shown = 0;
+    for (; shown < MIN(comparison->places->len, MAX_PLACE_ROWS); shown++) {
+        const Place *place = &g_array_index(comparison->places, Place, shown);
+        if (percent_of(ABS(change_of(place->ns)), longer) < NOTABLE_PLACE_PERCENT)
+            break;
+        add_row(table, place->ns, place->kind, place_in_words(place));
+    }
+    if (!shown)
+        return;
+    fputc('\n', out);
+    table_print(table, out, 2);
+}
+
+static void write_changes(FILE *out, const Comparison *comparison)
+{
+    g_autoptr(Table) table = table_of_changes("name");
     const int64_t *elapsed = comparison->elapsed;
     int64_t rest[SIDE_COUNT] = {0};
     guint shown = 0;
@@ -106,6 +166,7 @@ void write_comparison_text(FILE *out, const Comparison *comparison)
     fprintf(out, "%s%s%s\n\n", style_code(out, STYLE_BOLD), printable(verdict),
             style_code(out, STYLE_PLAIN));
     write_changes(out, comparison);
+    write_places(out, comparison);
     for (guint i = 0; i < comparison->notes->len; i++)
         fprintf(out, "%s%s\n", i ? "" : "\n", printable(comparison->notes->pdata[i]));
 }
@@ -129,16 +190,30 @@ static json_t *requests_json(const Comparison *comparison)
     return both;
 }
 
+static json_t *row_json(const char *kind, const char *name, const int64_t ns[SIDE_COUNT])
+{
+    return json_pack("{ss so sI sI sI}", "kind", kind, "name", json_text(name), "before_ns",
+                     (json_int_t)ns[BEFORE], "after_ns", (json_int_t)ns[AFTER], "change_ns",
+                     (json_int_t)change_of(ns));
+}
+
 static json_t *changes_json(const GArray *changes)
 {
     json_t *list = json_array();
     for (guint i = 0; i < changes->len; i++) {
         const CauseChange *change = &g_array_index(changes, CauseChange, i);
-        json_array_append_new(
-            list, json_pack("{ss so sI sI sI}", "kind", cause_kind_name(change->kind), "name",
-                            json_text(change->name), "before_ns", (json_int_t)change->ns[BEFORE],
-                            "after_ns", (json_int_t)change->ns[AFTER], "change_ns",
-                            (json_int_t)change_of(change->ns)));
+        json_array_append_new(list,
+                              row_json(cause_kind_name(change->kind), change->name, change->ns));
+    }
+    return list;
+}
+
+static json_t *places_json(const GArray *places)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(places->len, MAX_PLACES); i++) {
+        const Place *place = &g_array_index(places, Place, i);
+        json_array_append_new(list, row_json(place->kind, place->name, place->ns));
     }
     return list;
 }
@@ -158,6 +233,7 @@ void write_comparison_json(FILE *out, const Comparison *comparison, const Growth
     json_object_set_new(document, "exceeded",
                         limit ? json_boolean(comparison_exceeds(comparison, limit)) : json_null());
     json_object_set_new(document, "causes", changes_json(comparison->causes));
+    json_object_set_new(document, "places", places_json(comparison->places));
     json_object_set_new(document, "requests", requests_json(comparison));
     json_object_set_new(document, "notes", json_texts(comparison->notes));
     json_print(out, document);

@@ -15,7 +15,7 @@ Run run_of(const char *path, const Model *model, const Focus *focus, Blame *blam
     Span traced = model_trace_span(model);
     bool cut = shown.start != traced.start || shown.end != traced.end;
     bool began = root->born || root->names->len > 1 || root->first_exec >= 0;
-    return (Run){intern_string(path), focus->name, blame,
+    return (Run){intern_string(path), focus->name, blame, places_of(blame),
                  !cut && !focus->is_vm && began && root->exited};
 }
 
@@ -31,6 +31,7 @@ void run_add_requests(Run *run, const RequestSet *set)
 void run_clear(Run *run)
 {
     g_clear_pointer(&run->blame, blame_free);
+    g_clear_pointer(&run->places, g_array_unref);
 }
 
 typedef enum { NAMED_NOWHERE, NAMED_NOT, NAMED_BY_INTERRUPT, NAMED_EXACTLY } Precision;
@@ -182,6 +183,7 @@ Comparison *comparison_new(const Run runs[SIDE_COUNT])
                                {runs[BEFORE].blame->elapsed, runs[AFTER].blame->elapsed},
                                .notes = g_ptr_array_new_with_free_func(g_free)};
     comparison->causes = match_causes(runs, comparison->remarks);
+    comparison->places = match_places(runs[BEFORE].places, runs[AFTER].places);
     find_lead(comparison);
     add_notes(comparison);
     return comparison;
@@ -190,6 +192,7 @@ Comparison *comparison_new(const Run runs[SIDE_COUNT])
 void comparison_free(Comparison *comparison)
 {
     g_array_unref(comparison->causes);
+    g_array_unref(comparison->places);
     for (Side side = 0; side < SIDE_COUNT; side++)
         g_hash_table_unref(comparison->remarks[side]);
     g_ptr_array_unref(comparison->notes);

@@ -3,6 +3,7 @@
 
 #include "query/blame.h"
 #include "query/focus.h"
+#include "query/place_changes.h"
 #include "query/requests/tail.h"
 
 typedef enum { BEFORE, AFTER, SIDE_COUNT } Side;
@@ -11,7 +12,8 @@ typedef enum { BEFORE, AFTER, SIDE_COUNT } Side;
 typedef struct {
     const char *path, *focus;
     Blame *blame;
-    bool whole; /* the trace holds the focus from its start to its end */
+    GArray *places; /* Place */
+    bool whole;     /* the trace holds the focus from its start to its end */
     /* Of a server's busiest endpoint; else 0. */
     uint32_t requests;
     Percentiles latency;
@@ -32,6 +34,7 @@ typedef struct {
     const Run *runs; /* by Side */
     int64_t elapsed[SIDE_COUNT];
     GArray *causes; /* CauseChange, the largest change first; they sum to `elapsed` */
+    GArray *places; /* Place, likewise, though they do not sum */
     /* Of the kind that did most to change the whole, the cause that did; NULL if nothing changed.
      * Kinds come first, since time moves between like threads from one run to the next. */
     const CauseChange *lead;

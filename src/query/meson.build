@@ -13,6 +13,7 @@ sources += files(
   'main_cause.c',
   'missing_names.c',
   'path.c',
+  'place_changes.c',
   'predict/cpu_contention.c',
   'predict/plan.c',
   'predict/predict.c',
