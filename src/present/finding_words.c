@@ -233,6 +233,19 @@ static bool describe_doing(const Sentence *sentence, bool is_named)
     return kind == CAUSE_CPU;
 }
 
+static void describe_unexplained_lock(const Sentence *sentence)
+{
+    const Finding *finding = sentence->finding;
+    const char *name = finding->cause->name;
+    g_string_append_printf(sentence->out, "waiting for %s, ",
+                           lock_in_words(is_label(name) ? NULL : name));
+    if (finding->via && graph_resource(sentence->graph, finding->via->site).name == name)
+        g_string_append_printf(sentence->out, "held by %s for reasons that the trace does not show",
+                               process_in_words(thread_of(sentence, finding->via->holder)));
+    else
+        g_string_append(sentence->out, "whose holder the trace does not show");
+}
+
 /* `is_named`: the sentence has just named whose doing it is. */
 static void describe_cause(const Sentence *sentence, bool is_named)
 {
@@ -266,8 +279,7 @@ static void describe_cause(const Sentence *sentence, bool is_named)
             g_string_append(out, ", until the wait timed out");
         break;
     case CAUSE_LOCK:
-        g_string_append_printf(out, "waiting for %s, whose holder the trace does not show",
-                               lock_in_words(is_label(cause->name) ? NULL : cause->name));
+        describe_unexplained_lock(sentence);
         break;
     case CAUSE_INTERRUPT:
         if (finding->thread == NO_THREAD) {

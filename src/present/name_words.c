@@ -133,13 +133,19 @@ const char *process_in_words(const Thread *thread)
     return intern_printf("%s (%d)", name, thread->pid == NO_TID ? thread->tid : thread->pid);
 }
 
-static bool is_shell(const Thread *thread)
+/* A shell, or a program such as xargs or timeout that was told to run this one. */
+static bool only_starts(const Thread *parent, const Thread *child)
 {
-    return g_regex_match_simple("^(ba|da|z)?sh$", thread->name, G_REGEX_RAW, 0);
+    g_auto(GStrv) words = g_strsplit(parent->command, " ", -1);
+    for (char **word = words + (*words != NULL); *word; word++) {
+        if (strcmp(base_name(*word), child->name) == 0)
+            return true;
+    }
+    return thread_name_at(parent, child->start) != parent->name ||
+           g_regex_match_simple("^(ba|da|z)?sh$", parent->name, G_REGEX_RAW, 0);
 }
 
-/* A compiler's driver is the step, and not the compiler that it spends its life waiting for. A
- * shell is no step, even if it went on to exec its last command. */
+/* A compiler's driver is the step, and not the compiler that it spends its life waiting for. */
 const char *step_in_words(const Model *model, const Thread *thread, const Thread *root)
 {
     const Thread *step = thread;
@@ -147,7 +153,7 @@ const char *step_in_words(const Model *model, const Thread *thread, const Thread
     while (step->parent != NO_THREAD) {
         const Thread *parent = model_thread(model, step->parent);
         if (parent->pid == root->pid || !parent->command || !parent->born ||
-            thread_name_at(parent, step->start) != parent->name || is_shell(parent) ||
+            only_starts(parent, step) ||
             (parent->pid != step->pid &&
              (parent->first_exec < 0 || (parent->end - parent->start) / 3 * 2 > life)))
             break;

@@ -305,7 +305,8 @@ const char *elf_variable_name(ElfFunctions *functions, uint64_t address)
         functions->variables = read_variables(functions);
     const Extent *variable = last_up_to(functions->variables, address);
     const char *name = best_alias(functions, functions->variables, variable, address);
-    return name && address > variable->start
+    /* One that is no larger than a lock is the lock, whichever of its words is the futex. */
+    return name && address > variable->start && variable->size > sizeof(pthread_rwlock_t)
                ? intern_printf("%s+0x%" PRIx64, name, address - variable->start)
                : name;
 }

@@ -29,7 +29,7 @@ int main(void)
 {
     pthread_barrier_init(&held, NULL, 2);
     read_cache(&cache_lock);
-    pthread_mutex_t *anonymous = malloc(sizeof *anonymous);
+    pthread_mutex_t *anonymous = malloc(sizeof(pthread_mutex_t));
     pthread_mutex_init(anonymous, NULL);
     read_cache(anonymous);
     usleep(50000);

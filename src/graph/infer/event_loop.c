@@ -58,7 +58,7 @@ static void find_locked_sleeps(WaitGraph *graph, const QueuedRequest *requests, 
     ThreadId client = requests->client;
     GArray *sleeps = graph_thread(graph, client)->locked_sleeps =
         g_array_new(false, false, sizeof(LockedSleep));
-    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(QueuedRequest));
     uint32_t next = 0;
     for (uint32_t index = 0; index < history_count(graph->history, client); index++) {
         Interval sleep = graph_wait(graph, client, index);
@@ -66,13 +66,15 @@ static void find_locked_sleeps(WaitGraph *graph, const QueuedRequest *requests, 
             continue;
         int64_t middle = sleep.start + (sleep.end - sleep.start) / 2;
         for (; next < count && requests[next].span.start <= middle; next++)
-            g_ptr_array_add(waiting, (void *)&requests[next]);
+            g_array_append_val(waiting, requests[next]);
         for (guint i = waiting->len; i-- > 0;) {
-            if (((const QueuedRequest *)waiting->pdata[i])->span.end <= middle)
-                g_ptr_array_remove_index_fast(waiting, i);
+            if (g_array_index(waiting, QueuedRequest, i).span.end <= middle)
+                g_array_remove_index_fast(waiting, i);
         }
-        const QueuedRequest *request = waiting->len ? waiting->pdata[0] : NULL;
-        ThreadId holder = request ? holder_awaiting_client(graph, request, middle) : NO_THREAD;
+        if (!waiting->len)
+            continue;
+        const QueuedRequest *request = &g_array_index(waiting, QueuedRequest, 0);
+        ThreadId holder = holder_awaiting_client(graph, request, middle);
         if (holder != NO_THREAD)
             g_array_append_val(
                 sleeps,

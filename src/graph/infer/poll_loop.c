@@ -17,6 +17,7 @@ typedef struct {
     int64_t start;
     Span last;
     uint32_t count;
+    StackId stack;     /* of the last */
     bool are_timeouts; /* of waits that something else could have ended */
 } Series;
 
@@ -72,7 +73,8 @@ static Ending idle_worker(const Search *search)
         point->time - last.end > last.end - last.start)
         return (Ending){0};
     const ChannelKey *channel = record_set_at(&search->deps->channels, point->action.channel);
-    return (Ending){since, search->deps->by_id[channel->sleeper]};
+    ReplayThread *worker = search->deps->by_id[channel->sleeper];
+    return (Ending){since, worker->in_query ? worker : NULL};
 }
 
 static void add_poll_loop(Search *search, Span loop)
@@ -84,6 +86,18 @@ static void add_poll_loop(Search *search, Span loop)
     g_array_append_val(replayed->poll_loops, loop);
 }
 
+/* A thread that sleeps in the same place is doing the same job, and so ends at a like time. */
+static bool also_sleeps_in(const WaitGraph *graph, ThreadId thread, StackId stack)
+{
+    uint32_t count = history_count(graph_history(graph), thread);
+    for (uint32_t index = count - MIN(count, NEARBY_INTERVALS); stack && index < count; index++) {
+        Interval wait = graph_interval(graph, thread, index);
+        if (wait.wake == WAKE_TIMER && wait.stack == stack)
+            return true;
+    }
+    return false;
+}
+
 static void close_series(Search *search)
 {
     Series series = search->series;
@@ -92,7 +106,8 @@ static void close_series(Search *search)
     /* That it stopped within a period of another thread's end is unlikely to be chance. */
     const Ending *ending = ending_in(search->endings, series.last);
     Ending awaited = ending ? *ending : idle_worker(search);
-    if (awaited.replayed && awaited.replayed != search->replayed) {
+    if (awaited.replayed && awaited.replayed != search->replayed &&
+        !also_sleeps_in(search->deps->graph, awaited.replayed->thread->id, series.stack)) {
         add_poll_loop(search, (Span){series.start, series.last.start});
         deps_tie(search->deps, awaited.replayed, awaited.time, search->replayed, awaited.time,
                  IN_ALL);
@@ -139,8 +154,11 @@ static void find_poll_loops(Search *search)
             continue;
         }
         bool continues = continues_series(search, &wait, work);
+        WaitKind kind = graph_site(search->deps->graph, wait.site).kind;
+        bool can_be_ended = kind == WAIT_CONDITION || kind == WAIT_POLL;
         if (!continues || wait.wake != WAKE_TIMER) {
-            if (continues && search->series.are_timeouts && deps_follows(search->deps, &wait))
+            if (continues && search->series.are_timeouts && can_be_ended &&
+                deps_follows(search->deps, &wait))
                 add_poll_loop(search, (Span){search->series.start, search->series.last.end});
             else
                 close_series(search);
@@ -149,8 +167,8 @@ static void find_poll_loops(Search *search)
         if (wait.wake == WAKE_TIMER) {
             search->series.last = (Span){wait.start, wait.end};
             search->series.count++;
-            WaitKind kind = graph_site(search->deps->graph, wait.site).kind;
-            search->series.are_timeouts &= kind == WAIT_CONDITION || kind == WAIT_POLL;
+            search->series.stack = wait.stack;
+            search->series.are_timeouts &= can_be_ended;
         }
         while (search->point < search->point_count &&
                g_array_index(replayed->points, SyncPoint, search->point).time <= wait.end)

@@ -7,6 +7,8 @@
 #include "base/search.h"
 #include "graph/infer/thresholds.h"
 
+enum { MAX_LATE_POLLS = 1 };
+
 static bool is_like_sleep(const Interval *wait, const Interval *sleep)
 {
     return wait->wake == WAKE_TIMER && wait->site == sleep->site &&
@@ -93,7 +95,10 @@ static bool find_last_sleep(const WaitGraph *graph, const Thread *child, Interva
     if (sleep->wake != WAKE_TIMER || graph_site(graph, sleep->site).kind == WAIT_LOCK ||
         child->end - sleep->end > sleep->end - sleep->start)
         return false;
-    return !step_in_series(graph, sleep, index, 1) || !step_in_series(graph, sleep, index, 1);
+    int later = 0;
+    while (later <= MAX_LATE_POLLS && step_in_series(graph, sleep, index, 1))
+        later++;
+    return later <= MAX_LATE_POLLS;
 }
 
 /* A process that did little but sleep once. */
