@@ -1,8 +1,12 @@
 """A guest's own trace joined to its host's with --guest, against what lab/vm/kinds planted."""
+import json
+
 import pytest
 
 from stacks import folded
 from support import SHARED, needs_shared, run, run_json
+from test_timeline import chunks_of, get, manifest_of
+from timeline_page import serving
 from vm_support import KINDS, measured
 
 AGENT = SHARED / "traces" / "vm-kinds"
@@ -40,6 +44,28 @@ def test_the_path_of_a_guests_process_leads_into_the_host(name, kind, cause, hos
     stacks = folded(*joined(name), "--critical", "--focus", "work")
     assert sum(ns for stack, ns in stacks.items()
                if f";[{kind}: {cause}" in stack) == first["ns"]
+
+
+def test_a_flame_graph_shows_stolen_time_on_the_guests_task():
+    stacks = folded(*joined("guest-neighbour"), "--focus", "work")
+    assert stacks["work_in_web;[stolen by the host]"] == near_saving("guest-neighbour")
+    [work] = [thread for thread in run_json("threads", *joined("guest-neighbour"))["threads"]
+              if thread["name"] == "work"]
+    assert stacks["work_in_web;[stolen by the host]"] + stacks["work_in_web;[running]"] == (
+        work["running_ns"])
+
+
+def test_the_timeline_has_the_guests_rows_and_the_reports_verdict():
+    manifest = manifest_of(chunks_of(*joined("guest-disk")))
+    assert "work" in [thread["name"] for thread in manifest["threads"] if thread.get("inGuest")]
+    assert run_json("report", *joined("guest-disk"))["verdict"] in json.dumps(manifest)
+
+
+@pytest.mark.system
+def test_view_joins_them_too():
+    with serving(*joined("guest-disk")) as url:
+        chunk = get(f"{url}chunk/0")[1]
+    assert any(thread.get("inGuest") for thread in manifest_of([chunk])["threads"])
 
 
 def test_the_guests_cpus_are_not_counted_as_the_hosts():

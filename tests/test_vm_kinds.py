@@ -3,13 +3,15 @@ planted and measured."""
 import functools
 import json
 import re
+import shutil
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from support import SHARED, needs_shared, read_tsv, run, run_json
-from vm_support import KINDS, measured, text_of
+from vm_support import KINDS, measured, text_of, without
 
 REFERENCE_KINDS = SHARED / "traces" / "vm-kinds"
 MARGIN = 0.15  # of the run's length
@@ -170,6 +172,19 @@ def test_where_the_trace_cannot_tell_the_range_holds_the_truth(case):
 @needs_shared
 def test_no_reference_case_is_left_out():
     assert len({case.path.name.split(".")[0] for case in reference_cases()}) == 17
+
+
+@needs_shared
+@pytest.mark.skipif(not shutil.which("trace-cmd"), reason="needs trace-cmd")
+@pytest.mark.parametrize("name, dropped, words", [
+    ("net-vhost-rtt", "none", NETWORK), ("net-vhost-rtt", "kvm|hrtimer", NETWORK),
+    ("paused", "kvm|hrtimer", "either idle or stuck"),
+    ("stuck-disk", "kvm|hrtimer", "either idle or stuck")])
+def test_text_without_irq_flags_does_not_make_a_waiting_guest_idle(name, dropped, words, tmp_path):
+    (tmp_path / "trace.dat").write_bytes(text_of(REFERENCE_KINDS / f"{name}.dat.zst"))
+    text = subprocess.run(["trace-cmd", "report"], cwd=tmp_path, check=True,
+                          capture_output=True).stdout
+    assert words in run_json("report", "-", input=without(dropped, text))["verdict"]
 
 
 def test_a_disk_under_a_millisecond():

@@ -130,7 +130,10 @@ static Profile *make_profile(const char *path, const TraceOptions *trace_options
         flags->critical ? session_new(model, trace_options->vcpu_name) : NULL;
     g_autoptr(VmFinder) vms =
         flags->focus && !session ? vm_finder_new(model, trace_options->vcpu_name) : NULL;
+    g_autoptr(WaitGraph) with_guests =
+        trace_options->guest_count && !session ? graph_new(model, trace_options->vcpu_name) : NULL;
     options.critical = session;
+    options.with_guests = with_guests;
     g_autoptr(Profiler) profiler = profiler_new(model, options);
     if (!load_trace(model, path, trace_options, error) ||
         (session && !require_switches(model, path, error)))

@@ -29,6 +29,7 @@ sources += files(
   'profile/profile.c',
   'profile/profiler.c',
   'profile/renaming.c',
+  'profile/stolen.c',
   'profile/tally.c',
   'profile/weights.c',
   'recorded_command.c',

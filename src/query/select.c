@@ -189,7 +189,7 @@ static bool is_about_vms(const WaitGraph *graph, const Focus *command, const Foc
     if (trace->scoped || active >= (command->end - command->start) / PLACEHOLDER_PART)
         return false;
     Awaited awaited = what_it_awaits(graph, command, vms);
-    return awaited == AWAITS_TIME_OR_VMS ||
+    return awaited == AWAITS_TIME_OR_VMS || strcmp(command->name, "sleep") == 0 ||
            (awaited == AWAITS_OTHERS && active < active_ns(model, vms));
 }
 

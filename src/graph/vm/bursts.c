@@ -51,9 +51,12 @@ Kick kick_behind(const VmWaits *waits, Interval wait)
     return (Kick){NO_THREAD};
 }
 
-/* Without softirq events, the network's softirq has no name, and may run in ksoftirqd. */
+/* Without softirq events, the network's softirq has no name, and may run in ksoftirqd. Without irq
+ * flags too, it is like any interrupt. */
 bool is_ended_by_network(const Model *model, const Interval *wait)
 {
+    if (wait->wake == WAKE_INTERRUPT && !wait->source)
+        return is_network_name(model_thread(model, wait->thread)->name);
     if (wait->wake == WAKE_THREAD && !wait->source && wait->other != NO_THREAD) {
         const char *waker = model_thread(model, wait->other)->name;
         return g_str_has_prefix(waker, "ksoftirqd/") || g_str_has_prefix(waker, "napi/");
@@ -159,6 +162,8 @@ static Burst burst_after(Search *search, const Interval *wait)
                    .from_network = is_ended_by_network(search->waits->model, wait)};
     if (wait->wake == WAKE_THREAD && wait->other != NO_THREAD)
         judge_waker(search, wait, &burst);
+    burst.from_network |=
+        burst.guessed && is_network_name(model_thread(search->waits->model, wait->thread)->name);
     return burst;
 }
 

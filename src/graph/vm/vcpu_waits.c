@@ -143,8 +143,13 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-int64_t percentile_of(GArray *values, unsigned percent)
+void sort_times(GArray *values)
 {
     g_array_sort(values, ascending);
+}
+
+int64_t percentile_of(GArray *values, unsigned percent)
+{
+    sort_times(values);
     return values->len ? g_array_index(values, int64_t, (uint64_t)values->len * percent / 100) : 0;
 }

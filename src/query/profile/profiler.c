@@ -5,6 +5,7 @@
 #include "query/missing_names.h"
 #include "query/profile/branches.h"
 #include "query/profile/critical.h"
+#include "query/profile/stolen.h"
 #include "query/profile/weights.h"
 
 #define BRIEF_RUN (50 * MILLISECOND)
@@ -84,8 +85,8 @@ Profiler *profiler_new(Model *model, ProfileOptions options)
                            .samples = g_array_new(false, false, sizeof(KeptSample)),
                            .notes = g_ptr_array_new_with_free_func(g_free)};
     tally_init(&profiler->tally, options.min_wait, options.wakers);
-    model_observe(model, (Observer){options.critical || options.sums_only ? NULL : take_intervals,
-                                    take_event,
+    bool streams = !options.critical && !options.with_guests && !options.sums_only;
+    model_observe(model, (Observer){streams ? take_intervals : NULL, take_event,
                                     EVENT_BIT(EVENT_SAMPLE) | EVENT_BIT(EVENT_WAIT_STAT) |
                                         EVENT_BIT(EVENT_WAIT_TOTAL),
                                     profiler});
@@ -208,6 +209,8 @@ Profile *profiler_finish(Profiler *profiler, const Focus *focus, GError **error)
         return NULL;
     if (options->critical)
         tally_critical_path(&profiler->tally, options->critical, focus, profiler->samples);
+    else if (options->with_guests)
+        tally_with_stolen_time(&profiler->tally, options->with_guests);
 
     Profile *profile = profile_new(subject_of(profiler, &plan, focus));
     g_autoptr(Branches) branches = branches_new(profile, model, options);

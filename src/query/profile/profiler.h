@@ -16,7 +16,8 @@ typedef struct {
     bool wakers, tids;
     bool lines;      /* frames are told apart by their source lines */
     bool no_offsets; /* frames with no symbol merge by module, so that two builds can match */
-    const Session *critical; /* keep only the path of causes; may be NULL */
+    const Session *critical;      /* keep only the path of causes; may be NULL */
+    const WaitGraph *with_guests; /* instead, where guests' traces are joined; may be NULL */
     bool sums_only; /* it will be finished only for summed stacks, so it need not see intervals */
 } ProfileOptions;
 

@@ -107,6 +107,7 @@ Cause phase_cause(const Phase *phase, int64_t time, HolderDetail detail, int64_t
     Stretch stretch = graph_stretch(graph, interval->thread, phase->next_interval - 1, time, NULL);
     *end = MIN(*end, stretch.span.end);
     Cause cause = stretch.cause;
+    cause.stack = 0; /* the VMM's call that runs the guest says nothing */
     if (cause.kind == CAUSE_RUNQUEUE &&
         (cause.thread == NO_THREAD || cause.thread == interval->thread))
         return vm_label_cause(cause.name == label_name(LABEL_IDLE) ? VM_WAKEUP_LATENCY
