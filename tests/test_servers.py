@@ -41,6 +41,7 @@ def test_the_planted_tail_is_found(name, tmp_path, monkeypatch):
     truth = scenarios.measure(name, True, WHYWAIT, path)
     result = run_json("requests", path)
     assert scenarios.faults(name, result, truth) == []
+    assert scenarios.measured_endpoint(result, truth)["count_is_sure"]
     waits = scenarios.measured_endpoint(result, truth)["slow"]["waits"]
     assert not [wait for wait in waits if wait["ns"] > 100 * MS
                 and wait["resource"] and wait["resource"]["name"].startswith("client ")]
@@ -99,7 +100,21 @@ def test_queueing_before_accept_counts_and_unix_sockets_are_told_apart(stack, tm
         stall.join()
     assert endpoint_of(path, server.endpoint)["max_ns"] == pytest.approx(queued, rel=0.1)
     local = endpoint_of(path, str(unix))
-    assert (local["count"], local["connections"]) == (51, 51)
+    assert (local["count"], local["connections"], local["count_is_sure"]) == (51, 51, True)
+
+
+def test_a_client_that_asks_before_it_has_read_makes_the_count_unsure(stack, tmp_path):
+    require("redis-server")
+    server = servers.redis(stack)
+    unix, path = server.folder / "admin.sock", tmp_path / "server.ww"
+    with scenarios.recording(WHYWAIT, server.pid, "-o", path), clients.connect(unix) as client:
+        for sent in range(1, 21):
+            client.sendall(b"PING\r\n")
+            while len(client.recv(999, socket.MSG_PEEK)) < sent * len(b"+PONG\r\n"):
+                time.sleep(0.001)
+            time.sleep(0.005)
+    endpoint = endpoint_of(path, str(unix))
+    assert (endpoint["count"], endpoint["overlapped"], endpoint["count_is_sure"]) == (20, 19, False)
 
 
 def test_connections_without_requests_or_replies_are_counted(stack, tmp_path):

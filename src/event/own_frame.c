@@ -34,6 +34,9 @@ static const char *const libc_functions[] = {"_start",    "start_thread",
                                              "malloc",    "free",
                                              NULL};
 
+/* PostgreSQL does all of its waiting in these, so that only their callers tell what for. */
+static const char *const waiting_functions[] = {"WaitEventSetWait", "WaitLatch", NULL};
+
 static const char *const system_folders[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
                                              "/lib64/",  "/bin/",     "/sbin/",     NULL};
 static const char *const native_package_sources[] = {"/usr/include/", "cargo/registry/",
@@ -122,6 +125,7 @@ static Rank rank_native(const Frame *frame)
     const char *name = from_first_crate(frame->function);
     if ((frame->module && is_runtime_module(frame->module)) ||
         contains_any(frame->file, runtime_sources) || begins_with_any(name, runtime_functions) ||
+        begins_with_any(name, waiting_functions) ||
         (!frame->file && g_strv_contains(libc_functions, name)) || g_str_has_suffix(name, "@plt"))
         return RANK_RUNTIME;
     bool is_package =

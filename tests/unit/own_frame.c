@@ -35,6 +35,7 @@ static void libraries_and_the_kernel_are_passed_over(G_GNUC_UNUSED void **state)
                         "Cache::get");
     assert_string_equal(OWN({"copy", "/app"}, {"memcpy", "/app", .file = "/usr/include/bits/s.h"}),
                         "copy");
+    assert_string_equal(OWN({"pg_sleep", "/app"}, {"WaitLatch", "/app"}), "pg_sleep");
     assert_string_equal(OWN({"_start", "/app"}, {"nanosleep", LIBC}), "none");
 }
 

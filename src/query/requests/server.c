@@ -124,7 +124,7 @@ RequestSet *requests_to_explain(const WaitGraph *graph, const RequestLog *log, c
     const Focus *server = focus ? focus : recorded;
     bool is_marked = trace_marks_requests(model_trace(graph_model(graph)));
     g_autoptr(RequestSet) bursts =
-        server && !is_marked ? requests_from_bursts(graph, server) : NULL;
+        server && !server->is_vm && !is_marked ? requests_from_bursts(graph, server) : NULL;
     if (bursts && bursts->requests->len >= (focus ? 1 : MIN_BURSTS))
         return g_steal_pointer(&bursts);
     RequestSet *of_idle_server = server ? server_requests(graph, log, server) : NULL;

@@ -30,11 +30,19 @@ struct sock_common {
 struct sk_buff_head {
     __u32 qlen;
 };
+typedef struct {
+    int counter;
+} atomic_t;
+struct refcount_struct {
+    atomic_t refs;
+};
 struct sock {
     struct sock_common __sk_common;
     struct sk_buff_head sk_receive_queue;
     __u16 sk_type, sk_protocol;
     __u32 sk_max_ack_backlog;
+    int sk_wmem_queued;
+    struct refcount_struct sk_wmem_alloc;
     struct socket *sk_socket;
 };
 struct inode___of_socket {
@@ -49,12 +57,6 @@ struct socket {
 };
 struct sockaddr_un {
     char sun_path[108];
-};
-typedef struct {
-    int counter;
-} atomic_t;
-struct refcount_struct {
-    atomic_t refs;
 };
 struct unix_address {
     struct refcount_struct refcnt;

@@ -171,6 +171,14 @@ static __noinline RawConnection *add_connection(Cpu *cpu, struct sock *sk, bool 
     return bpf_map_lookup_elem(&connections, &key);
 }
 
+/* A request that follows its client's reading of the last reply has acknowledged it on TCP, and
+ * freed it on a Unix socket. This shows pipelining where the network is slower than the server. */
+static __always_inline bool has_reply_in_flight(struct sock *sk)
+{
+    return sk->__sk_common.skc_family == AF_UNIX ? sk->sk_wmem_alloc.refs.counter > 1
+                                                 : sk->sk_wmem_queued > 0;
+}
+
 /* `event` is the read: a RAW_CALL, which is sent only if it ends a wait for the client. */
 static __noinline int read_request(Cpu *cpu, RawConnection *connection, RawEvent *event)
 {
@@ -296,7 +304,9 @@ static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
     if (connection->accepted && is_write) {
         write_reply(cpu, connection, &event, sk->sk_receive_queue.qlen == 0);
     } else if (connection->accepted) {
+        bool is_early = connection->phase == PHASE_WRITING && has_reply_in_flight(sk);
         read_request(cpu, connection, &event);
+        connection->exchange.flags |= is_early ? RAW_OVERLAPPED : 0;
     } else if (is_write) {
         connection->phase = PHASE_WRITING;
         connection->written_at = now;
