@@ -117,6 +117,23 @@ def test_a_client_that_asks_before_it_has_read_makes_the_count_unsure(stack, tmp
     assert (endpoint["count"], endpoint["overlapped"], endpoint["count_is_sure"]) == (20, 19, False)
 
 
+def test_a_client_that_reads_late_is_the_cause(stack, tmp_path):
+    require("nginx")
+    server, path = servers.nginx(stack, "root .; sendfile on;"), tmp_path / "server.ww"
+    size = 20 << 20
+    (server.folder / "large").write_bytes(bytes(size))
+    others = clients.http(server.port)
+    with scenarios.recording(WHYWAIT, server.pid, "-o", path), \
+            clients.connect(server.port) as late:
+        late.sendall(b"GET /large HTTP/1.0\r\n\r\n")
+        clients.time_requests([others], 24, 0.05)
+        assert len(late.makefile("rb").read()) > size
+    slowest = endpoint_of(path, server.endpoint)["slowest"][0]
+    cause = slowest["causes"][0]
+    assert slowest["bytes_out"] > size and cause["ns"] > 900 * MS
+    assert (cause["kind"], cause["parts"][0]["resource"]["name"]) == ("network", "the client")
+
+
 def test_connections_without_requests_or_replies_are_counted(stack, tmp_path):
     require("redis-server")
     server = servers.redis(stack)

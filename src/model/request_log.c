@@ -75,11 +75,13 @@ static void take_reply(RequestLog *log, const ReplyMark *mark, ThreadId writer, 
     g_hash_table_insert(log->last_requests, connection, GUINT_TO_POINTER(log->requests->len));
 }
 
-static WaitSiteId site_of_peer(const RequestLog *log, const char *peer)
+static WaitSiteId site_of_peer(const RequestLog *log, const CallMark *mark)
 {
+    const char *peer = mark->peer;
+    WaitKind kind = !peer && mark->sent == mark->arrived ? WAIT_WRITE : WAIT_READ;
     ResourceTable *table = model_trace(log->model)->resources;
     Resource socket = {RESOURCE_SOCKET, .name = peer ? peer : intern_string("the client")};
-    return wait_site_add(table, &(WaitSite){WAIT_READ, .resource = resource_add(table, &socket)});
+    return wait_site_add(table, &(WaitSite){kind, .resource = resource_add(table, &socket)});
 }
 
 static void take_call(RequestLog *log, const CallMark *mark, ThreadId reader, int64_t time)
@@ -93,7 +95,7 @@ static void take_call(RequestLog *log, const CallMark *mark, ThreadId reader, in
     Call call = {mark->sent,
                  mark->arrived,
                  time,
-                 site_of_peer(log, mark->peer),
+                 site_of_peer(log, mark),
                  model_find_thread(log->model, mark->sender),
                  model_find_thread(log->model, mark->responder)};
     g_array_append_val(log->calls->pdata[reader], call);

@@ -28,7 +28,9 @@ typedef struct {
 /* A wait of a server's for a peer, which none of its threads need have slept through. */
 typedef struct {
     int64_t sent, arrived, read;
-    WaitSiteId site; /* a read of the peer's socket, or of a client that paused in mid-request */
+    /* A read of the peer's socket, or of a client that paused in mid-request. Or a write to a
+     * client whose socket was full from `sent` until some time before `read`. */
+    WaitSiteId site;
     ThreadId sender;
     ThreadId responder; /* NO_THREAD if it is on another host, or was not recorded */
 } Call;

@@ -223,6 +223,23 @@ static int64_t set_aside_at(RequestWalker *walker, const Interval *last, int64_t
     return start;
 }
 
+static bool is_wait_for_room(const RequestWalker *walker, const Call *call)
+{
+    return graph_site(walker->graph, call->site).kind == WAIT_WRITE;
+}
+
+/* A small reply has not waited for room: that was another's. */
+static const Call *last_call(RequestWalker *walker, ThreadId thread, int64_t time)
+{
+    for (; time > walker->request->read; walker->steps++) {
+        const Call *call = request_log_last_call(walker->set->log, thread, time);
+        if (!call || !is_wait_for_room(walker, call) || walker->request->bytes_out >= SMALL_REPLY)
+            return call;
+        time = call->read - 1;
+    }
+    return NULL;
+}
+
 /* A thread that has one connection to itself uses poll, and what it waits for is its own affair. */
 static bool stops_at_loop(void *data, ThreadId thread, uint32_t index)
 {
@@ -232,9 +249,8 @@ static bool stops_at_loop(void *data, ThreadId thread, uint32_t index)
     if (!system_call || !g_str_has_prefix(system_call, "epoll") ||
         !are_of_one_process(walker, thread, walker->request->writer))
         return false;
-    const Call *call = walker->stint.thread == thread
-                           ? request_log_last_call(walker->set->log, thread, walker->stint.span.end)
-                           : NULL;
+    const Call *call =
+        walker->stint.thread == thread ? last_call(walker, thread, walker->stint.span.end) : NULL;
     bool is_answer = call && call->read >= sleep.end && call->sent >= walker->request->read &&
                      call->sent < sleep.start;
     if (is_answer || woke_for_client(walker, &sleep)) {
@@ -308,9 +324,24 @@ static bool goes_on(const RequestWalker *walker, int64_t since)
     return walker->now > MAX(since, walker->woken);
 }
 
+/* A loop would not have slept if the client had made room. */
+static void follow_wait_for_room(RequestWalker *walker, ThreadId writer, const Call *call)
+{
+    Interval last;
+    bool polled = find_sleep(walker, writer, (Span){call->sent, walker->now}, &last) &&
+                  graph_site(walker->graph, last.site).kind == WAIT_POLL;
+    follow_thread(walker, writer, polled ? last.end : call->sent);
+    FollowedWait wait = {writer, NO_THREAD, call->site};
+    charge(walker, writer, peer_cause(walker, &wait), call->sent);
+}
+
 /* Gives the thread that made the call. */
 static ThreadId follow_call(RequestWalker *walker, ThreadId reader, const Call *call)
 {
+    if (is_wait_for_room(walker, call)) {
+        follow_wait_for_room(walker, reader, call);
+        return reader;
+    }
     Interval sleep;
     Request answer = {call->arrived, walker->now, call->read, reader};
     follow_thread(walker, reader,
@@ -332,7 +363,7 @@ static ThreadId follow_call(RequestWalker *walker, ThreadId reader, const Call *
 /* The call whose answer let the request go on at this point of the walk, or NULL. */
 static const Call *find_call(RequestWalker *walker, ThreadId thread)
 {
-    const Call *call = request_log_last_call(walker->set->log, thread, walker->now);
+    const Call *call = last_call(walker, thread, walker->now);
     Interval sleep;
     if (!call || call->sent < walker->request->read || call->sent >= walker->now ||
         find_sleep(walker, thread, (Span){call->read, walker->now}, &sleep))

@@ -41,7 +41,7 @@ struct sock {
     struct sk_buff_head sk_receive_queue;
     __u16 sk_type, sk_protocol;
     __u32 sk_max_ack_backlog;
-    int sk_wmem_queued;
+    int sk_wmem_queued, sk_sndbuf;
     struct refcount_struct sk_wmem_alloc;
     struct socket *sk_socket;
 };

@@ -61,4 +61,5 @@ typedef struct {
     __u32 inode;  /* of a Unix socket; else 0 */
     __u8 phase;   /* RawPhase */
     __u8 accepted;
+    __u8 is_full; /* the last write left too little room for another */
 } RawConnection;

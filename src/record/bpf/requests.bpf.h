@@ -171,12 +171,11 @@ static __noinline RawConnection *add_connection(Cpu *cpu, struct sock *sk, bool 
     return bpf_map_lookup_elem(&connections, &key);
 }
 
-/* A request that follows its client's reading of the last reply has acknowledged it on TCP, and
- * freed it on a Unix socket. This shows pipelining where the network is slower than the server. */
-static __always_inline bool has_reply_in_flight(struct sock *sk)
+/* The memory of what was written, and is not yet acknowledged, or on a Unix socket read. */
+static __always_inline int in_flight(struct sock *sk)
 {
-    return sk->__sk_common.skc_family == AF_UNIX ? sk->sk_wmem_alloc.refs.counter > 1
-                                                 : sk->sk_wmem_queued > 0;
+    return sk->__sk_common.skc_family == AF_UNIX ? sk->sk_wmem_alloc.refs.counter - 1
+                                                 : sk->sk_wmem_queued;
 }
 
 /* `event` is the read: a RAW_CALL, which is sent only if it ends a wait for the client. */
@@ -232,6 +231,21 @@ static __always_inline void read_answer(Cpu *cpu, RawConnection *connection, Raw
     call->tid = event->tid;
 }
 
+/* Nothing tells when the client made room, so this call has no length. */
+static __noinline int emit_wait_for_room(Cpu *cpu, const RawConnection *connection,
+                                         const RawEvent *write)
+{
+    RawEvent event = *write;
+    event.kind = RAW_CALL;
+    RawExchange wait = {connection->written_at,
+                        connection->written_at,
+                        connection->exchange.connection,
+                        0,
+                        event.tid,
+                        RAW_NO_TID};
+    return emit_mark(cpu, &event, &wait);
+}
+
 static __always_inline void write_reply(Cpu *cpu, RawConnection *connection, RawEvent *event,
                                         bool all_read)
 {
@@ -244,9 +258,13 @@ static __always_inline void write_reply(Cpu *cpu, RawConnection *connection, Raw
         read_request(cpu, connection, &read);
         connection->exchange.taken = connection->exchange.began;
     }
-    if (connection->phase == PHASE_IDLE || (connection->phase == PHASE_WRITING &&
-                                            event->time - connection->written_at > LONGEST_PAUSE))
+    bool goes_on = connection->phase == PHASE_WRITING;
+    __u64 pause = event->time - connection->written_at;
+    if (connection->phase == PHASE_IDLE ||
+        (goes_on && !connection->is_full && pause > LONGEST_PAUSE))
         return;
+    if (goes_on && connection->is_full && pause > CLIENT_PAUSE)
+        emit_wait_for_room(cpu, connection, event);
     connection->phase = PHASE_WRITING;
     connection->written_at = event->time;
     emit_mark(cpu, event, &connection->exchange);
@@ -303,8 +321,10 @@ static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
     event.bytes = bytes;
     if (connection->accepted && is_write) {
         write_reply(cpu, connection, &event, sk->sk_receive_queue.qlen == 0);
+        connection->is_full = (__u32)in_flight(sk) > (__u32)sk->sk_sndbuf / 3 * 2;
     } else if (connection->accepted) {
-        bool is_early = connection->phase == PHASE_WRITING && has_reply_in_flight(sk);
+        /* This shows pipelining where the network is slower than the server. */
+        bool is_early = connection->phase == PHASE_WRITING && in_flight(sk) > 0;
         read_request(cpu, connection, &event);
         connection->exchange.flags |= is_early ? RAW_OVERLAPPED : 0;
     } else if (is_write) {
