@@ -1,5 +1,4 @@
 """What recording costs churn.c on one CPU, beside perf record. Needs root."""
-import json
 import os
 import statistics
 import subprocess
@@ -7,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, WHYWAIT, Command, measure, show, show_ratio
+from harness import ROOT, WHYWAIT, Command, lost_events, measure, show, show_ratio
 
 ROUNDS = 50_000
 HAND_OVERS = 10 * ROUNDS
@@ -36,11 +35,6 @@ def run_churn(recorder: Command, churn: Path, file: Path) -> Run:
                file.stat().st_size if recorder else 0)
 
 
-def lost_events(file: Path) -> int:
-    info = json.loads(subprocess.check_output([WHYWAIT, "info", "--json", file]))
-    return int(info["quality"]["lost_events"])
-
-
 def report(runs: dict[str, list[Run]], lost: int) -> None:
     def median(name: str, field: str) -> float:
         return float(statistics.median(getattr(run, field) for run in runs[name]))
@@ -50,7 +44,7 @@ def report(runs: dict[str, list[Run]], lost: int) -> None:
     for name in runs:
         if name not in ("bare", "perf"):
             show(f"{name}: added time a hand-over, against perf", added[name] / added["perf"],
-                 "times", 0.5 if name == "record" else None,
+                 "times", 0.2 if name == "record" else None,
                  f"{added[name]:.0f} ns against {added['perf']:.0f} ns, on {bare:.0f} ns")
     ours, perfs = (median(name, "file_bytes") / HAND_OVERS for name in ("record", "perf"))
     show("record: bytes, against perf", ours / perfs, "times", 0.1,

@@ -1,5 +1,4 @@
 """How whole the default recording's stacks are on real programs, and its memory. Needs root."""
-import json
 import os
 import shlex
 import shutil
@@ -8,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import WHYWAIT, show
+from harness import WHYWAIT, folded, lost_events, show
 
 TEMPLATES = """
 #include <future>
@@ -52,7 +51,7 @@ redis-cli -s redis.socket shutdown; wait
 POSTGRES = """
 export PGHOST=$PWD PGUSER=bench PGDATABASE=postgres
 pg_ctl -s -w -D db -l log -o "-k $PWD -c listen_addresses= -c fsync=off" start
-pgbench -q -i 2>/dev/null && pgbench -c 4 -T 5 >/dev/null
+pgbench -q -i 2>/dev/null && pgbench -c 4 -T 3 >/dev/null
 pg_ctl -s -w -D db stop
 """
 SOURCES = {"templates.cc": TEMPLATES, "script.py": SCRIPT, "Sort.java": JAVA}
@@ -77,17 +76,10 @@ def record(script: str, folder: Path) -> float:
 
 def unrooted_percent(folder: Path, name: str, mode: str) -> float:
     """Of the time of the threads whose names begin so."""
-    lines = subprocess.run([WHYWAIT, "flame", "--folded", mode, folder / "recording"], check=True,
-                           capture_output=True, text=True).stdout.splitlines()
-    stacks = [line.rpartition(" ") for line in lines if line.startswith(name)]
-    return 100 * sum(int(ns) for stack, _, ns in stacks if not ROOTS & set(stack.split(";"))) / sum(
-        int(ns) for _, _, ns in stacks)
-
-
-def lost_events(folder: Path) -> int:
-    info = json.loads(subprocess.check_output([WHYWAIT, "info", "--json", folder / "recording"],
-                                              stderr=subprocess.DEVNULL))
-    return int(info["quality"]["lost_events"])
+    stacks = {stack: ns for stack, ns in folded(folder / "recording", mode).items()
+              if stack[0].startswith(name)}
+    unrooted = sum(ns for stack, ns in stacks.items() if not ROOTS & set(stack))
+    return 100 * unrooted / sum(stacks.values())
 
 
 def main(data: Path) -> None:
@@ -121,4 +113,5 @@ def main(data: Path) -> None:
             return
         memory = record(f"java Sort.java & {COMPILE}; wait", folder)
         show("a JVM and clang together: memory", memory, "MB", 128)
-        show("a JVM and clang together: lost events", lost_events(folder), "events", 0)
+        show("a JVM and clang together: lost events", lost_events(folder / "recording"),
+             "events", 0)

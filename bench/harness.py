@@ -1,4 +1,5 @@
 """Times commands against a peer in the same run. Each bench_*.py has a main(data) that uses it."""
+import json
 import os
 import statistics
 import subprocess
@@ -39,6 +40,18 @@ def measure(command: Command, runs: int = 5) -> Cost:
     return Cost(statistics.median(cost.seconds for cost in costs),
                 statistics.median(cost.cpu_seconds for cost in costs),
                 max(cost.peak_mb for cost in costs))
+
+
+def lost_events(trace: Path) -> int:
+    info = subprocess.run([WHYWAIT, "info", "--json", trace], check=True, capture_output=True)
+    return int(json.loads(info.stdout)["quality"]["lost_events"])
+
+
+def folded(trace: Path, mode: str) -> dict[tuple[str, ...], int]:
+    lines = subprocess.run([WHYWAIT, "flame", "--folded", mode, trace], check=True,
+                           capture_output=True, text=True).stdout.splitlines()
+    return {tuple(stack.split(";")): int(ns)
+            for stack, _, ns in (line.rpartition(" ") for line in lines)}
 
 
 def show(what: str, value: float, unit: str, limit: Optional[float] = None, note: str = "") -> None:
