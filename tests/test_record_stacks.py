@@ -2,6 +2,7 @@
 truth: lab/recorder/src/stacks.c."""
 import os
 import platform
+import re
 import shutil
 import subprocess
 
@@ -61,8 +62,9 @@ def test_an_odd_stack_is_whole(program, path, shape, callers):
     assert all(callers <= set(stack) and stack[1] == "_start" for stack in in_work(path))
 
 
-def test_a_coroutine_has_its_own_frames(program, path):
-    run("record", "-o", path, program, "coroutine")
+@pytest.mark.parametrize("shape", ["coroutine", "fiber"])
+def test_a_coroutine_has_its_own_frames(program, path, shape):
+    run("record", "-o", path, program, shape)
     assert {stack.index("work") for stack in in_work(path) if CUT not in stack} == {2}
     assert weight(in_work(path), CUT) == 0
 
@@ -90,9 +92,9 @@ def test_code_with_neither_rules_nor_frame_pointers_is_unwound(tmp_path, path, c
 def test_missing_names_are_explained_only_where_they_matter(program, tmp_path, path):
     subprocess.run(["strip", "-o", tmp_path / "stripped", program], check=True)
     done = run("record", "-o", path, "sh", "-c", "./stripped 1 & $0 1; wait", program, cwd=tmp_path)
-    assert "no names for parts of stripped (" in run("flame", path, "--focus=stripped").err
-    assert "no names for parts of stripped (" in " ".join(
-        run("report", path, "--focus=stripped", "--json").out.split())
+    warning = f"no names for code in {tmp_path}/stripped ("
+    assert warning in run("flame", path, "--focus=stripped").err
+    assert warning in run("report", path, "--focus=stripped", "--json").out
     for other in (done, run("threads", path), run("flame", path, "--focus=stacks"),
                   run("report", path, "--focus=stacks")):
         assert "no names" not in other.out + other.err
@@ -113,14 +115,18 @@ def test_frames_have_their_lines(program, path):
                   f"inlined_nap (stacks.c:{nap})") >= 0.95 * NAPS
 
 
-@pytest.mark.parametrize("options, depth", [([], 1100), (["--unwind", "fp"], 200)], ids=str)
-def test_a_cut_stack_is_marked_and_counted(tmp_path, path, options, depth):
+@pytest.mark.parametrize("options, depth, why", [([], 1100, "1,024 frames"),
+                                                 (["--unwind", "fp"], 200, "127 frame pointers")])
+def test_a_cut_stack_is_marked_and_counted(tmp_path, path, options, depth, why):
     program = build(tmp_path / "stacks", SOURCE, "-fno-omit-frame-pointer")
-    done = run("record", "-o", path, *options, program, depth)
+    run("record", "-o", path, *options, program, depth)
     deep = [stack for stack in folded(path) if stack.count("recurse") > 100]
     assert deep and all((stack[1] == CUT) != ("main" in stack) for stack in deep)
-    assert "% of the stacks (" in done.err
-    assert "% of the stacks (" in run("flame", path, "--folded").err
+    stacks = folded(path)
+    share = 100 * weight(stacks, CUT) / weight(stacks)
+    assert re.search(rf"cut stacks.*\({share:.0f}% of the graph\): .*{why}",
+                     run("flame", path, "--folded").err)
+    assert CUT not in run("threads", path).err
 
 
 def test_steps_are_forgotten_with_their_library(program, tmp_path, path):

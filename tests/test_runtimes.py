@@ -158,6 +158,7 @@ def test_stripped_go_stacks_are_those_that_go_sees(go, path, tmp_path):
         "runtime.mstart"}
     stacks = folded(path, "--on")
     assert weight(stacks, "main.(*Cache).Fill", "main.leaf") == weight(stacks, "main.leaf") > 0
+    assert weight(stacks, "main.main", "crypto/sha512.Sum512") > 10 * weight(stacks, "[truncated]")
 
 
 @pytest.fixture(scope="module")

@@ -98,6 +98,18 @@ def test_lines_and_inlined_calls_agree_with_addr2line(tmp_path, compiler, option
     assert named(program, places, "--lines")[0] == expected
 
 
+def test_inlined_functions_with_no_linkage_name_keep_their_scopes(tmp_path):
+    source = tmp_path / "app.cc"
+    source.write_text("volatile int sink;"
+                      "namespace { struct Cache { void touch() const { sink++; } }; }"
+                      "namespace shop { struct Cart { void sum() const; }; }"
+                      "void shop::Cart::sum() const { [] { Cache().touch(); }(); }")
+    library = build(tmp_path / "app", "-g", "-shared", compiler="g++", source=source)
+    stacks = named(library, instructions(library)["_ZNK4shop4Cart3sumEv"])[0]
+    assert ("app;shop::Cart::sum;shop::Cart::sum::{lambda}::operator();"
+            "(anonymous namespace)::Cache::touch") in stacks
+
+
 def test_without_the_option_names_have_no_lines(original):
     assert set(named(original, instructions(original)["work"])[0]) == {"app;work",
                                                                        "app;work;inlined_nap"}
@@ -128,11 +140,11 @@ def test_a_function_with_no_name_is_one_frame_and_a_warning(original, stripped):
     code = instructions(original)
     stacks, warnings = named(stripped, [*list(code["work"])[:9], *list(code["writer"])[:7]])
     assert stacks == {f"app;app+{min(code['work']):#x}": 9, f"app;app+{min(code['writer']):#x}": 7}
-    assert "no names for parts of app (100% of the graph): stripped" in warnings
+    assert "no names for code in /app (100% of the graph): stripped" in warnings
 
 
 @pytest.mark.parametrize("rules", ["-funwind-tables", "-fno-asynchronous-unwind-tables"])
-def test_an_exported_neighbour_lends_no_name(tmp_path, rules):
+def test_an_exported_neighbours_name_is_not_used(tmp_path, rules):
     source = tmp_path / "app.c"
     source.write_text('asm(".text\\n.globl sizeless\\nsizeless: nop\\n");'
                       "__attribute__((used)) static int hidden(int n) { return n * 3; }"
@@ -186,12 +198,21 @@ def test_a_lambda_in_a_const_method_keeps_its_name():
     assert set(folded(script)) == {f"app;Cache::find;{lambda_}"}
 
 
+def test_only_the_heaviest_missing_file_of_the_graph_is_named(tmp_path):
+    mappings = [PERF.side(MMAP, PERF.pack("iiQQQ", 10, 10, i << 24, 1 << 24, 0) + b"/lib%03d\0" % i,
+                          0, 0, 10, misc=2) for i in range(1, 9)]
+    samples = [sample([CONTEXT_USER, i << 24], period=93 if i == 8 else 1) for i in range(1, 9)]
+    warnings = flame(trace(mappings + samples), tmp_path)[1]
+    assert re.findall("no names .*", warnings) == [
+        "no names for code in /lib008 (100% of the graph): not found; put a copy under --symfs DIR"]
+
+
 def test_a_chain_as_long_as_perfs_limit_is_cut(original):
     code = instructions(original)
     chains = [[CONTEXT_USER, *[BASE + min(code["recurse"]) + 1] * depth] for depth in (126, 127)]
     stacks, warnings = flame(trace(map(sample, chains)), original.parent)
     assert set(stacks) == {"app" + ";recurse" * 126, "app;[truncated]" + ";recurse" * 127}
-    assert "50% of the stacks (1 of 2) were cut" in warnings
+    assert "cut stacks, under [truncated] (50% of the graph): perf keeps no more" in warnings
 
 
 def test_deferred_user_frames_join_their_samples(original):

@@ -43,7 +43,7 @@ def test_kernel_names_agree_with_perf(symfs):  # noqa: F811
 def test_another_build_is_reported_and_not_used(program, tmp_path):
     shutil.copy(program.with_name("sleep-compute-nofp"), program)
     stacks, warnings = flame(program, tmp_path)
-    assert "/lab/bin/sleep-compute: build id mismatch" in warnings
+    assert re.search(r"/lab/bin/sleep-compute \(.*\): build id mismatch", warnings)
     assert under(stacks, "nap") == 0
     assert under(stacks, "sleep-compute+0x124c") > 0.9e9  # where perf script puts nap's call
 

@@ -1,12 +1,12 @@
 // Blocks in a system call below an inlined function, and prints what Go itself says of the stack.
-// Then computes in a function that has no frame.
+// Then computes in a function that has no frame, and in assembly that overwrites the frame pointer.
 package main
 
 import (
+	"crypto/sha512"
 	"fmt"
 	"runtime"
 	"syscall"
-	"time"
 )
 
 type Cache struct{ sum uint64 }
@@ -38,8 +38,9 @@ func leaf(x uint64) uint64 {
 
 //go:noinline
 func (cache *Cache) Fill() {
-	for start := time.Now(); time.Since(start) < 200*time.Millisecond; {
-		cache.sum = leaf(cache.sum)
+	block := make([]byte, 1<<20)
+	for i := 0; i < 40; i++ {
+		cache.sum = leaf(cache.sum) + uint64(sha512.Sum512(block)[0])
 	}
 }
 

@@ -130,7 +130,10 @@ bool stack_take_late_name(StackTable *table, LateName *name)
     return true;
 }
 
-StackId stack_cut_root(StackTable *table)
+StackId stack_root(StackTable *table, const char *why_cut)
 {
-    return stack_push(table, 0, &(Frame){.function = intern_string(CUT_FRAME)});
+    if (!why_cut)
+        return 0;
+    return stack_push(table, 0,
+                      &(Frame){intern_string(CUT_FRAME), .why_missing = intern_string(why_cut)});
 }

@@ -26,7 +26,7 @@ typedef struct {
     uint8_t language; /* Language */
     uint32_t line;    /* that was running, or making the call; 0 if unknown */
     const char *file; /* of the source, interned; NULL if unknown */
-    /* Interned: why there is no `function`, and what would give one. May be NULL. */
+    /* Interned: why it has no function or no line, or why CUT_FRAME has no callers. May be NULL. */
     const char *why_missing;
 } Frame;
 
@@ -63,4 +63,5 @@ bool stack_take_late_name(StackTable *table, LateName *name);
 
 /* The marked frame that a stack hangs from when its outermost frames could not be had. */
 #define CUT_FRAME "[truncated]"
-StackId stack_cut_root(StackTable *table);
+/* The caller of a stack's outermost frame: that frame, or 0 if `why_cut` is NULL. */
+StackId stack_root(StackTable *table, const char *why_cut);

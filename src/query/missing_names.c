@@ -3,12 +3,16 @@
 #include "base/units.h"
 #include "event/own_frame.h"
 
-enum { GRAPH_PERCENT = 2, BLAME_PERCENT = 10, MODULE_PERCENT = 10, MAX_MODULES = 3 };
+enum { GRAPH_PERCENT = 1, BLAME_PERCENT = 10, MODULE_PERCENT = 10, MAX_REASONS = 3 };
 /* A few samples are no profile, named or not. */
 #define LEAST_BLAMED (50 * MILLISECOND)
 
-/* The stacks with such a frame: for one reason, and in one module or, for NULL, in any. */
+typedef enum { LACKS_NAME, LACKS_LINE, LACKS_CALLERS } Lack;
+
+/* The stacks that lack something for one reason: in one module or, for NULL, in any. Cut stacks
+ * make one warning, so they have no `reason`, and `module` says why they were cut. */
 typedef struct {
+    Lack lack;
     const char *reason, *module;
     double weight;
     uint64_t last_stack; /* that was counted */
@@ -53,11 +57,19 @@ static void begin_stack(MissingNames *missing, int64_t weight)
     missing->stack_count++;
 }
 
+static Lack lack_of(const Frame *frame)
+{
+    if (!frame->function)
+        return LACKS_NAME;
+    return frame->module ? LACKS_LINE : LACKS_CALLERS;
+}
+
 static void count_frame(MissingNames *missing, const Frame *frame, int64_t weight)
 {
-    const char *modules[] = {NULL, frame->module};
+    bool is_cut = lack_of(frame) == LACKS_CALLERS;
+    const char *modules[] = {NULL, is_cut ? frame->why_missing : frame->module};
     for (size_t i = 0; i < G_N_ELEMENTS(modules); i++) {
-        Share key = {frame->why_missing, modules[i]};
+        Share key = {lack_of(frame), is_cut ? NULL : frame->why_missing, modules[i]};
         Share *share = g_hash_table_lookup(missing->shares, &key);
         if (!share)
             g_hash_table_add(missing->shares, share = g_memdup2(&key, sizeof key));
@@ -78,16 +90,22 @@ static bool is_programs_own(const Frame *frame)
 }
 
 /* Every stack passes through unnamed parts of the C library, and an interpreter's are of little
- * interest below the script's own frames. They count only where native code computes in them. */
+ * interest below the script's own frames. They count only where native code computes in them, or
+ * where the program calls them itself. */
 void missing_names_add_drawn(MissingNames *missing, StackId stack, int64_t weight)
 {
     begin_stack(missing, weight);
     bool is_native = true;
+    Frame callee = {0};
     for (StackId rest = stack; rest; rest = stack_caller(missing->stacks, rest)) {
         Frame frame = stack_frame(missing->stacks, rest);
+        bool is_own = !frame.kernel && is_programs_own(&frame);
         is_native = is_native && frame.language == LANGUAGE_NATIVE;
-        if (frame.why_missing && is_programs_own(&frame))
+        if (frame.why_missing && (is_own || frame.function))
             count_frame(missing, &frame, weight);
+        if (callee.why_missing && is_own && frame.language == LANGUAGE_NATIVE)
+            count_frame(missing, &callee, weight);
+        callee = frame;
     }
     Frame leaf = stack && is_native ? stack_frame(missing->stacks, stack) : (Frame){0};
     if (leaf.why_missing)
@@ -105,7 +123,10 @@ static void add_blamed(MissingNames *missing, StackId stack, bool computes, int6
         is_inside = is_inside && stack != own;
         bool hides_code = is_generated(frame.module) ? is_inside || is_native
                                                      : is_inside && is_native && computes;
-        if (frame.why_missing && hides_code && is_programs_own(&frame)) {
+        const bool matters[] = {[LACKS_NAME] = hides_code && is_programs_own(&frame),
+                                [LACKS_LINE] = stack == own,
+                                [LACKS_CALLERS] = !own};
+        if (frame.why_missing && matters[lack_of(&frame)]) {
             count_frame(missing, &frame, ns);
             return;
         }
@@ -118,51 +139,64 @@ static int heaviest_first(const void *left, const void *right)
     const Share *b = right;
     if (a->weight != b->weight)
         return a->weight < b->weight ? 1 : -1;
-    return a->reason != b->reason ? strcmp(a->reason, b->reason) : g_strcmp0(a->module, b->module);
+    return a->reason != b->reason ? g_strcmp0(a->reason, b->reason)
+                                  : g_strcmp0(a->module, b->module);
 }
 
-static void name_code(GString *text, const GList *shares, const Share *total)
+/* The heaviest first. Those that add little are left out. */
+static GPtrArray *modules_of(const GList *shares, const Share *total)
 {
-    unsigned named = 0;
-    for (; shares && named < MAX_MODULES; shares = shares->next) {
+    GPtrArray *modules = g_ptr_array_new();
+    for (; shares; shares = shares->next) {
         const Share *share = shares->data;
-        if (share->reason != total->reason || !share->module)
-            continue;
-        if (is_generated(share->module)) {
-            g_string_append(text, "generated code");
-            return;
-        }
-        if (named && share->weight * 100 < total->weight * MODULE_PERCENT)
-            return;
-        const char *slash = strrchr(share->module, '/');
-        g_string_append_printf(text, "%s%s", named++ ? ", " : "parts of ",
-                               slash ? slash + 1 : share->module);
+        if (share->reason == total->reason && share->module &&
+            (!modules->len || share->weight * 100 >= total->weight * MODULE_PERCENT))
+            g_ptr_array_add(modules, (void *)share->module);
     }
+    return modules;
 }
 
-typedef struct {
-    const char *opening, *whole, *ending;
-} Wording;
-
-static void describe(const MissingNames *missing, double least, Wording wording, GPtrArray *texts)
+static char *describe(const MissingNames *missing, const GList *shares, const Share *total,
+                      const char *whole)
 {
+    g_autoptr(GPtrArray) modules = modules_of(shares, total);
+    const char *first = modules->len ? modules->pdata[0] : "no file";
+    bool is_cut = total->lack == LACKS_CALLERS;
+    GString *text = g_string_new(NULL);
+    if (is_cut)
+        g_string_append(text, "cut stacks, under " CUT_FRAME);
+    else if (is_generated(first))
+        g_string_append(text, "no names for generated code");
+    else
+        g_string_append_printf(text, "no %s for code in %s",
+                               total->lack == LACKS_NAME ? "names" : "lines or inlined calls",
+                               first);
+    if (!is_cut && modules->len == 2)
+        g_string_append_printf(text, " and %s", (const char *)modules->pdata[1]);
+    else if (!is_cut && modules->len > 2)
+        g_string_append_printf(text, " and %u more files", modules->len - 1);
+    g_string_append_printf(text, " (%.0f%% of %s): %s", 100 * total->weight / missing->whole, whole,
+                           is_cut ? first : total->reason);
+    return g_string_free(text, false);
+}
+
+static GPtrArray *describe_heaviest(const MissingNames *missing, double least, const char *whole)
+{
+    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GList) shares = g_list_sort(g_hash_table_get_keys(missing->shares), heaviest_first);
     for (const GList *link = shares; link; link = link->next) {
         const Share *total = link->data;
-        if (total->module || total->weight < least || total->weight <= 0)
-            continue;
-        GString *text = g_string_new(wording.opening);
-        name_code(text, shares, total);
-        g_string_append_printf(text, " (%.0f%% of %s): %s%s", 100 * total->weight / missing->whole,
-                               wording.whole, total->reason, wording.ending);
-        g_ptr_array_add(texts, g_string_free(text, false));
+        if (!total->module && total->weight >= least && total->weight > 0 &&
+            (texts->len < MAX_REASONS || !total->reason))
+            g_ptr_array_add(texts, describe(missing, shares, total, whole));
     }
+    return texts;
 }
 
 void missing_names_warn(const MissingNames *missing, GPtrArray *warnings)
 {
-    describe(missing, missing->whole * GRAPH_PERCENT / 100,
-             (Wording){"no names for ", "the graph", ""}, warnings);
+    g_ptr_array_extend_and_steal(
+        warnings, describe_heaviest(missing, missing->whole * GRAPH_PERCENT / 100, "the graph"));
 }
 
 void explain_unnamed_code(const Blame *blame, GPtrArray *sentences)
@@ -177,6 +211,8 @@ void explain_unnamed_code(const Blame *blame, GPtrArray *sentences)
     }
     /* Other programs' load does not make the code matter less. */
     double own = missing->whole - (double)blame_kind_ns(blame, CAUSE_RUNQUEUE);
-    describe(missing, MAX(own * BLAME_PERCENT / 100, LEAST_BLAMED),
-             (Wording){"There are no names for ", "the time", "."}, sentences);
+    g_autoptr(GPtrArray) texts =
+        describe_heaviest(missing, MAX(own * BLAME_PERCENT / 100, LEAST_BLAMED), "the time");
+    for (guint i = 0; i < texts->len; i++)
+        g_ptr_array_add(sentences, g_strdup_printf("There are %s.", (const char *)texts->pdata[i]));
 }

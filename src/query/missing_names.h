@@ -1,4 +1,4 @@
-/* Says why frames have no names, where that hides much of what the user is looking at. */
+/* Says why frames have no names or are cut off, where that hides much of what a view shows. */
 #pragma once
 
 #include "event/stack.h"

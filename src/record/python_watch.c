@@ -69,16 +69,16 @@ void python_watch_add(PythonWatch *watch, int32_t pid, const PythonLayout *layou
         publish(watch, key, layout);
 }
 
-/* False if it is worth another try. */
+/* False if it is worth another try. The process may never join the recording, so only its files are
+ * read, and not its memory. */
 static bool examine(PythonWatch *watch, int32_t pid)
 {
     static const char *const libraries[] = {PYTHON_LIBRARY, NULL};
     uint64_t key = read_key(pid);
     g_autoptr(ProcessFiles) files = key ? process_files_open(pid, libraries) : NULL;
     const Exports *exports = files ? process_files_exports(files, PYTHON_EXPORT) : NULL;
-    Target target = target_of_process(pid);
     PythonLayout layout;
-    if (exports && python_find_layout(&target, exports, &layout, NULL))
+    if (exports && python_find_layout(process_files_image(files), exports, &layout, NULL))
         publish(watch, key, &layout);
     return !files || exports;
 }

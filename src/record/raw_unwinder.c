@@ -120,7 +120,8 @@ static void unwind_rest(RawUnwinder *unwinder, Symbols *symbols, int32_t pid, co
                        .stack_size = raw->copied,
                        .links = links,
                        .link_count = raw->link_count,
-                       .foreign = foreign};
+                       .foreign = foreign,
+                       .why_copy_ends = "it was too large to copy, or --buffer was filling up"};
     if (is_for(&unwinder->copy, event))
         use_copy(&unwinder->copy, saved[RAW_SP], &state);
     symbols_unwind(symbols, pid, &state, &unwinder->stack);
@@ -133,7 +134,9 @@ const UserStack *raw_unwind(RawUnwinder *unwinder, Symbols *symbols, int32_t pid
     const __u64 *words = raw->words + raw->kernel_count;
     UserStack *stack = &unwinder->stack;
     stack->count = 0;
-    stack->cut = raw->user_count == RAW_MAX_FRAMES && words[RAW_MAX_FRAMES - 1];
+    bool is_full = raw->user_count == RAW_MAX_FRAMES && words[RAW_MAX_FRAMES - 1];
+    stack->why_cut =
+        is_full ? "the kernel follows at most 127 frame pointers; use --unwind auto" : NULL;
     for (uint32_t i = 0; i < raw->user_count; i++)
         stack->frames[stack->count++] = (UserFrame){words[i]};
     for (size_t i = 0; i < raw->walked_count; i++)
@@ -141,9 +144,9 @@ const UserStack *raw_unwind(RawUnwinder *unwinder, Symbols *symbols, int32_t pid
     if (!raw->has_registers)
         return stack;
     unwind_rest(unwinder, symbols, pid, event, foreign);
-    if (raw->in_exec && stack->cut) { /* the registers are of a program that is gone */
+    if (raw->in_exec && stack->why_cut) { /* the registers are of a program that is gone */
         stack->count = 0;
-        stack->cut = false;
+        stack->why_cut = NULL;
     }
     /* Samples stop anywhere and seldom twice, and would only crowd out the steps of waits. */
     if (unwinder->teacher && raw->address_space && event->kind != RAW_SAMPLE)

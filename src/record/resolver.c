@@ -255,14 +255,3 @@ void resolver_settle_names(Resolver *resolver)
     G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
     symbols_settle_jit_names(resolver->symbols);
 }
-
-void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind)
-{
-    resolver_settle_names(resolver);
-    stack_faults_warn(symbols_faults(resolver->symbols), trace,
-                      unwind == UNWIND_FRAME_POINTERS
-                          ? "the kernel follows at most 127 frame pointers; use --unwind auto"
-                          : "they lead through code with neither unwinding rules nor frame "
-                            "pointers, are over 1,024 frames or 1 MiB deep, or came faster than "
-                            "--buffer could take them");
-}

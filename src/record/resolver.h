@@ -36,5 +36,3 @@ const char *resolver_variable(Resolver *resolver, int32_t pid, uint64_t address)
 
 /* Names the generated code that its perf map has come to name since it was in a stack. */
 void resolver_settle_names(Resolver *resolver);
-/* Does that, and warns of the stacks so far that were cut, and takes the names that came late. */
-void resolver_warn(Resolver *resolver, Trace *trace, Unwind unwind);

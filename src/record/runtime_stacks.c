@@ -78,8 +78,5 @@ StackId runtime_stacks_name(RuntimeStacks *stacks, Attachment attachment, const 
         stack.thread_pointer = raw->thread_pointer;
     if (raw->has_registers)
         stack.bytecode_pointer = raw_stack_registers(raw)[BYTECODE_REGISTER];
-    StackFaults *faults = symbols_faults(stack.symbols);
-    faults->stacks++;
-    faults->cut += stack.native->cut || (stack.python && stack.python->is_cut);
     return attachment.runtime->name(attachment.state, &stack);
 }

@@ -276,7 +276,7 @@ bool session_catch_up(Session *session, int64_t elapsed)
     if (session->translated_until < session->start + elapsed)
         return false;
     fetch_owed_stacks(session, session->translated_until);
-    resolver_warn(session->resolver, session->trace, session->options->unwind);
+    resolver_settle_names(session->resolver);
     mark_time(session, session->translated_until);
     reorder_buffer_release(session->reorder_buffer, MAX_TIME);
     return true;
@@ -330,7 +330,7 @@ void session_finish(Session *session)
     }
     report_full_maps(session, losses);
     mark_open_connections(session, end);
-    resolver_warn(session->resolver, session->trace, session->options->unwind);
+    resolver_settle_names(session->resolver);
     mark_time(session, end);
     reorder_buffer_release(session->reorder_buffer, MAX_TIME);
 }

@@ -10,8 +10,6 @@
 
 #define DELETED " (deleted)"
 
-/* Warnings of each kind name this many files. */
-enum { MAX_NAMED = 3 };
 /* For a recorder. A build's compilers come again and again, so some files are kept unmapped. */
 enum { MAX_UNMAPPED = 48, UNMAPPED_ROUNDS = 150 };
 /* A file that has just been asked keeps its index even beyond these. */
@@ -24,8 +22,6 @@ typedef struct {
     int64_t bias;
 } Declaration;
 
-typedef enum { MISS_ABSENT, MISS_DIFFERENT, MISS_UNPROVEN, MISS_KIND_COUNT } Miss;
-
 struct Binaries {
     Trace *trace;
     Kernel *kernel;
@@ -33,9 +29,8 @@ struct Binaries {
     DebugBudget *budget;
     GHashTable *by_key;       /* char * -> Binary */
     GHashTable *declarations; /* interned path -> Declaration */
-    unsigned misses[MISS_KIND_COUNT];
-    uint64_t round;      /* of eviction */
-    GHashTable *deleted; /* own_deleted_mappings(), in this round */
+    uint64_t round;           /* of eviction */
+    GHashTable *deleted;      /* own_deleted_mappings(), in this round */
 };
 
 struct Binary {
@@ -43,8 +38,9 @@ struct Binary {
     const char *path; /* interned */
     BuildId build_id;
     ElfFile *file;
-    BuildId rejected; /* of a file that has the path, but is another build */
-    bool has_rejected, sought, is_live;
+    const char *why_missing; /* its file; or NULL */
+    bool has_rejected;       /* a file that has the path, but is another build */
+    bool sought, is_live;
     bool indexed;                 /* its file has been asked something, and so holds memory */
     const char *key;              /* in `by_key` */
     uint64_t mapped_in, asked_in; /* rounds */
@@ -138,8 +134,6 @@ static bool accept_file(Binary *binary, ElfFile *file, const char *root)
         return false;
     BuildId found = elf_file_build_id(file);
     if (binary->build_id.size && !build_id_equal(&found, &binary->build_id)) {
-        if (!binary->has_rejected)
-            binary->rejected = found;
         binary->has_rejected = true;
         elf_file_free(file);
         return false;
@@ -221,49 +215,25 @@ static bool seek_by_build_id(Binary *binary)
            try_path(binary, build_id_cache_path(&binary->build_id, "elf"));
 }
 
-static void report_miss(const Binary *binary, Miss miss)
+/* Gives NULL if it is found, or else the reason. */
+static const char *seek_file(Binary *binary)
 {
-    static const char *const more[] = {
-        [MISS_ABSENT] = "more files were not found",
-        [MISS_DIFFERENT] = "more files are of other builds than the traced ones",
-        [MISS_UNPROVEN] = "more files have no build id in the trace",
-    };
-    if (binary->is_live) /* no option can help, so its frames say why */
-        return;
-    Trace *trace = binary->all->trace;
-    unsigned earlier = binary->all->misses[miss]++;
-    if (earlier == MAX_NAMED)
-        trace_warn(trace, "%s, so their frames have no names", more[miss]);
-    else if (earlier > MAX_NAMED)
-        return;
-    else if (miss == MISS_ABSENT)
-        trace_warn(trace, "no names for %s: it was not found; put a copy under --symfs DIR",
-                   binary->path);
-    else if (miss == MISS_DIFFERENT)
-        trace_warn(trace,
-                   "no names for %s: build id mismatch (traced %s, found %s); put the traced "
-                   "build under --symfs DIR",
-                   binary->path, build_id_text(&binary->build_id),
-                   build_id_text(&binary->rejected));
-    else
-        trace_warn(trace,
-                   "no names for %s: it ran on another machine, and the trace has no build id to "
-                   "check the copy here by; if it is the same, give --symfs /",
-                   binary->path);
-}
-
-static void seek_file(Binary *binary)
-{
+    static const char absent[] = "not found; put a copy under --symfs DIR";
     const Binaries *all = binary->all;
     if (binary->build_id.size) {
-        if (!seek_by_build_id(binary))
-            report_miss(binary, binary->has_rejected ? MISS_DIFFERENT : MISS_ABSENT);
-    } else if (!all->symfs && recorded_elsewhere(all->trace)) {
-        bool present = g_file_test(binary->path, G_FILE_TEST_IS_REGULAR);
-        report_miss(binary, present ? MISS_UNPROVEN : MISS_ABSENT);
-    } else if (!(all->symfs ? seek_in_symfs(binary) : try_path(binary, g_strdup(binary->path)))) {
-        report_miss(binary, MISS_ABSENT);
+        if (seek_by_build_id(binary))
+            return NULL;
+        return binary->has_rejected ? "build id mismatch; put the traced build under --symfs DIR"
+                                    : absent;
     }
+    if (all->symfs || !recorded_elsewhere(all->trace))
+        return (all->symfs ? seek_in_symfs(binary) : try_path(binary, g_strdup(binary->path)))
+                   ? NULL
+                   : absent;
+    return g_file_test(binary->path, G_FILE_TEST_IS_REGULAR)
+               ? "it ran on another machine, and has no build id in the trace; if the file here is "
+                 "the same, give --symfs /"
+               : absent;
 }
 
 ElfFile *binary_file(Binary *binary)
@@ -279,7 +249,7 @@ ElfFile *binary_file(Binary *binary)
     if (strcmp(binary->path, "[vdso]") == 0)
         seek_vdso(binary);
     else if (binary->path[0] == '/')
-        seek_file(binary);
+        binary->why_missing = seek_file(binary);
     return binary->file;
 }
 
@@ -295,8 +265,10 @@ StackId binary_push_frames(Binary *binary, uint64_t offset, bool is_return, Stac
         return stack_push(stacks, caller, &frame);
     }
     if (!binary_file(binary)) {
-        if (binary->is_live && binary->path[0] == '/')
-            frame.why_missing = intern_string("the file had gone before it could be read");
+        if (binary->why_missing)
+            frame.why_missing =
+                intern_string(binary->is_live ? "the file had gone before it could be read"
+                                              : binary->why_missing);
         return stack_push(stacks, caller, &frame);
     }
     const CodeFrames *code = elf_file_frames(binary->file, offset);

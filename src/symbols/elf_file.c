@@ -33,6 +33,7 @@ struct ElfFile {
     Dwarf_CFI *eh_frame;
     GoTable *go_table;
     bool debug_sought, lines_sought, go_table_sought;
+    bool is_over_budget;                /* not all of its DWARF could be indexed */
     GHashTable *rules, *inferred_rules; /* offset -> UnwindRule */
     GHashTable *frames;                 /* offset -> CodeFrames */
 };
@@ -192,8 +193,10 @@ static SourceLines *lines_of(ElfFile *file)
     file->shared_debug = debug_file_open_shared(
         elf, &(DebugQuery){file->root, file->path, &file->budget->downloads});
     /* Without the shared file libdw would seek it by itself, and open whatever a path names. */
+    uint64_t refusals = file->budget->dwarf.refusals;
     if (has_dwarf(elf) && (file->shared_debug || !has_section(elf, ".gnu_debugaltlink")))
-        file->lines = source_lines_new(elf, file->shared_debug, file->path, &file->budget->dwarf);
+        file->lines = source_lines_new(elf, file->shared_debug, &file->budget->dwarf);
+    file->is_over_budget = file->budget->dwarf.refusals > refusals;
     return file->lines;
 }
 
@@ -228,11 +231,12 @@ static const GoTable *go_table_of(ElfFile *file)
     return file->go_table;
 }
 
-bool elf_file_go_has_no_frame(ElfFile *file, uint64_t offset)
+int32_t elf_file_go_frame_size(ElfFile *file, uint64_t offset)
 {
     uint64_t address;
-    return go_table_of(file) && elf_file_address(file, offset, &address) &&
-           go_table_frame_size(file->go_table, address) == 0;
+    return go_table_of(file) && elf_file_address(file, offset, &address)
+               ? go_table_frame_size(file->go_table, address)
+               : -1;
 }
 
 /* 0 for code that is not Go's. */
@@ -272,7 +276,11 @@ static uint32_t find_frames(ElfFile *file, uint64_t address, Frame frames[MAX_FR
         frames[0].function = plt_stub_name(file->elf, file->functions, address);
     /* A runtime's lines tell of nothing to change, and are slow to unpack. */
     SourceLines *lines = is_runtime_module(file->path) || file->is_go ? NULL : lines_of(file);
+    uint64_t refusals = file->budget->dwarf.refusals;
     uint32_t count = lines ? source_lines_expand(lines, address, frames) : 1;
+    if (!frames[0].file && (file->is_over_budget || file->budget->dwarf.refusals > refusals))
+        frames[0].why_missing =
+            intern_string("its debug information is more than whywait keeps in memory");
     if (!frames[0].function)
         place_unnamed(file, address, &frames[0]);
     return count;

@@ -45,8 +45,8 @@ typedef struct {
 
 /* A function with no name has the offset of its start, where that is known. */
 const CodeFrames *elf_file_frames(ElfFile *file, uint64_t offset);
-/* Whether this is Go code that has not moved the stack pointer since it was called. */
-bool elf_file_go_has_no_frame(ElfFile *file, uint64_t offset);
+/* How far this Go code has moved the stack pointer since it was called; -1 for other code. */
+int32_t elf_file_go_frame_size(ElfFile *file, uint64_t offset);
 /* How to find the caller of the code at `offset`. Never NULL. */
 const UnwindRule *elf_file_unwind_rule(ElfFile *file, uint64_t offset);
 /* In place of a RULE_NONE, what the instructions show. A return's `offset` is that of its call. */

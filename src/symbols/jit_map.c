@@ -397,7 +397,7 @@ const JitCompiler *jit_compiler_in(const char *path)
         {"node", "Node", node},
         {"libnode.", "Node", node},
         {"deno", "Deno", "--v8-flags=--perf-basic-prof"},
-        {"libjvm.", "Java",
+        {"libjvm.", "Java 17 or later",
          "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer"},
         {"libcoreclr.", ".NET", "DOTNET_PerfMapEnabled=1"},
         {"beam.smp", "Erlang", "+JPperf true"},

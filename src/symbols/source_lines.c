@@ -4,7 +4,7 @@
 #include "symbols/source_lines.h"
 
 #include "base/intern.h"
-#include "symbols/demangle.h"
+#include "symbols/dwarf_names.h"
 #include "symbols/mapped_elf.h"
 
 #include <dwarf.h>
@@ -27,11 +27,11 @@ typedef struct {
 struct SourceLines {
     Elf *elf;
     Dwarf *dwarf, *shared;
-    const char *path;
     DwarfBudget *budget;
     int64_t spent;
     GArray *units;         /* Range, ascending */
     GHashTable *functions; /* a unit's entry -> a GArray of Range, ascending */
+    GHashTable *names;     /* for dwarf_function_name() */
     unsigned lookups;
 };
 
@@ -41,12 +41,11 @@ static void spend(SourceLines *lines, size_t bytes)
     lines->budget->bytes_left -= (int64_t)bytes;
 }
 
-static bool can_afford(DwarfBudget *budget, const char *path, uint64_t bytes)
+static bool can_afford(DwarfBudget *budget, uint64_t bytes)
 {
     if (budget->bytes_left > 0 && bytes <= (uint64_t)budget->bytes_left)
         return true;
-    if (!budget->refused)
-        budget->refused = path;
+    budget->refusals++;
     return false;
 }
 
@@ -105,7 +104,7 @@ static void index_units(SourceLines *lines)
     Dwarf_CU *unit = NULL;
     Dwarf_Die entry;
     for (unsigned count = 1;
-         can_afford(lines->budget, lines->path, 0) &&
+         can_afford(lines->budget, 0) &&
          dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;
          count++) {
         guint before = lines->units->len;
@@ -117,11 +116,10 @@ static void index_units(SourceLines *lines)
     g_array_sort(lines->units, by_start);
 }
 
-SourceLines *source_lines_new(Elf *elf, Elf *shared, const char *path, DwarfBudget *budget)
+SourceLines *source_lines_new(Elf *elf, Elf *shared, DwarfBudget *budget)
 {
     uint64_t unpacked = unpacked_size(elf) + unpacked_size(shared);
-    Dwarf *dwarf =
-        can_afford(budget, path, unpacked) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    Dwarf *dwarf = can_afford(budget, unpacked) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
     if (!dwarf)
         return NULL;
     SourceLines *lines = g_new(SourceLines, 1);
@@ -129,7 +127,7 @@ SourceLines *source_lines_new(Elf *elf, Elf *shared, const char *path, DwarfBudg
         .elf = elf,
         .dwarf = dwarf,
         .shared = shared ? dwarf_begin_elf(shared, DWARF_C_READ, NULL) : NULL,
-        .path = path,
+        .names = g_hash_table_new(NULL, NULL),
         .budget = budget,
         .units = g_array_new(false, false, sizeof(Range)),
         .functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
@@ -157,6 +155,7 @@ void source_lines_free(SourceLines *lines)
         return;
     lines->budget->bytes_left += lines->spent;
     g_hash_table_unref(lines->functions);
+    g_hash_table_unref(lines->names);
     g_array_unref(lines->units);
     dwarf_end(lines->dwarf);
     dwarf_end(lines->shared);
@@ -197,7 +196,7 @@ static const GArray *functions_of(SourceLines *lines, Dwarf_Die *unit)
 {
     void *key = GSIZE_TO_POINTER(dwarf_dieoffset(unit));
     GArray *functions = g_hash_table_lookup(lines->functions, key);
-    if (functions || !can_afford(lines->budget, lines->path, 0))
+    if (functions || !can_afford(lines->budget, 0))
         return functions;
     functions = g_array_new(false, false, sizeof(Range));
     g_hash_table_insert(lines->functions, key, functions);
@@ -225,12 +224,6 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
     return false;
 }
 
-static const char *text_of(Dwarf_Die *entry, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
-}
-
 static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
 {
     Dwarf_Attribute attribute;
@@ -238,36 +231,27 @@ static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
     return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : 0;
 }
 
-/* In C, a linkage name is an alias such as __GI_write, and the plain one is better. */
-static const char *function_name(Dwarf_Die *entry)
-{
-    const char *mangled = text_of(entry, DW_AT_linkage_name);
-    if (!mangled)
-        mangled = text_of(entry, DW_AT_MIPS_linkage_name);
-    const char *name = mangled && is_mangled(mangled) ? mangled : text_of(entry, DW_AT_name);
-    return name ? demangle(name) : NULL;
-}
-
 static void set_place(Frame *frame, Dwarf_Die *unit, const char *file, uint64_t line)
 {
     if (!file)
         return;
-    const char *folder = file[0] == '/' ? NULL : text_of(unit, DW_AT_comp_dir);
+    const char *folder = file[0] == '/' ? NULL : dwarf_text(unit, DW_AT_comp_dir);
     g_autofree char *whole =
         folder && folder[0] == '/' ? g_canonicalize_filename(file, folder) : g_strdup(file);
     frame->file = intern_string(whole);
     frame->line = (uint32_t)line;
 }
 
-static uint32_t add_inlined_calls(Dwarf_Die *unit, Dwarf_Die scope, uint64_t address,
-                                  Frame frames[MAX_FRAMES_AT_ADDRESS])
+static uint32_t add_inlined_calls(SourceLines *lines, Dwarf_Die *unit, Dwarf_Die scope,
+                                  uint64_t address, Frame frames[MAX_FRAMES_AT_ADDRESS])
 {
     Dwarf_Files *files = NULL;
     dwarf_getsrcfiles(unit, &files, NULL);
     uint32_t count = 1;
     while (descend(&scope, address)) {
-        const char *name =
-            dwarf_tag(&scope) == DW_TAG_inlined_subroutine ? function_name(&scope) : NULL;
+        const char *name = dwarf_tag(&scope) == DW_TAG_inlined_subroutine
+                               ? dwarf_function_name(&scope, lines->names)
+                               : NULL;
         if (!name)
             continue;
         if (count == MAX_FRAMES_AT_ADDRESS) { /* the innermost replaces its caller */
@@ -294,8 +278,8 @@ uint32_t source_lines_expand(SourceLines *lines, uint64_t address,
     uint32_t count = 1;
     if (find_entry(lines->dwarf, functions, address, &function)) {
         if (!frames[0].function)
-            frames[0].function = function_name(&function);
-        count = add_inlined_calls(&unit, function, address, frames);
+            frames[0].function = dwarf_function_name(&function, lines->names);
+        count = add_inlined_calls(lines, &unit, function, address, frames);
     }
     Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
     int number;

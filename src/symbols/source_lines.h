@@ -10,14 +10,14 @@ enum { MAX_FRAMES_AT_ADDRESS = 32 };
 /* The memory that all files' DWARF may take together. */
 typedef struct {
     int64_t bytes_left;
-    const char *refused; /* interned: the first file for which it did not suffice, or NULL */
+    uint64_t refusals; /* the times that it did not suffice */
 } DwarfBudget;
 
 typedef struct SourceLines SourceLines;
 
 /* NULL if `elf` has no DWARF, or the budget has no room for it. `shared` is the file that dwz has
- * moved part of it to, or NULL. All must outlive the result. `path` is interned. */
-SourceLines *source_lines_new(Elf *elf, Elf *shared, const char *path, DwarfBudget *budget);
+ * moved part of it to, or NULL. All must outlive the result. */
+SourceLines *source_lines_new(Elf *elf, Elf *shared, DwarfBudget *budget);
 void source_lines_free(SourceLines *lines);
 size_t source_lines_bytes(const SourceLines *lines);
 

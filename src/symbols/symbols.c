@@ -37,7 +37,6 @@ struct Symbols {
     Process *recent[RECENT_PROCESSES]; /* by pid; it spares most stacks that look-up */
     uint64_t layouts, evictions;
     DebugBudget budget;
-    StackFaults faults;
 };
 
 static void free_process(void *data)
@@ -77,7 +76,6 @@ void symbols_free(Symbols *symbols)
     chain_cache_free(symbols->chains);
     binaries_free(symbols->binaries);
     kernel_free(symbols->kernel);
-    stack_faults_clear(&symbols->faults);
     g_free(symbols);
 }
 
@@ -251,8 +249,6 @@ void symbols_take_over(Symbols *symbols, Symbols *old)
 {
     g_hash_table_foreach(old->processes, take_over_process, symbols);
     symbols->budget.downloads = old->budget.downloads;
-    symbols->faults = *symbols_faults(old);
-    old->faults = (StackFaults){0};
     symbols_free(old);
 }
 
@@ -315,7 +311,7 @@ StackId symbols_push_kernel(Symbols *symbols, StackId caller, const CallChain *c
 
 static StackId resolve(Symbols *symbols, Process *process, const CallChain *chain)
 {
-    StackId stack = chain->cut ? stack_cut_root(symbols->trace->stacks) : 0;
+    StackId stack = stack_root(symbols->trace->stacks, chain->why_cut);
     for (uint32_t i = chain->user_count; i-- > 0;) {
         if (chain->user[i] != 0) /* where a chain of frame pointers ends */
             stack = push_user(symbols, process, stack, chain->user[i], i > 0);
@@ -326,12 +322,11 @@ static StackId resolve(Symbols *symbols, Process *process, const CallChain *chai
 StackId symbols_stack(Symbols *symbols, int32_t pid, const CallChain *chain)
 {
     Process *process = chain->user_count ? find_process(symbols, pid) : NULL;
-    symbols->faults.stacks += chain->user_count || chain->cut;
-    symbols->faults.cut += chain->cut;
     if (process && jit_code_has_changed(&process->jit))
         process->layout = ++symbols->layouts;
     uint64_t layout = process ? process->layout : 0;
-    StackId *stack = chain_cache_slot(symbols->chains, layout << 1 | chain->cut, chain);
+    StackId *stack =
+        chain_cache_slot(symbols->chains, layout << 1 | (chain->why_cut != NULL), chain);
     if (!*stack)
         *stack = resolve(symbols, process, chain);
     return *stack;
@@ -354,7 +349,7 @@ void call_chain_set_user(CallChain *chain, const UserStack *stack,
         addresses[i] = stack->frames[i].pc;
     chain->user = addresses;
     chain->user_count = stack->count;
-    chain->cut = stack->cut;
+    chain->why_cut = stack->why_cut;
 }
 
 /* Only code is mapped here, and a file's variables lie after its code. */
@@ -380,12 +375,4 @@ static void settle_jit_names(G_GNUC_UNUSED void *pid, void *process, G_GNUC_UNUS
 void symbols_settle_jit_names(Symbols *symbols)
 {
     g_hash_table_foreach(symbols->processes, settle_jit_names, NULL);
-}
-
-StackFaults *symbols_faults(Symbols *symbols)
-{
-    StackFaults *faults = &symbols->faults;
-    if (!faults->without_lines)
-        faults->without_lines = g_strdup(symbols->budget.dwarf.refused);
-    return faults;
 }

@@ -7,7 +7,6 @@
 #include "event/trace.h"
 #include "symbols/build_id.h"
 #include "symbols/jit_map.h"
-#include "symbols/stack_faults.h"
 #include "symbols/user_stack.h"
 
 typedef struct Symbols Symbols;
@@ -68,7 +67,7 @@ void symbols_take_over(Symbols *symbols, Symbols *old);
 typedef struct {
     const uint64_t *kernel, *user;
     uint32_t kernel_count, user_count;
-    bool cut; /* its outermost frames are missing */
+    const char *why_cut; /* NULL unless its outermost frames are missing */
 } CallChain;
 
 /* The kernel frames on top of the user frames; 0 if there are none. All but the first address of
@@ -81,7 +80,7 @@ StackId symbols_push_user(Symbols *symbols, int32_t pid, StackId caller, uint64_
                           bool is_return);
 StackId symbols_push_kernel(Symbols *symbols, StackId caller, const CallChain *chain);
 
-/* Adds the frame of `state` and its callers to `stack`, and sets `cut`. Frames that are there
+/* Adds the frame of `state` and its callers to `stack`, and sets `why_cut`. Frames that are there
  * already are those that it has called. Where unwinding is not possible it gives what it has, at
  * least the instruction pointer if that is known. */
 void symbols_unwind(Symbols *symbols, int32_t pid, const UserState *state, UserStack *stack);
@@ -95,8 +94,6 @@ bool symbols_would_replace(Symbols *symbols, int32_t pid, const Mapping *mapping
 
 /* Reads the perf maps once more, for names that came late. */
 void symbols_settle_jit_names(Symbols *symbols);
-/* What has been wrong with the stacks so far. symbols_stack() counts them. */
-StackFaults *symbols_faults(Symbols *symbols);
 
 /* For files that name their own symbols, as simpleperf's do. `address` is in the ELF file's own
  * terms, and `bias` is what turns an offset in the file into such an address. */

@@ -15,6 +15,9 @@
 
 enum { WORD = sizeof(uint64_t), RESULT_REGISTER = 0 };
 
+#define NO_CALLER "a return address was in no known code"
+#define TOO_DEEP "there are over 1,024 frames"
+
 typedef struct {
     const char *names[2];
     uint8_t perf_numbers[MAX_REGISTERS]; /* by DWARF number, from asm/perf_regs.h */
@@ -51,7 +54,8 @@ typedef struct {
     Registers registers;
     const Region *region; /* that the pc is in */
     bool interrupted;     /* the pc is an instruction about to run, and no return address */
-    bool is_whole;
+    const char *why_cut;  /* if the walk ends now; NULL at the outermost frame */
+    const char *why_copy_ends;
 } Walk;
 
 static const Architecture *architecture_named(const char *name)
@@ -210,7 +214,7 @@ static bool step_in_anonymous_code(Walk *walk, UserFrame *frame)
 static bool end_at(Walk *walk, UserFrame *outermost)
 {
     outermost->step.kind = STEP_OUTERMOST;
-    walk->is_whole = true;
+    walk->why_cut = NULL;
     return false;
 }
 
@@ -237,13 +241,20 @@ static bool step_from_stub(Walk *walk)
            (pushed.saved_count && step_by_offsets(walk, &pushed));
 }
 
+/* Go's hashes and ciphers use the frame pointer as one more register, once they have saved it. */
+static bool step_from_go_assembly(Walk *walk, const UserFrame *frame, int32_t frame_size)
+{
+    UserFrame saved = {.sp = frame->sp, .fp = frame->sp + (uint64_t)frame_size - WORD};
+    return step_by_frame_pointer(walk, &saved);
+}
+
 static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFrame *frame)
 {
     if (elf_file_is_go(file) && go_is_outermost(elf_file_frames(file, offset)->frames[0].function))
         return end_at(walk, frame);
     /* A Go function with no frame has its caller's frame pointer, so the caller would be missed. */
-    if (walk->interrupted && elf_file_go_has_no_frame(file, offset) &&
-        step_by_offsets(walk, &walk->arch->at_entry)) {
+    int32_t go_size = walk->interrupted ? elf_file_go_frame_size(file, offset) : -1;
+    if (go_size == 0 && step_by_offsets(walk, &walk->arch->at_entry)) {
         frame->step = simplified(walk->arch, &walk->arch->at_entry);
         return true;
     }
@@ -261,7 +272,8 @@ static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFr
             frame->step = frame_pointer_step;
         return true;
     }
-    if (may_be_stub && step_from_stub(walk))
+    if ((may_be_stub && step_from_stub(walk)) ||
+        (go_size > 0 && step_from_go_assembly(walk, frame, go_size)))
         return true;
     /* Programs and threads start with a frame pointer of 0, and a thread as clone() returns 0. */
     bool starts = !returns && is_zero(walk, walk->arch->fp);
@@ -269,20 +281,28 @@ static bool step_without_rule(Walk *walk, ElfFile *file, uint64_t offset, UserFr
     starts |= never_returns && is_near_end(walk, frame);
     if (starts && !may_be_stub)
         return end_at(walk, frame);
-    walk->is_whole = starts || (may_be_stub && is_zero(walk, RESULT_REGISTER));
+    bool is_whole = starts || (may_be_stub && is_zero(walk, RESULT_REGISTER));
+    walk->why_cut = is_whole ? NULL : "some code has neither unwinding rules nor frame pointers";
     return false;
 }
 
-/* That is how many libraries begin a coroutine. A page that could not be copied is all zeros. */
-static bool returns_to_zero(const Walk *walk, const UnwindRule *rule)
+/* Many libraries begin a coroutine with a return address of 0, but a page that could not be copied
+ * is all zeros too. */
+static const char *why_rule_failed(const Walk *walk, const UnwindRule *rule)
 {
     uint64_t base;
     uint64_t pc;
     uint64_t slot =
         (uint64_t)(rule->cfa_offset + (int64_t)unwind_rule_slot(rule, rule->return_register));
-    return register_get(&walk->registers, rule->cfa_register, &base) &&
-           stack_memory_read(&walk->memory, base + slot, &pc) && pc == 0 &&
-           !stack_memory_page_is_blank(&walk->memory, base + slot);
+    if (!register_get(&walk->registers, rule->cfa_register, &base))
+        return NO_CALLER;
+    if (!stack_memory_read(&walk->memory, base + slot, &pc))
+        return walk->why_copy_ends;
+    if (pc)
+        return NO_CALLER;
+    return stack_memory_page_is_blank(&walk->memory, base + slot)
+               ? "a page of the stack was not in memory"
+               : NULL;
 }
 
 /* False where the walk ends. So it does at a missing file, whose frame pointer may hold anything.
@@ -290,9 +310,12 @@ static bool returns_to_zero(const Walk *walk, const UnwindRule *rule)
 static bool step(Walk *walk, UserFrame *frame)
 {
     const Region *region = walk->region;
-    if (!region->owner)
+    if (!region->owner) {
+        walk->why_cut = "generated code had no frame that could be followed";
         return step_in_anonymous_code(walk, frame);
+    }
     ElfFile *file = binary_file(region->owner);
+    walk->why_cut = file ? NO_CALLER : "a file whose unwinding rules are needed was not found";
     if (!file)
         return false;
     uint64_t pc = walk->registers.values[walk->arch->pc];
@@ -303,7 +326,7 @@ static bool step(Walk *walk, UserFrame *frame)
         frame->step = simplified(walk->arch, rule);
         if (step_by_offsets(walk, rule))
             return true;
-        walk->is_whole = returns_to_zero(walk, rule);
+        walk->why_cut = why_rule_failed(walk, rule);
         return false;
     case RULE_GENERAL:
         return step_by_expressions(walk, file, offset, frame);
@@ -341,11 +364,18 @@ static UserFrame *add_frame(const Walk *walk, UserStack *stack)
 void unwind(const AddressSpace *space, const UserState *state, UserStack *stack)
 {
     const Architecture *arch = architecture_named(state->arch);
-    stack->cut = stack->count > 0;
+    stack->why_cut = stack->count == MAX_UNWOUND_FRAMES ? TOO_DEEP
+                     : stack->count                     ? NO_CALLER
+                                                        : NULL;
     if (!arch || !state->registers || stack->count == MAX_UNWOUND_FRAMES)
         return;
-    Walk walk = {arch, space, state->foreign, .registers = sampled_registers(arch, state),
-                 .interrupted = stack->count == 0};
+    Walk walk = {arch,
+                 space,
+                 state->foreign,
+                 .registers = sampled_registers(arch, state),
+                 .interrupted = stack->count == 0,
+                 .why_cut = NO_CALLER,
+                 .why_copy_ends = state->why_copy_ends};
     uint64_t pc;
     if (!register_get(&walk.registers, (uint64_t)arch->pc, &pc) || !pc)
         return;
@@ -357,5 +387,5 @@ void unwind(const AddressSpace *space, const UserState *state, UserStack *stack)
                                 frame->fp, state->links, state->link_count};
     while (walk.region && step(&walk, frame) && stack->count < MAX_UNWOUND_FRAMES)
         frame = add_frame(&walk, stack);
-    stack->cut = !walk.is_whole;
+    stack->why_cut = walk.why_cut && stack->count == MAX_UNWOUND_FRAMES ? TOO_DEEP : walk.why_cut;
 }

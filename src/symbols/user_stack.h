@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     uint32_t count;
-    bool cut;                             /* the outermost frame was not reached */
+    const char *why_cut;                  /* NULL if the outermost frame was reached */
     UserFrame frames[MAX_UNWOUND_FRAMES]; /* innermost first */
 } UserStack;
 
@@ -74,4 +74,5 @@ typedef struct {
     const uint64_t *links;     /* as in StackMemory, from the frame pointer on */
     size_t link_count;
     ForeignUnwinder foreign;
+    const char *why_copy_ends; /* the reason to give for a stack that goes on beyond it */
 } UserState;

@@ -12,7 +12,7 @@
 static const char *own_of(const Frame *frames, size_t count)
 {
     StackTable *table = stack_table_new();
-    StackId stack = stack_cut_root(table);
+    StackId stack = stack_root(table, "a test");
     for (size_t i = 0; i < count; i++)
         stack = stack_push(table, stack, &frames[i]);
     StackId own = stack_own_frame(table, stack);

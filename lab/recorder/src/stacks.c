@@ -95,6 +95,14 @@ FRAME void coroutine(void)
 #endif
 }
 
+/* Ruby's fibers, among others, begin with a return address of 0. */
+FRAME void fiber(void)
+{
+    ((void *volatile *)__builtin_frame_address(0))[1] = NULL;
+    work();
+    exit(0);
+}
+
 /* Each library takes the addresses of the one before. */
 FRAME void plugins(char **paths)
 {
@@ -117,6 +125,8 @@ int main(int count, char **words)
         writer();
     else if (strcmp(shape, "coroutine") == 0)
         coroutine();
+    else if (strcmp(shape, "fiber") == 0)
+        fiber();
     else if (strcmp(shape, "plugins") == 0)
         plugins(words + 2);
     else

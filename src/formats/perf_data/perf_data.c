@@ -48,13 +48,7 @@ static bool read_perf_data(Input *input, const ReadOptions *options, Trace *trac
     if (!scan_records(&file, segments, error))
         return false;
     survey_conclude(&file);
-    if (!translate_records(&file, segments, sink, error))
-        return false;
-    stack_faults_warn(symbols_faults(symbols), trace,
-                      "perf keeps only so much of a stack, and unwinding needs each file that it "
-                      "leads through; see kernel.perf_event_max_stack, or the size in "
-                      "'--call-graph dwarf,65528'");
-    return true;
+    return translate_records(&file, segments, sink, error);
 }
 
 const Format perf_data_format = {"perf.data", has_perf_magic, read_perf_data};

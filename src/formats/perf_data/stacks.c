@@ -128,7 +128,8 @@ static void add_deferred_frames(Stacks *stacks, Cursor addresses, CallChain *cha
         cursor_u64(&addresses) != CONTEXT_USER_DEFERRED)
         return;
     Cursor user = {0};
-    chain->cut = !deferred_chains_find(stacks->file->deferred, cursor_u64(&addresses), &user);
+    if (!deferred_chains_find(stacks->file->deferred, cursor_u64(&addresses), &user))
+        chain->why_cut = "the deferred user frames never came";
     for (chain->user_count = 0; cursor_left(&user);)
         stacks->user[chain->user_count++] = cursor_u64(&user);
 }
@@ -152,8 +153,9 @@ static void add_branch_frames(Stacks *stacks, const PerfRecord *sample, CallChai
     chain->user_count = (uint32_t)count + 1;
     /* The file does not say how many fit. If a shallow one is full, no sample has had more. */
     stacks->most_branches = MAX(stacks->most_branches, count);
-    chain->cut =
+    bool is_full =
         count >= DEEPEST_LBR || (count == SHALLOWEST_LBR && count == stacks->most_branches);
+    chain->why_cut = is_full ? "the processor keeps no more branch records" : NULL;
 }
 
 static void unwind(Stacks *stacks, const PerfRecord *sample, CallChain *chain)
@@ -163,8 +165,12 @@ static void unwind(Stacks *stacks, const PerfRecord *sample, CallChain *chain)
     Cursor saved = sample->user_registers;
     for (size_t i = 0; i < G_N_ELEMENTS(registers); i++)
         registers[i] = cursor_u64(&saved);
-    UserState state = {file->arch ? file->arch : "", sample->attr->user_registers, registers,
-                       sample->user_stack.at, cursor_left(&sample->user_stack)};
+    UserState state = {file->arch ? file->arch : "",
+                       sample->attr->user_registers,
+                       registers,
+                       sample->user_stack.at,
+                       cursor_left(&sample->user_stack),
+                       .why_copy_ends = "perf copied too little; use --call-graph dwarf,65528"};
     stacks->frames.count = 0;
     symbols_unwind(file->symbols, sample->pid, &state, &stacks->frames);
     if (stacks->frames.count)
@@ -180,7 +186,8 @@ StackId stacks_of_sample(Stacks *stacks, const PerfRecord *sample, bool or_ip)
     bool bare = chain.kernel_count == 0 && chain.user_count == 0;
     if (bare && or_ip && sample->ip)
         chain = split_chain(stacks, cursor_over(&sample->ip, sizeof sample->ip, false), context);
-    chain.cut = chain.kernel_count + chain.user_count == sample->attr->max_stack;
+    if (chain.kernel_count + chain.user_count == sample->attr->max_stack)
+        chain.why_cut = "perf keeps no more frames; raise kernel.perf_event_max_stack";
     if (chain.user_count == 0)
         add_deferred_frames(stacks, sample->chain, &chain);
     add_branch_frames(stacks, sample, &chain);

@@ -167,7 +167,8 @@ __noinline int step_to_caller(__u32 slot)
     room->walk.at += 2;
     room->walk.hash = mix(room->walk.hash, pc);
     stack->walked_count++;
-    return step.kind == RAW_STEP_OUTERMOST ? WALK_DONE : WALK_ON;
+    /* Many libraries begin a coroutine with a return address of 0. */
+    return step.kind == RAW_STEP_OUTERMOST || !registers[RAW_PC] ? WALK_DONE : WALK_ON;
 }
 
 __noinline int walk_taught_steps(__u32 slot)

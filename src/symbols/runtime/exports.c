@@ -7,7 +7,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { MAX_FILES = 4, MAX_SECTION = 16 << 20, MAX_SECTIONS = 256, BLOCK_SIZE = 1 << 16 };
+enum {
+    MAX_FILES = 4,
+    MAX_SEGMENTS = 8,
+    MAX_SECTION = 16 << 20,
+    MAX_SECTIONS = 256,
+    BLOCK_SIZE = 1 << 16
+};
 
 typedef struct {
     char *path;
@@ -15,12 +21,14 @@ typedef struct {
     bool has_data;       /* false while the dynamic linker is still mapping it */
     bool is_open;
     int fd;
-    GElf_Shdr symbols, names; /* empty if it has none */
+    GElf_Shdr symbols, names;         /* empty if it has none */
+    GElf_Phdr segments[MAX_SEGMENTS]; /* the loaded ones; the rest are empty */
     uint64_t bias;
 } File;
 
 struct ProcessFiles {
     Exports exports;
+    Target image;
     File files[MAX_FILES]; /* the program first, since its definitions win */
     size_t count;
 };
@@ -59,12 +67,13 @@ static void note_mapping(ProcessFiles *all, const char *line, const char *const 
 /* The dynamic symbols; or, of a program that is linked statically, the others. */
 static void find_tables(File *file, Elf *elf)
 {
-    GElf_Phdr segment = {0};
-    for (int i = 0; i < MAX_SECTIONS && gelf_getphdr(elf, i, &segment); i++) {
+    GElf_Phdr segment;
+    for (int i = 0, loaded = 0;
+         loaded < MAX_SEGMENTS && i < MAX_SECTIONS && gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type == PT_LOAD)
-            break;
+            file->segments[loaded++] = segment;
     }
-    file->bias = file->start - (segment.p_vaddr - segment.p_offset);
+    file->bias = file->start - (file->segments[0].p_vaddr - file->segments[0].p_offset);
     GElf_Shdr header;
     for (size_t i = 1; i < MAX_SECTIONS && gelf_getshdr(elf_getscn(elf, i), &header); i++) {
         if (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB)
@@ -144,6 +153,33 @@ static uint64_t find_export(const Exports *exports, const char *name)
     return address;
 }
 
+static bool read_in(const File *file, void *to, size_t size, uint64_t from)
+{
+    for (const GElf_Phdr *segment = file->segments; segment < file->segments + MAX_SEGMENTS;
+         segment++) {
+        uint64_t offset = from - file->bias - segment->p_vaddr;
+        if (offset < segment->p_filesz && size <= segment->p_filesz - offset)
+            return pread(file->fd, to, size, (off_t)(segment->p_offset + offset)) == (ssize_t)size;
+    }
+    return false;
+}
+
+static bool read_image(const Target *image, void *to, size_t size, uint64_t from)
+{
+    const ProcessFiles *all =
+        (const ProcessFiles *)((const char *)image - offsetof(ProcessFiles, image));
+    for (size_t i = 0; i < all->count; i++) {
+        if (read_in(&all->files[i], to, size, from))
+            return true;
+    }
+    return false;
+}
+
+const Target *process_files_image(const ProcessFiles *files)
+{
+    return &files->image;
+}
+
 ProcessFiles *process_files_open(int32_t pid, const char *const *libraries)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
@@ -153,7 +189,8 @@ ProcessFiles *process_files_open(int32_t pid, const char *const *libraries)
     if (!program || !g_file_get_contents(path, &text, NULL, NULL))
         return NULL;
     ProcessFiles *all = g_new(ProcessFiles, 1);
-    *all = (ProcessFiles){{.find = find_export}, {{g_steal_pointer(&program)}}, 1};
+    *all =
+        (ProcessFiles){{.find = find_export}, {pid, read_image}, {{g_steal_pointer(&program)}}, 1};
     char *rest;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         if (strchr(line, '/'))

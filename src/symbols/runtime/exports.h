@@ -14,4 +14,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProcessFiles, process_files_free)
 
 /* What they export, if `symbol` is among it; else NULL. It lasts as long as `files`. */
 const Exports *process_files_exports(ProcessFiles *files, const char *symbol);
+/* The process's memory as these files fill it at the start. It lasts as long as `files`. */
+const Target *process_files_image(const ProcessFiles *files);
 bool is_library(const char *path, const char *const *libraries);

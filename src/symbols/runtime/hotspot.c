@@ -244,7 +244,7 @@ static StackId name_stack(void *state, const ThreadStack *stack)
     if (jvm->refusal)
         trace_warn(stack->trace, "no Java frames for %s: %s", jvm->module, jvm->refusal->message);
     const UserStack *native = stack->native;
-    StackId top = native->cut ? stack_cut_root(stack->trace->stacks) : 0;
+    StackId top = stack_root(stack->trace->stacks, native->why_cut);
     for (uint32_t i = native->count; i-- > 0;) {
         bool is_generated = jvm->code && code_cache_contains(jvm->code, native->frames[i].pc);
         top = is_generated ? push_generated(jvm, stack, top, i) : push_native(stack, top, i);

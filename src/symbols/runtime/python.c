@@ -257,7 +257,10 @@ static StackId interleave(const Python *python, const ThreadStack *stack, const 
     uint32_t group = groups->group_count;
     /* Where groups are left over, the native frames end short of them. */
     bool has_root = !group || groups->groups[group - 1].native < native->count;
-    StackId top = is_cut || native->cut || !has_root ? stack_cut_root(table) : 0;
+    const char *why_cut =
+        native->why_cut || has_root ? native->why_cut : "the native frames end short of Python's";
+    StackId top =
+        stack_root(table, is_cut ? "Python's frames were too many, or could not be read" : why_cut);
     for (uint32_t index = native->count + 1; index-- > 0;) {
         bool replaced = index == native->count;
         for (; group && groups->groups[group - 1].native == index; group--) {
