@@ -7,7 +7,7 @@
 enum { MAX_TRACING_FRAMES = 8 };
 /* For the JIT maps and the runtimes' code of all processes. Those that have just had a stack keep
  * theirs even so, or they would be read again and again. */
-enum { MAX_CODE_BYTES = 16 << 20, RECENT_EVICTIONS = 3 };
+enum { MAX_CODE_BYTES = 8 << 20, RECENT_EVICTIONS = 3 };
 
 typedef struct {
     uint32_t threads;
@@ -34,8 +34,6 @@ static Symbols *live_symbols(Trace *trace, Symbols *old)
     symbols_use_running_kernel(symbols);
     if (old)
         symbols_take_over(symbols, old);
-    /* Reads the kernel's symbols now, when that does not yet compete with what is recorded. */
-    symbols_kernel_function(symbols, UINT64_MAX);
     return symbols;
 }
 
@@ -47,6 +45,8 @@ Resolver *resolver_new(Trace *trace, bool told_of_mappings, int step_table, Pyth
                    g_hash_table_new(NULL, NULL), told_of_mappings,
                    raw_unwinder_new(step_table), trace,
                    runtimes_new(trace),          runtime_stacks_new(pythons)};
+    /* Reads the kernel's symbols now, when that does not yet compete with what is recorded. */
+    symbols_kernel_function(resolver->symbols, UINT64_MAX);
     return resolver;
 }
 

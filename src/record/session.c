@@ -18,6 +18,7 @@
 #define OVERDUE_AFTER (50 * MILLISECOND)
 
 enum { FRAMES_PER_STACK = 8, KNOWN_STACK_WEIGHT = 2, NEW_NAME_BYTES = 2 << 20 };
+enum { MMAP_THRESHOLD = 128 << 10 };
 
 struct Session {
     const RecordOptions *options;
@@ -82,6 +83,8 @@ static bool start_collecting(Session *session, ExtraSource extra, GError **error
 Session *session_start(const RecordOptions *options, Targets targets, Trace *trace, Host *host,
                        Store *store, GError **error)
 {
+    /* Left to itself malloc raises this, and then large tables leave holes in the heap. */
+    mallopt(M_MMAP_THRESHOLD, MMAP_THRESHOLD);
     g_autoptr(Session) session = g_new(Session, 1);
     *session = (Session){options, trace, store, probes_new(options, targets, trace, error)};
     if (session->probes && options->save_if_slower &&
