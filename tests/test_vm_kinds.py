@@ -43,7 +43,7 @@ WORDS = {
     "cpu-limit": ["cpu.max of /vm"],
     "shared-cpu": OWN_VCPUS,
     "paused": ["paused: its VMM"],
-    "frozen": ["frozen with its cgroup"],
+    "frozen": ["was frozen with its cgroup"],
     "sigstop": ["stopped by a signal."],
     "stuck-paused": ["(100%) was paused: its VMM"],
     "stuck-disk": [*UNANSWERED, "/dev/dm-0"],
@@ -234,3 +234,9 @@ def test_arm64s_exits_are_named_by_their_class(suffix):
     counts = exit_counts(KINDS / f"arm64-main-loop.{suffix}")
     assert counts["DABT_LOW"] == text.count(b"(DABT_LOW)")
     assert counts["WFx"] == text.count(b"(WFx)") - 1  # the last has no entry after it
+
+
+@pytest.mark.parametrize("name", ["net-peer", "net-vhost-peer", "frozen", "paused", "swap", "nbd"])
+def test_a_quarter_second_of_the_trouble_is_not_idleness(name):
+    report = run_json("report", KINDS / f"{name}.ww", "--from=2s", "--to=2.25s", "--focus=web")
+    assert report["causes"][0]["name"] != "<guest idle>"

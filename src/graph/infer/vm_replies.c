@@ -49,6 +49,11 @@ static int64_t spread_of(GArray *values)
     return percentile_of(values, 75) - percentile_of(values, 25);
 }
 
+static bool is_from_woken_peer(const Exchange *exchange)
+{
+    return exchange->arrival->from_peer && exchange->arrival->trigger != TRIGGER_INPUT;
+}
+
 static bool follow_from_sends(const GArray *exchanges)
 {
     g_autoptr(GArray) delays = g_array_new(false, false, sizeof(int64_t));
@@ -60,8 +65,7 @@ static bool follow_from_sends(const GArray *exchanges)
         int64_t period = i ? exchange->arrival->start - exchange[-1].arrival->start : 0;
         g_array_append_val(delays, delay);
         g_array_append_vals(periods, &period, i > 0);
-        by_woken_peer +=
-            exchange->arrival->from_peer && exchange->arrival->trigger != TRIGGER_INPUT;
+        by_woken_peer += is_from_woken_peer(exchange);
     }
     int64_t spread = spread_of(delays);
     return 2 * by_woken_peer > exchanges->len ||
@@ -72,19 +76,22 @@ static bool follow_from_sends(const GArray *exchanges)
 void infer_network_replies(const VmWaits *waits, ThreadBursts *thread)
 {
     g_autoptr(GArray) exchanges = list_exchanges(thread);
-    guint sent = 0, completed = 0, by_network = 0;
+    guint sent = 0, completed = 0, by_network = 0, by_woken_peer = 0;
     for (guint i = 0; i < exchanges->len; i++) {
         const Exchange *exchange = &g_array_index(exchanges, Exchange, i);
         sent += exchange->sending != NULL;
         completed += exchange->sending && exchange->completed;
         by_network += exchange->arrival->from_network;
+        by_woken_peer += is_from_woken_peer(exchange);
     }
     /* A disk over the network completes nothing until its server has answered. And a line or two
-     * from a process of this host is somebody at a console. */
-    if ((2 * completed <= sent && !is_network_name(thread->thread->name)) ||
-        (!by_network && exchanges->len < MANY_EVENTS))
+     * from a process of this host may be somebody at a console. */
+    bool is_network = is_network_name(thread->thread->name);
+    bool may_be_console = !is_network && !by_network && exchanges->len < MANY_EVENTS;
+    if ((2 * completed <= sent && !is_network) || (may_be_console && !by_woken_peer))
         return;
-    VmRequestKind kind = follow_from_sends(exchanges) ? REQUEST_NETWORK : REQUEST_MAYBE_NETWORK;
+    VmRequestKind kind =
+        !may_be_console && follow_from_sends(exchanges) ? REQUEST_NETWORK : REQUEST_MAYBE_NETWORK;
     for (guint i = 0; i < exchanges->len; i++) {
         const Exchange *exchange = &g_array_index(exchanges, Exchange, i);
         Burst *arrival = exchange->arrival;
