@@ -24,7 +24,7 @@ typedef struct {
 } Channel;
 
 typedef struct {
-    GArray *working;  /* a heap of Actor *, by the `progress` at which each is done */
+    GArray *working;  /* a heap of SimThread *, by the `progress` at which each is done */
     int64_t progress; /* the CPU time that a thread would have had by now */
     uint32_t size;
     double load; /* the weights of the working threads */
@@ -37,7 +37,7 @@ typedef struct {
     uint32_t set_count;
     int64_t now;
     SimThread *ready;
-    GArray *delayed; /* a heap of Actor *, by time */
+    GArray *delayed; /* a heap of SimThread *, by time */
     CpuSet *cpu_sets;
     Channel *channels;
     uint32_t unfinished;
