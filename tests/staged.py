@@ -29,8 +29,9 @@ class Thread:
 
     def emit(self, event, payload, idle=False, flags="d..2."):
         task = "<idle>-0" if idle else f"{self.name}-{self.tid}"
+        separator = "" if event == "<stack trace>" else ": "
         self.stage.events.append((round(self.now, 6), f"{task:>16} [{self.cpu:03}] {flags} "
-                                  f"{10 + self.now / 1000:.6f}: {event}: {payload}\n"))
+                                  f"{10 + self.now / 1000:.6f}: {event}{separator}{payload}\n"))
 
     def switch_in(self):
         self.emit("sched_switch", f"prev_comm=swapper/{self.cpu} prev_pid=0 prev_prio=120 "
@@ -56,10 +57,12 @@ class Thread:
         self.run(0.01).emit("sched_process_exit", f"comm={self.name} pid={self.tid} prio=120")
         return self.switch_out("Z")
 
-    def wait_for(self, waker, state="S"):
+    def wait_for(self, waker, state="S", stack=()):
         """Sleeps until the waker's present moment."""
         assert waker.now >= self.now
         self.switch_out(state)
+        if stack:
+            self.emit("<stack trace>", "".join(f"\n => {name}" for name in stack))
         waker.emit(*self.waking())
         self.now = waker.now
         return self.switch_in().run(0.001)

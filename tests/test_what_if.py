@@ -224,3 +224,19 @@ def test_a_long_chain_of_children_needs_no_deep_stack(main):
     main.exit()
     elapsed, predicted, _, _ = predict(main.stage, "disk=0")
     assert elapsed - predicted == about(1000)
+
+
+def test_a_bystander_that_holds_a_kernel_lock_does_not_tie_the_run_to_the_clock(main):
+    reclaim = main.stage.thread("reclaim").sleep(1)
+    worker = main.fork("worker")
+    main.wait_for(worker.sleep(300))
+    main.wait_for(reclaim.run(299.2), "D").sleep(100).exit()
+    worker.run(50).exit(), reclaim.run(200).exit()
+    assert estimate(main.stage, "timer:worker=0") == about(100)
+
+
+def test_without_a_lock_nobody_waits_for_its_holder_to_end(main):
+    holder = main.stage.thread("holder").sleep(300)
+    main.run(10).wait_for(holder, stack=["schedule", "__do_sys_flock"]).run(10).exit()
+    holder.exit()
+    assert estimate(main.stage, "lock=0") == about(20)

@@ -2,11 +2,13 @@
 
 #include "base/merge_heap.h"
 #include "graph/infer/event_loop.h"
+#include "graph/infer/thresholds.h"
 
 /* A thread outside the query is needed from `since`, when `requester` began to wait, to `until`. */
 typedef struct {
     ThreadId thread, requester;
     int64_t since, until;
+    bool in_kernel; /* the wait was uninterruptible */
 } Request;
 
 typedef struct {
@@ -86,12 +88,12 @@ Interval slice_interval(const Dependencies *deps, const ReplayThread *replayed,
 
 /* `sleeper` needs what `thread` did during `wait`. */
 static void request(Search *search, ThreadId thread, const ReplayThread *sleeper,
-                    const HistorySlice *slice, Span wait)
+                    const HistorySlice *slice, Span wait, bool in_kernel)
 {
     if (replay_thread_for(search->deps, thread)->in_query)
         return;
     Request *made = g_new(Request, 1);
-    *made = (Request){thread, sleeper->thread->id, wait.start, wait.end};
+    *made = (Request){thread, sleeper->thread->id, wait.start, wait.end, in_kernel};
     if (!sleeper->in_query && slice->requested > wait.start) {
         made->requester = slice->requester;
         made->since = MIN(slice->requested, wait.end);
@@ -107,13 +109,20 @@ static void note_exchange(ReplayThread *replayed, ThreadId other)
     replayed->partner_votes += replayed->partner == other ? 1 : -1;
 }
 
+/* Whoever held a lock, or answered over a socket, need not end for the sleeper to end. */
+static bool is_supply(const Dependencies *deps, const Interval *wait)
+{
+    return graph_site(deps->graph, wait->site).kind != WAIT_LOCK && wait->state != STATE_BLOCKED &&
+           (!wait->source || deps->by_id[wait->other]->in_query);
+}
+
 static void note_wakeup(Search *search, ReplayThread *replayed, const HistorySlice *slice,
                         const Interval *wait, uint32_t index)
 {
     Dependencies *deps = search->deps;
     Span needed = {wait->start, wait->end};
     needed.start = graph_queued_since(deps->graph, wait->thread, needed, wait->site, wait->other);
-    request(search, wait->other, replayed, slice, needed);
+    request(search, wait->other, replayed, slice, needed, wait->state == STATE_BLOCKED);
     ReplayThread *waker = deps->by_id[wait->other];
     if (deps_is_join(deps, wait, index)) {
         waker->reaped_at = wait->end;
@@ -124,7 +133,8 @@ static void note_wakeup(Search *search, ReplayThread *replayed, const HistorySli
             deps_tie(deps, waker, wait->end, replayed, wait->end, IN_MOST);
         return;
     }
-    if (waker->thread->parent != wait->thread && wait->other != replayed->thread->parent) {
+    if (waker->thread->parent != wait->thread && wait->other != replayed->thread->parent &&
+        is_supply(deps, wait)) {
         replayed->last_supplier = wait->other;
         replayed->last_supplied = wait->end;
     }
@@ -155,7 +165,7 @@ static void read_slice(Search *search, ReplayThread *replayed, const HistorySlic
     const Thread *thread = replayed->thread;
     if (thread->born && slice->first == 0 && was_there(deps, thread->parent, thread->start)) {
         request(search, thread->parent, replayed, slice,
-                (Span){deps->query.span.start, thread->start});
+                (Span){deps->query.span.start, thread->start}, false);
         replayed->forked = true;
         deps_tie(deps, deps->by_id[thread->parent], thread->start, replayed, thread->start, IN_ALL);
     }
@@ -170,7 +180,8 @@ static void tie_to_supplier(Search *search, ReplayThread *replayed, const Histor
     int64_t end = supplier->thread->end;
     if (!supplier->thread->exited || end > replay_last_moment(replayed))
         return;
-    request(search, replayed->last_supplier, replayed, slice, (Span){replayed->last_supplied, end});
+    request(search, replayed->last_supplier, replayed, slice, (Span){replayed->last_supplied, end},
+            false);
     deps_tie(search->deps, supplier, end, replayed, replay_last_moment(replayed),
              IN_LIKELY | IN_MOST);
 }
@@ -193,6 +204,19 @@ static bool leads_into(const Dependencies *deps, ThreadId thread, uint32_t index
     }
     Interval first = history_interval(deps->history, thread, slice->first);
     return first.wake == WAKE_THREAD || (first.wake == WAKE_TIMER && first.end > slice->requested);
+}
+
+/* Whether a thread that was at work when another blocked on it had been asked for nothing. It then
+ * held one of the kernel's locks, and what it did before is no part of the wait. */
+static bool was_met_at_work(const Dependencies *deps, const Request *asked, uint32_t *index)
+{
+    *index = history_find(deps->history, asked->thread, asked->since);
+    for (uint32_t back = 0; back <= MIN(*index, ASKED_INTERVALS); back++) {
+        Interval interval = history_interval(deps->history, asked->thread, *index - back);
+        if (is_asleep(&interval))
+            return back && interval.wake != WAKE_THREAD;
+    }
+    return *index > ASKED_INTERVALS;
 }
 
 /* Adds the thread's history from the sleep that it was in when it was asked, or from its last sleep
@@ -218,9 +242,15 @@ static void add_requested_slice(Search *search, const Request *asked)
         added.last = later->first - 1;
         added.end = later->start;
     }
+    uint32_t met_in = 0;
+    bool was_met = asked->in_kernel && was_met_at_work(deps, asked, &met_in);
     for (added.first = added.last;; added.first--) {
         Interval interval = history_interval(deps->history, asked->thread, added.first);
         added.start = MAX(interval.start, deps->query.span.start);
+        if (was_met && added.first <= met_in) {
+            added.start = CLAMP(asked->since, added.start, added.end);
+            break;
+        }
         if (added.first == 0 || interval.start <= deps->query.span.start ||
             (is_asleep(&interval) && interval.start <= asked->since && interval.end <= added.end))
             break;

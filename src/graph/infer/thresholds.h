@@ -42,6 +42,9 @@ enum {
 /* chance_wait: the waits, as a part of the time spent alone before them. */
 enum { CHANCE_PART = 20 };
 
+/* A helper's intervals between being asked and being waited for. */
+enum { ASKED_INTERVALS = 16 };
+
 /* cpu_quota */
 enum {
     MIN_THROTTLES = 2,
