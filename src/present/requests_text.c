@@ -93,10 +93,11 @@ static void write_comparison(FILE *out, const Tail *tail)
     table_cell(table, STYLE_DIM, "%s slow", format_count(tail->slow.count).text);
     table_cell(table, STYLE_DIM, "kind");
     table_cell(table, STYLE_DIM, "name");
-    for (const Blame *const *blame = (const Blame *const[]){slow, typical, NULL}; *blame; blame++) {
-        for (guint i = 0; i < MIN((*blame)->causes->len, MAX_COMPARED); i++) {
-            const BlamedCause *cause = (*blame)->causes->pdata[i];
-            if (percent_of(cause->ns, (*blame)->elapsed) < WORTH_A_ROW_PERCENT ||
+    const Blame *groups[] = {slow, typical};
+    for (size_t group = 0; group < G_N_ELEMENTS(groups); group++) {
+        for (guint i = 0; i < MIN(groups[group]->causes->len, MAX_COMPARED); i++) {
+            const BlamedCause *cause = groups[group]->causes->pdata[i];
+            if (percent_of(cause->ns, groups[group]->elapsed) < WORTH_A_ROW_PERCENT ||
                 !g_hash_table_add(shown, (char *)intern_printf("%d %s", cause->kind, cause->name)))
                 continue;
             add_means(table, tail, ns_of_like_cause(typical, cause), ns_of_like_cause(slow, cause));
