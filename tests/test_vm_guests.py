@@ -46,6 +46,17 @@ def test_the_path_of_a_guests_process_leads_into_the_host(name, kind, cause, hos
                if f";[{kind}: {cause}" in stack) == first["ns"]
 
 
+@pytest.mark.parametrize("focus", ["web", "work"])
+@pytest.mark.parametrize("name", ["vdb", "IO io", "slow"])
+def test_any_step_of_the_path_can_be_changed(focus, name):
+    report = run_json("report", *joined("guest-disk"), "--focus", focus, "--what-if", f"{name}=0")
+    assert report["what_if"]["saved_ns"] == near_saving("guest-disk")
+
+
+def test_a_guests_task_is_changed_only_with_the_focus_in_the_guest():
+    assert "--focus" in run("report", *joined("guest-disk"), "--what-if", "work=0.5", status=1).err
+
+
 def test_a_flame_graph_shows_stolen_time_on_the_guests_task():
     stacks = folded(*joined("guest-neighbour"), "--focus", "work")
     assert stacks["work_in_web;[stolen by the host]"] == near_saving("guest-neighbour")

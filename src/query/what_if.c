@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/near.h"
+#include "query/vm/vm_report.h"
 
 #define MAX_FACTOR 1000.0
 
@@ -53,6 +54,37 @@ static const BlamedCause *find_cause(const Blame *blame, CauseKind kind, const c
             return cause;
     }
     return NULL;
+}
+
+/* Gives the change the kind and the full name of the cause that it names, if there is one. That may
+ * be behind a VM's device thread. */
+static bool take_cause(const Blame *blame, const Focus *focus, Change *change)
+{
+    const BlamedCause *cause = find_cause(blame, change->kind, change->name);
+    VmReport *vms = cause ? NULL : vm_report_new(focus, blame);
+    for (guint i = 0; vms && !cause && i < vms->devices->len; i++) {
+        const Blame *behind = g_array_index(vms->devices, DeviceReport, i).behind;
+        cause = behind ? find_cause(behind, change->kind, change->name) : NULL;
+    }
+    if (cause) {
+        change->kind = cause->kind;
+        change->name = cause->name;
+    }
+    bool found = cause;
+    g_clear_pointer(&vms, vm_report_free);
+    return found;
+}
+
+static bool is_only_in_guests(const Model *model, const char *name)
+{
+    bool in_guest = false;
+    for (ThreadId id = 0; id < model_thread_count(model); id++) {
+        const Thread *thread = model_thread(model, id);
+        if (thread->name == name && !trace_guest_of(model_trace(model), thread->tid))
+            return false;
+        in_guest |= thread->name == name;
+    }
+    return in_guest;
 }
 
 /* Adds every name that the threads had; only the focus's, if it is given. */
@@ -111,6 +143,11 @@ static bool resolve(const Blame *blame, const Focus *focus, Change *change, GErr
         if (!name)
             return true;
     }
+    if (focus->is_vm && is_only_in_guests(model, name))
+        return fail(error,
+                    "--what-if: '%s' is a guest's task, whose work a whole VM's prediction cannot "
+                    "tell apart: give --focus a process of that guest",
+                    name);
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     add_thread_names(threads, model, focus);
     /* The bare name of one of the program's own threads means its computing. */
@@ -120,12 +157,8 @@ static bool resolve(const Blame *blame, const Focus *focus, Change *change, GErr
     bool is_thread = g_hash_table_contains(threads, name);
     if (is_thread && change->kind != ANY_CAUSE)
         return true;
-    const BlamedCause *cause = is_thread ? NULL : find_cause(blame, change->kind, name);
-    if (cause) {
-        change->kind = cause->kind;
-        change->name = cause->name;
+    if (!is_thread && take_cause(blame, focus, change))
         return true;
-    }
     return find_target(blame->graph, change) || fail_with_near_causes(blame, name, threads, error);
 }
 

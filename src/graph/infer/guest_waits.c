@@ -51,13 +51,13 @@ static void add_stolen_time(const Join *join, const Interval *interval, const Vc
 }
 
 /* The request that was completed last before the wait's end, if that is soon enough to end it. */
-static const VmRequest *request_ending(const Join *join, const Interval *wait, const Vm *vm)
+static VmRequest *request_ending(const Join *join, const Interval *wait, const Vm *vm)
 {
-    const VmRequest *const *requests = (const VmRequest *const *)join->completions->pdata;
+    VmRequest *const *requests = (VmRequest *const *)join->completions->pdata;
     int64_t error = join->guest->clock_error_ns;
     uint32_t done =
         PARTITION_POINT(i, join->completions->len, requests[i]->done <= wait->end + error);
-    const VmRequest *request = done ? requests[done - 1] : NULL;
+    VmRequest *request = done ? requests[done - 1] : NULL;
     if (!request || request->done <= wait->start)
         return NULL;
     bool by_device = request->kind == REQUEST_DEVICE
@@ -79,12 +79,12 @@ static WaitSiteId site_of(const WaitGraph *graph, const Interval *wait)
 
 static void add_device_wait(const Join *join, const Interval *wait, const Vm *vm)
 {
-    const VmRequest *request = request_ending(join, wait, vm);
+    VmRequest *request = request_ending(join, wait, vm);
     if (!request)
         return;
     Cause cause = graph_wait_cause(join->graph, wait);
     cause.rule = RULE_GUEST_WAITS;
-    cause.site = site_of(join->graph, wait);
+    cause.site = request->guest_site = site_of(join->graph, wait);
     /* Before a request that was queued, the device thread was busy with those ahead of it. */
     Span span = {request->kicked ? request->start : wait->start, request->done};
     add_wait(join, wait, span, cause, request->device);

@@ -25,11 +25,12 @@ typedef struct {
     int64_t start;
     int64_t answering; /* the thread that serves it was last woken */
     int64_t done;
-    ThreadId device; /* that thread; NO_THREAD if none is known */
-    uint8_t kind;    /* VmRequestKind */
-    bool kicked;     /* `start` is its kick; else the device's previous completion */
-    bool backend;    /* the device slept meanwhile, on a disk, a timer or a helper */
-    uint8_t need;    /* Need */
+    ThreadId device;       /* that thread; NO_THREAD if none is known */
+    uint8_t kind;          /* VmRequestKind */
+    bool kicked;           /* `start` is its kick; else the device's previous completion */
+    bool backend;          /* the device slept meanwhile, on a disk, a timer or a helper */
+    uint8_t need;          /* Need */
+    WaitSiteId guest_site; /* of the wait that it ended in the guest's own trace; else 0 */
 } VmRequest;
 
 /* Whether the guest needs an answer to go on. */

@@ -170,9 +170,11 @@ static double factor_of_thread(const VmPredictor *predictor, CauseKind kind, Thr
 static double factor_of_wait(const VmPredictor *predictor, const Moment *moment)
 {
     const RequestWait *wait = moment->phase->wait;
-    double flight = factor_of(predictor, &moment->cause) * factor_of_device(predictor, moment);
+    double flight = factor_of(predictor, &moment->cause) * factor_of_device(predictor, moment) *
+                    change_wait_factor(predictor->graph, predictor->changes, predictor->count,
+                                       wait->request->guest_site, 0);
     double own =
-        (1 + wait->head_start) * flight -
+        (1.0 + wait->head_start) * flight -
         wait->head_start * factor_of_thread(predictor, CAUSE_CPU, moment->phase->vcpu->thread);
     double rival = wait->rival == NO_THREAD
                        ? 0
