@@ -60,3 +60,8 @@ export function plural(count: number, noun: string): string {
 export function threadLabel(thread: Thread, time = Infinity): string {
   return `${nameAt(thread, time)} (${thread.tid})`;
 }
+
+/** A path's last part. A child is named by its command line, so of that it is the program's. */
+export function shortResourceName({ kind, name }: { kind: string; name: string }): string {
+  return (kind === "child" ? name.split(" ")[0] : name).replace(/.*\//, "");
+}

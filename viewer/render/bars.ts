@@ -1,7 +1,7 @@
 // The bars of processes and threads.
 
 import { IntervalFlag, Key, overlap, type Span, type Thread } from "../data/manifest";
-import { formatDuration, STATE_NAMES } from "../data/wording";
+import { formatDuration, STATE_NAMES, shortResourceName } from "../data/wording";
 import { BAR_HEIGHT, type BarRow, threadsOf } from "../state/rows";
 import { spreadStates } from "../state/shares";
 import { paintFlushes } from "./flushes";
@@ -40,8 +40,8 @@ function captionIntervals(frame: Frame, thread: Thread, band: Band, taken: numbe
       (item.flags & IntervalFlag.Cut ? "≥ " : "") + formatDuration(item.end - item.start);
     const ink = item.key === Key.Sleep ? palette.muted : inkOn(palette[STATE_COLOURS[item.key]]);
     const state = `${STATE_NAMES[item.key]} ${length}`;
-    const resource = frame.timeline.siteOf(item)?.resource?.name;
-    const named = resource ? [resource, resource.replace(/.*\//, "")] : [];
+    const resource = frame.timeline.siteOf(item)?.resource;
+    const named = resource ? [resource.name, shortResourceName(resource)] : [];
     frame.caption({ start, end: item.end }, band, ink, [
       ...named.map((name) => `${state}, on ${name}`),
       state,
