@@ -297,7 +297,7 @@ static const char *why_rule_failed(const Walk *walk, const UnwindRule *rule)
     if (!register_get(&walk->registers, rule->cfa_register, &base))
         return NO_CALLER;
     if (!stack_memory_read(&walk->memory, base + slot, &pc))
-        return walk->why_copy_ends;
+        return walk->why_copy_ends ? walk->why_copy_ends : "the copy ends too soon";
     if (pc)
         return NO_CALLER;
     return stack_memory_page_is_blank(&walk->memory, base + slot)

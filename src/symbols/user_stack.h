@@ -74,5 +74,6 @@ typedef struct {
     const uint64_t *links;     /* as in StackMemory, from the frame pointer on */
     size_t link_count;
     ForeignUnwinder foreign;
-    const char *why_copy_ends; /* the reason to give for a stack that goes on beyond it */
+    const char
+        *why_copy_ends; /* the reason to give for a stack that goes on beyond it; may be NULL */
 } UserState;
