@@ -89,6 +89,22 @@ def test_code_with_neither_rules_nor_frame_pointers_is_unwound(tmp_path, path, c
     assert weight(stacks, "reader", "read") > 0 and weight(stacks, CUT) < 0.01 * weight(stacks)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is x86's")
+def test_a_32_bit_program_has_its_frame_pointers_followed(tmp_path, path):
+    source = tmp_path / "old.c"
+    source.write_text('#define CALL(n, a) asm volatile("int $0x80" : : "a"(n), "b"(a), "c"(0))\n'
+                      "int pause[] = {0, 50000000};"
+                      "void nap(void) { CALL(162, pause); }"
+                      "void outer(void) { nap(); }"
+                      "void _start(void) { outer(); CALL(1, 0); }")
+    subprocess.run(["gcc", "-m32", "-nostdlib", "-static", "-w", "-o", tmp_path / "old", source],
+                   check=True)
+    if subprocess.run("./old", cwd=tmp_path, shell=True, capture_output=True).returncode:
+        pytest.skip("this kernel runs no 32-bit programs")
+    run("record", "-o", path, tmp_path / "old")
+    assert weight(folded(path, "--off"), "_start", "outer", "nap") >= 50 * MS
+
+
 def test_missing_names_are_explained_only_where_they_matter(program, tmp_path, path):
     subprocess.run(["strip", "-o", tmp_path / "stripped", program], check=True)
     done = run("record", "-o", path, "sh", "-c", "./stripped 1 & $0 1; wait", program, cwd=tmp_path)

@@ -66,6 +66,15 @@ def test_python_shares_agree_with_py_spy(interpreter, path, tmp_path):
             weight(theirs, name, "spin") / weight(theirs, "spin"), abs=0.05)
 
 
+@pytest.mark.parametrize("interpreter", [python("3.12")])
+def test_perfs_trampolines_do_not_double_python_frames(interpreter, path):
+    script = ("import os, time\nprint(f'/tmp/perf-{os.getpid()}.map')\n"
+              "def nap(): time.sleep(0.2)\ndef outer(): nap()\nouter()")
+    with map_removed(record(path, interpreter, "-Xperf", "-Sc", script).out):
+        stacks = folded(path, "--off")
+    assert any("<module>;outer;nap" in ";".join(stack) for stack in stacks)
+
+
 def test_a_python_that_ends_at_once_is_named(path):
     record(path, "/usr/bin/python3", "-Sc", "import time\ndef brief(): time.sleep(0.005)\nbrief()")
     assert weight(folded(path, "--off"), "<module>", "brief") >= 5 * MS

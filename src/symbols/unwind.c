@@ -315,9 +315,12 @@ static bool step(Walk *walk, UserFrame *frame)
         return step_in_anonymous_code(walk, frame);
     }
     ElfFile *file = binary_file(region->owner);
-    walk->why_cut = file ? NO_CALLER : "a file whose unwinding rules are needed was not found";
-    if (!file)
+    if (!file || gelf_getclass(elf_file_elf(file)) != ELFCLASS64) {
+        walk->why_cut = file ? "a copy of a 32-bit program's stack cannot be unwound"
+                             : "a file whose unwinding rules are needed was not found";
         return false;
+    }
+    walk->why_cut = NO_CALLER;
     uint64_t pc = walk->registers.values[walk->arch->pc];
     uint64_t offset = pc - !walk->interrupted - region->start + region->offset;
     const UnwindRule *rule = elf_file_unwind_rule(file, offset);

@@ -22,6 +22,12 @@ static __always_inline StackedEvent *begin_stacked(Slot slot, const RawEvent *ev
     return stacked;
 }
 
+/* Only the kernel knows how to follow such a program's frames. The start is 0 during an exec. */
+static __always_inline bool is_32_bit(struct mm_struct___unwind *mm)
+{
+    return BPF_CORE_READ(mm, start_stack) - 1 < 0xffffffff;
+}
+
 /* Takes the current stack, and gives the size of the whole record. `stacked` is that of `slot`. */
 static __always_inline __u64 take_stack(void *context, StackedEvent *stacked, Slot slot, bool user)
 {
@@ -30,9 +36,11 @@ static __always_inline __u64 take_stack(void *context, StackedEvent *stacked, Sl
     __u64 size = sizeof *stacked + count * WORD;
     stack->kernel_count = count;
     struct task_struct *task = current_task();
-    if (!user || is_kernel_thread(task) || !BPF_CORE_READ(task, mm))
+    struct mm_struct___unwind *mm =
+        user && !is_kernel_thread(task) ? (void *)BPF_CORE_READ(task, mm) : NULL;
+    if (!mm)
         return size;
-    if (settings.unwind != RAW_UNWIND_FRAME_POINTERS)
+    if (settings.unwind != RAW_UNWIND_FRAME_POINTERS && !is_32_bit(mm))
         return sizeof *stacked + at_most(unwind_user_stack(slot), MAX_STACK_WORDS) * WORD;
     count =
         frame_count(bpf_get_stack(context, &stack->words[count], FRAME_BYTES, BPF_F_USER_STACK));

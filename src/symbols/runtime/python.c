@@ -249,6 +249,16 @@ static bool only_passes_call(const Python *python, const ThreadStack *stack, uin
             strstr(name, "gen_iternext"));
 }
 
+/* The JIT compiler's code for the Python frame `caller`, or a trampoline of `-X perf`. */
+static bool stands_for_python(const ThreadStack *stack, StackId caller, uint32_t index)
+{
+    if (!caller || stack_frame(stack->trace->stacks, caller).language != LANGUAGE_PYTHON)
+        return false;
+    Frame frame = native_function(stack, index);
+    return frame.function ? g_str_has_prefix(frame.function, "py::")
+                          : g_strcmp0(frame.module, ANONYMOUS_MODULE) == 0;
+}
+
 static StackId interleave(const Python *python, const ThreadStack *stack, const Groups *groups,
                           bool is_cut)
 {
@@ -272,7 +282,8 @@ static StackId interleave(const Python *python, const ThreadStack *stack, const 
         bool between = group && group < groups->group_count;
         /* Beyond a cut, the native frames would be a tower of the interpreter's. */
         bool beyond_cut = is_cut && group && group == groups->group_count;
-        if (!replaced && !beyond_cut && !(between && only_passes_call(python, stack, index)))
+        if (!replaced && !beyond_cut && !(between && only_passes_call(python, stack, index)) &&
+            !stands_for_python(stack, top, index))
             top = push_native(stack, top, index);
     }
     return top;
