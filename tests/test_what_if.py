@@ -231,7 +231,7 @@ def test_a_bystander_that_holds_a_kernel_lock_does_not_tie_the_run_to_the_clock(
     worker = main.fork("worker")
     main.wait_for(worker.sleep(300))
     main.wait_for(reclaim.run(299.2), "D").sleep(100).exit()
-    worker.run(50).exit(), reclaim.run(200).exit()
+    worker.run(1).exit(), reclaim.run(200).exit()
     assert estimate(main.stage, "timer:worker=0") == about(100)
 
 

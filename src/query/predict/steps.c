@@ -347,13 +347,16 @@ static void add_wait(StepBuilder *builder, const Interval *wait, uint32_t index)
     /* A thread seen to wake another in its sleep lost events; it can be waited for, no more. */
     add_points(builder, wait->start);
     builder->asleep_until = wait->end;
-    add_points(builder, wait->end);
+    /* With a coarse clock, a thread may wake another at the very time of its own wake-up. */
+    bool is_handover = deps_follows(planner->deps, wait);
+    add_points(builder, is_handover ? wait->end : wait->end - 1);
     close_broadcast(builder);
     builder->wait_factor = change_wait_factor(builder->graph, planner->changes, planner->count,
                                               wait->site, wait->stack);
-    if (deps_follows(planner->deps, wait))
+    if (is_handover)
         add_handover(builder, wait, index);
-    else if (builder->is_lead || wait->end < replay_span(builder->replayed).end)
+    else if (builder->is_lead || wait->end < replay_span(builder->replayed).end ||
+             builder->point < builder->replayed->points->len)
         add_outside_wait(builder, wait, index);
     builder->work_since = wait->end;
 }
