@@ -47,10 +47,18 @@ WORDS = {
     "sigstop": ["stopped by a signal."],
     "stuck-paused": ["(100%) was paused: its VMM"],
     "stuck-disk": [*UNANSWERED, "/dev/dm-0"],
+    "io-max": [DEVICE + "IO io", "rate limit"],
+    "starved-device": [DEVICE + "IO io", "a CPU held by burner"],
+    "net-shaped": ["web took", "either waiting for the network or idle"],
+    "nbd-stall": [DEVICE + "IO io", "once for 3.", "qemu-storage-da, which was stopped"],
+    "disk-stall": [DEVICE + "IO io", "once for 3.", HOST_DISK],
     "arm64-disk": [DEVICE + "IO io", HOST_DISK],
     "arm64-main-loop": [DEVICE + "qemu-system-aar", HOST_DISK],
 }
 MISSES = {
+    "net-shaped": "nothing of 3.5 s: evenly spaced replies look like an idle server's clients",
+    "nbd-stall": "5.4 s of 3.3 s: an instant device also saves the 400 ordinary reads",
+    "disk-stall": "4.9 s of 3.4 s: an instant device also saves the 400 ordinary reads",
     "shared-cpu": "2.7 s of 4.7 s: the rest is spinning, which only the range allows for",
     "guest-neighbour-brief": "1.04 s of 0.82 s: the recording also holds the work's start-up",
 }

@@ -9,6 +9,7 @@
 
 enum {
     MIN_REPEATS = 3,
+    STALL_PART = 4,        /* of the wait for a device: one request that took more stands out */
     MENTIONED_PERCENT = 2, /* of the time: a wait, beside a VM that was mostly idle */
 };
 
@@ -55,12 +56,13 @@ bool describe_behind(GString *out, const DeviceReport *device)
     Finding finding = finding_of_cause(blame, cause);
     const Thread *doer =
         finding.thread == NO_THREAD ? NULL : thread_of(blame->graph, finding.thread);
-    bool is_own = !doer || doer->id == device->thread || device->thread == NO_THREAD;
+    bool is_own = !doer || doer->id == device->thread || device->thread == NO_THREAD ||
+                  (is_housekeeper_name(doer->name) &&
+                   (cause->kind == CAUSE_DISK || cause->kind == CAUSE_TIMER));
     const char *resource = site_in_words(blame->graph, finding.site);
     if (cause->ns < blame->elapsed / 2)
         g_string_append(out, "most often ");
-    if (!is_own && cause->kind != CAUSE_RUNQUEUE &&
-        !(cause->kind == CAUSE_DISK && is_housekeeper_name(doer->name)))
+    if (!is_own && cause->kind != CAUSE_RUNQUEUE)
         g_string_append_printf(out, "waiting for %s, which was ", doer->name);
     if (cause->kind == CAUSE_TIMER)
         g_string_append(out, is_own ? "waiting for a timer, as for a rate limit"
@@ -69,8 +71,8 @@ bool describe_behind(GString *out, const DeviceReport *device)
         g_string_append(out, "waiting for the network");
     else if (cause->kind == CAUSE_DISK)
         g_string_append(out, host_disk_in_words(cause->name));
-    else if (cause->kind == CAUSE_CPU)
-        g_string_append(out, "computing");
+    else if (cause->kind == CAUSE_CPU || cause->kind == CAUSE_STOPPED)
+        g_string_append(out, cause->kind == CAUSE_CPU ? "computing" : "stopped");
     else if (cause->kind == CAUSE_INTERRUPT && strcmp(cause->name, "softirq") == 0)
         g_string_append(out, "waiting for the network or a disk (a softirq that is not named)");
     else
@@ -95,7 +97,13 @@ static const DeviceReport *device_of(const Sentence *sentence, VmRequestKind kin
 
 static void add_requests(const Sentence *sentence, const DeviceReport *device)
 {
-    if (device && device->count >= MIN_REPEATS)
+    if (!device || device->count < MIN_REPEATS)
+        return;
+    if (device->max_ns > MAX(device->waited_ns / STALL_PART, STALL_PART * device->p50_ns))
+        g_string_append_printf(sentence->out, ", once for %s and typically for %s",
+                               format_duration(device->max_ns).text,
+                               format_duration(device->p50_ns).text);
+    else
         g_string_append_printf(sentence->out, ", %s times %s", format_count(device->count).text,
                                format_duration(device->p50_ns).text);
 }

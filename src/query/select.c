@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/near.h"
+#include "graph/vm/vm_causes.h"
 #include "query/blame.h"
 
 enum { MAX_CANDIDATES = 8, PLACEHOLDER_PART = 8 };
@@ -158,7 +159,17 @@ static int64_t active_ns(const Model *model, const Focus *focus)
 /* How a command that did next to nothing spent most of its time. */
 typedef enum { AWAITS_IO, AWAITS_OTHERS, AWAITS_TIME_OR_VMS } Awaited;
 
-static Awaited what_it_awaits(const WaitGraph *graph, const Focus *command, const Focus *vms)
+static bool is_of_a_vm(const WaitGraph *graph, ThreadId thread)
+{
+    const VmWaits *waits = graph_vms(graph);
+    for (guint i = 0; i < waits->vms->len; i++) {
+        if (vm_has_device(waits->vms->pdata[i], thread))
+            return true;
+    }
+    return vcpu_waits(waits, thread);
+}
+
+static Awaited what_it_awaits(const WaitGraph *graph, const Focus *command)
 {
     Query query = focus_query(command);
     g_autoptr(Blame) blame = blame_query(graph, &query, WITHOUT_STEPS);
@@ -166,7 +177,7 @@ static Awaited what_it_awaits(const WaitGraph *graph, const Focus *command, cons
     for (guint i = 0; i < blame->entries->len; i++) {
         const BlameEntry *entry = &g_array_index(blame->entries, BlameEntry, i);
         CauseKind kind = entry->cause.kind;
-        if (kind == CAUSE_TIMER || focus_contains(vms, entry->thread))
+        if (kind == CAUSE_TIMER || is_of_a_vm(graph, entry->thread))
             time_or_vms += entry->ns;
         else if (kind == CAUSE_NETWORK || kind == CAUSE_DISK)
             io += entry->ns;
@@ -188,7 +199,7 @@ static bool is_about_vms(const WaitGraph *graph, const Focus *command, const Foc
     int64_t active = active_ns(model, command);
     if (trace->scoped || active >= (command->end - command->start) / PLACEHOLDER_PART)
         return false;
-    Awaited awaited = what_it_awaits(graph, command, vms);
+    Awaited awaited = what_it_awaits(graph, command);
     return awaited == AWAITS_TIME_OR_VMS || strcmp(command->name, "sleep") == 0 ||
            (awaited == AWAITS_OTHERS && active < active_ns(model, vms));
 }

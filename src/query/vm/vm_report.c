@@ -53,6 +53,7 @@ static void add_devices(GArray *devices, const VmWaits *waits, const Vm *vm)
         DeviceReport report = tally->report;
         report.vm = vm;
         report.count = tally->latencies.count;
+        report.max_ns = tally->latencies.max;
         report.p50_ns = histogram_quantile(&tally->latencies, 0.5);
         report.p99_ns = histogram_quantile(&tally->latencies, 0.99);
         g_array_append_vals(devices, &report, report.kind <= REQUEST_MAYBE_NETWORK);

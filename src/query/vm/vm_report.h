@@ -10,7 +10,7 @@ typedef struct {
     VmRequestKind kind;
     Need need;
     uint64_t count;
-    int64_t p50_ns, p99_ns;
+    int64_t p50_ns, p99_ns, max_ns;
     int64_t waited_ns; /* summed over the vCPUs */
     /* Where the thread's own time went meanwhile; NULL for all but the first few. */
     Blame *behind;
