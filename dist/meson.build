@@ -12,8 +12,8 @@ install_subdir('../docs', install_dir: data / 'doc/whywait')
 
 have_man = find_program('help2man', required: false).found() and meson.can_run_host_binaries()
 summary('man pages', have_man ? 'yes' : 'NO: they need help2man')
-foreach command : have_man ? ['', 'run', 'record', 'report', 'threads', 'vcpu', 'flame', 'timeline',
-                              'view', 'tlb', 'diff', 'export', 'info'] : []
+foreach command : have_man ? ['', 'run', 'record', 'report', 'requests', 'threads', 'vcpu', 'flame',
+                              'timeline', 'view', 'tlb', 'diff', 'export', 'info'] : []
   custom_target(output: command == '' ? 'whywait.1' : 'whywait-@0@.1'.format(command),
     command: [files('man/make-page'), program, command], depend_files: 'man/whywait.h2m',
     capture: true, install: true, install_dir: get_option('mandir') / 'man1')
