@@ -52,6 +52,8 @@ WORDS = {
     "net-shaped": ["web took", "either waiting for the network or idle"],
     "nbd-stall": [DEVICE + "IO io", "once for 3.", "qemu-storage-da, which was stopped"],
     "disk-stall": [DEVICE + "IO io", "once for 3.", HOST_DISK],
+    "write-back-trace-cmd": ["own idleness", "would save nothing"],
+    "nbd-trace-cmd": [DEVICE + "IO io", "waiting for the network."],
     "arm64-disk": [DEVICE + "IO io", HOST_DISK],
     "arm64-main-loop": [DEVICE + "qemu-system-aar", HOST_DISK],
 }

@@ -80,7 +80,8 @@ def section(whywait: Path, shared: Path) -> str:
         "other, which the host cannot tell from work, so only the range holds the truth. "
         "`guest-neighbour-brief` is a shorter run of `guest-neighbour` whose recording also holds "
         "the work's start-up. In `net-shaped` the evenly spaced replies could be an idle server's "
-        "clients, so the verdict gives both readings and no saving.",
+        "clients, so the verdict gives both readings and no saving. The text traces come from the "
+        "trace-cmd command of [the manual](slow-vm.md).",
         table(whywait, OWN_TRACES, [(name, float(row["elapsed_s"]), float(row["saving_s"]))
                                     for name, row in truth.items() if name != "exits"])]
     reference = shared / "traces" / "vm-kinds"

@@ -91,10 +91,11 @@ const Guest *trace_guest_of(const Trace *trace, int32_t id)
 
 uint32_t trace_machine_cpus(const Trace *trace, int32_t tid)
 {
+    if (!trace->guests->len)
+        return trace->cpus;
+    uint32_t of_host = g_array_index(trace->guests, Guest, 0).first_cpu;
     const Guest *guest = trace_guest_of(trace, tid);
-    if (guest)
-        return guest->vcpu_tids->len;
-    return trace->guests->len ? g_array_index(trace->guests, Guest, 0).first_cpu : trace->cpus;
+    return guest ? guest->vcpu_tids->len : of_host;
 }
 
 const char *name_in_guest(const Guest *guest, const char *name)

@@ -33,6 +33,7 @@ scenario() { # NAME DISK [MORE OPTIONS OF TRACE-CMD...]
   name=$1 disk=$2 && shift 2
   read_disk vda && read_disk vda && fixed=$reply
   PATH=/usr/bin:/bin chroot . $(cat /recipe) "$@" -o "/tmp/$name.dat" /tmp/sleep 6 >/trace-cmd.log 2>&1 &
+  # shellcheck disable=SC2009  # this busybox has no pgrep
   until ps -o comm | grep -qx sleep; do sleep 0.2 && { kill -0 $! || ! cat /trace-cmd.log; }; done
   read_disk "$disk"
   wait $! || cat /trace-cmd.log

@@ -115,6 +115,6 @@ expect booted
 while_patching 'echo 1 >/sys/devices/system/cpu/cpu1/online'
 in_guest 'ifconfig eth0 192.168.70.2; ifconfig eth1 192.168.71.2'
 echo "booted at ${SECONDS}s"
-read -ra wanted <wanted
-for name in "${wanted[@]}"; do "scenario_${name//-/_}" "$name"; done
+read -ra names <wanted
+for name in "${names[@]}"; do "scenario_${name//-/_}" "$name"; done
 kill "$vm"
