@@ -29,3 +29,11 @@ bool thread_may_run_on(const Thread *thread, uint32_t cpu)
     const char *affinity = thread->affinity;
     return !affinity || (strnlen(affinity, cpu + 1) > cpu && affinity[cpu] == '1');
 }
+
+uint32_t thread_allowed_cpus(const Thread *thread, uint32_t cpus)
+{
+    uint32_t allowed = 0;
+    for (uint32_t cpu = 0; cpu < cpus; cpu++)
+        allowed += thread_may_run_on(thread, cpu);
+    return allowed;
+}

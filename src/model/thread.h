@@ -104,6 +104,8 @@ static inline const char *thread_name_at(const Thread *thread, int64_t time)
 
 /* True also where the affinity is not known. */
 bool thread_may_run_on(const Thread *thread, uint32_t cpu);
+/* Of the first `cpus`. */
+uint32_t thread_allowed_cpus(const Thread *thread, uint32_t cpus);
 
 /* The time in which it was known to have work: running, waiting for a CPU or blocked. */
 static inline int64_t thread_active_ns(const Thread *thread)

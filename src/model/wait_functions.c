@@ -79,6 +79,8 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("Semaphore.acquire", "semaphore"),
     RUNTIME_LOCK("gvl_acquire*", "GVL"),
     RUNTIME_LOCK("thread_sched_to_running*", "GVL"),
+    RUNTIME_LOCK("rb_threadptr_execute_interrupts", "GVL"), /* what a stripped Ruby shows */
+    LOCK_WITHIN("rb_thread_io_blocking_region", WAIT_CONDITION, "GVL"),
     RUNTIME_LOCK("rb_mutex_lock", "Ruby mutex"),
     /* HotSpot. */
     RUNTIME_LOCK("ObjectMonitor::enter*", "Java monitor"),

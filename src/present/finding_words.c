@@ -24,7 +24,7 @@ static const Thread *thread_of(const Sentence *sentence, ThreadId id)
 
 static bool is_same_process(const Thread *a, const Thread *b)
 {
-    return a == b || (a->pid == b->pid && a->pid != NO_TID);
+    return a && b && (a == b || (a->pid == b->pid && a->pid != NO_TID));
 }
 
 static void add_code(const Sentence *sentence, Code code)
@@ -68,7 +68,9 @@ static bool add_resources(const Sentence *sentence, const char *joint)
     if (!finding->call || finding->call_ns < finding->ns / 4)
         return false;
     bool on_files = finding->files > 1 && finding->call_kind != WAIT_UNKNOWN;
-    if (!on_files && finding->cause->kind != CAUSE_CPU && finding->cause->kind != CAUSE_DISK)
+    bool does_io = finding->cause->kind == CAUSE_DISK && finding->call_kind != WAIT_POLL &&
+                   finding->call_kind != WAIT_CONDITION;
+    if (!on_files && finding->cause->kind != CAUSE_CPU && !does_io)
         return false;
     g_string_append_printf(out, "%s%s", joint, finding->call);
     if (on_files)
@@ -127,9 +129,7 @@ static void describe_computing(const Sentence *sentence)
 static void add_affinity(const Sentence *sentence, const Thread *waiter)
 {
     uint32_t cpus = trace_machine_cpus(model_trace(graph_model(sentence->graph)), waiter->tid);
-    uint32_t allowed = 0;
-    for (uint32_t cpu = 0; cpu < cpus; cpu++)
-        allowed += thread_may_run_on(waiter, cpu);
+    uint32_t allowed = thread_allowed_cpus(waiter, cpus);
     if (allowed < cpus)
         g_string_append_printf(sentence->out, "; it is pinned to %u of the %u CPUs", allowed, cpus);
 }
@@ -397,6 +397,9 @@ const char *remedy_in_words(const WaitGraph *graph, const Finding *finding, cons
         return "Halving that, as a larger heap may,";
     if (change->kind == CAUSE_CPU && is_short_processes(finding))
         return "Starting half as many";
+    if (change->kind == CAUSE_CPU && finding->call_ns > finding->kind_ns / 2 &&
+        (finding->call_kind == WAIT_READ || finding->call_kind == WAIT_WRITE))
+        return "Halving that, as fewer and larger calls may,";
     if (change->kind == CAUSE_TIMER && is_timeout(graph, finding))
         return "Not waiting";
     if (change->kind == CAUSE_NETWORK && is_unanswered(finding))

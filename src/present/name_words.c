@@ -50,9 +50,9 @@ const char *lock_in_words(const char *name)
         return intern_string("a lock");
     if (name[0] == '/')
         return intern_printf("the lock on %s", path_in_words(name));
-    bool says_what_it_is =
-        g_regex_match_simple("^(GIL|GVL|LWLock)$| lock|monitor$|(^| )(mutex|rwlock|semaphore)( |$)",
-                             name, G_REGEX_RAW, 0);
+    bool says_what_it_is = g_regex_match_simple(
+        "^(GIL|GVL|LWLock)$|^lock #| lock|monitor$|(^| )(mutex|rwlock|semaphore)( |$)", name,
+        G_REGEX_RAW, 0);
     return intern_printf("the %s%s", says_what_it_is ? "" : "lock ", fitted(name, NAME_COLUMNS));
 }
 
@@ -130,6 +130,11 @@ const char *process_in_words(const Thread *thread)
     const char *name = is_interpreter && thread->command && strchr(thread->command, ' ')
                            ? intern_printf("`%s`", short_command(thread->command))
                            : thread_full_name(thread);
+    if (thread->command && thread->pid != thread->tid && !is_interpreter) {
+        const char *program = base_name(intern(thread->command, strcspn(thread->command, " :")));
+        if (!g_str_has_prefix(program, thread->name) && !g_str_has_prefix(name, program))
+            name = intern_printf("%s's %s", fitted(program, NAME_COLUMNS), name);
+    }
     return intern_printf("%s (%d)", name, thread->pid == NO_TID ? thread->tid : thread->pid);
 }
 

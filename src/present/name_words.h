@@ -18,7 +18,7 @@ const char *change_in_words(const Change *change);
 /* "render (App.java:3)"; NULL if there is no function. */
 const char *code_in_words(Code code);
 /* "the lock on app.lock", "fdatasync of app.db"; NULL if the site tells nothing. */
-const char *site_in_words(const WaitGraph *graph, WaitSiteId site);
+const char *site_in_words(const WaitGraph *graph, WaitSiteId id);
 /* Its command line, shortened; or else its name. */
 const char *command_in_words(const Thread *thread);
 /* The command line of the step of a build or a script that the thread works for, shortened. */

@@ -11,6 +11,7 @@
 enum {
     MAX_VERDICT = 400, /* characters */
     DOUBTFUL_RANGE_PERCENT = 40,
+    MANY_ROUND_TRIPS = 1000,
 };
 
 static Quantity format_saving(int64_t ns)
@@ -99,6 +100,29 @@ static bool describe_idle_cpus(GString *out, const Report *report)
     return true;
 }
 
+/* Waking a CPU, and the kernel's work on a socket, are the price of each exchange with a peer. */
+static void add_round_trips(GString *out, const Report *report)
+{
+    const WaitGraph *graph = report->session->graph;
+    const Finding *lead = &report->lead;
+    bool is_on_socket = lead->cause->kind == CAUSE_CPU && !lead->via &&
+                        lead->site_ns > lead->ns / 2 &&
+                        graph_resource(graph, lead->site).kind == RESOURCE_SOCKET;
+    if (lead->cause->name != label_name(LABEL_IDLE) && !is_on_socket)
+        return;
+    for (guint i = 0; i < report->blame->waits->len; i++) {
+        const BlamedWait *wait = report->blame->waits->pdata[i];
+        const char *peer = site_in_words(graph, wait->site);
+        if (peer && wait->times.count >= MANY_ROUND_TRIPS) {
+            g_string_append_printf(out, ". It waited %s times for %s, by way of %s",
+                                   format_count(wait->times.count).text,
+                                   process_in_words(model_thread(graph_model(graph), wait->holder)),
+                                   peer);
+            return;
+        }
+    }
+}
+
 /* What a lock's holder does may have to be done. Doing it outside the lock is then the fix. */
 static void add_saving_without_lock(GString *out, const Report *report)
 {
@@ -132,6 +156,8 @@ static char *compose(const Report *report, Verbosity verbosity)
     describe_finding(out, graph, lead, change, root, verbosity);
     if (verbosity == WORDS_FULL && describe_idle_cpus(out, report))
         return g_string_free(out, false);
+    if (verbosity == WORDS_FULL)
+        add_round_trips(out, report);
     g_string_append_c(out, '.');
     if (report->remedy) {
         g_string_append_printf(out, " %s", remedy_in_words(graph, lead, change));

@@ -98,7 +98,7 @@ static const char *call_of(const WaitGraph *graph, const BlameEntry *entry)
 static WaitSiteId main_site(const WaitGraph *graph, const GPtrArray *entries, Share resource,
                             const char *call)
 {
-    if (!resource.ns)
+    if (!resource.largest)
         return 0;
     const char *name = graph_resource(graph, site_of(graph, resource.largest)).name;
     g_auto(KeyedArray) calls;
@@ -110,9 +110,8 @@ static WaitSiteId main_site(const WaitGraph *graph, const GPtrArray *entries, Sh
     }
     Share chosen = call ? *keyed_array_get(&calls, Share, &call) : (Share){0};
     Share largest = take_largest(&calls);
-    return site_of(graph, chosen.ns > largest.ns / 2 ? chosen.largest
-                          : largest.ns               ? largest.largest
-                                                     : resource.largest);
+    const BlameEntry *entry = chosen.ns > largest.ns / 2 ? chosen.largest : largest.largest;
+    return site_of(graph, entry ? entry : resource.largest);
 }
 
 static void describe_files(const WaitGraph *graph, const KeyedArray *resources, Finding *finding)
@@ -180,7 +179,9 @@ static void describe_kind(const Blame *blame, const GPtrArray *entries, KeyedArr
         }
         add_share(&shares[BY_PROCESS], GINT_TO_POINTER(thread->pid), entry);
     }
-    finding->part = take_largest(&shares[BY_PART]).largest->part;
+    const BlameEntry *largest = take_largest(&shares[BY_PART]).largest;
+    g_assert(largest); /* the cause has time, so it has a part */
+    finding->part = largest->part;
     count_stretches(entries, finding);
     Share command = take_largest(&shares[BY_COMMAND]);
     finding->thread = command.ns ? command.largest->cause.thread : NO_THREAD;
@@ -227,7 +228,7 @@ static void describe(const Blame *blame, const GPtrArray *entries, KeyedArray *s
     finding->cause = cause.largest->total;
     finding->cause_ns = cause.ns;
     Share via = take_largest(&shares[BY_VIA]);
-    finding->via = via.ns > finding->ns / 2 ? via.largest->via : NULL;
+    finding->via = via.largest && via.ns > finding->ns / 2 ? via.largest->via : NULL;
     finding->via_ns = via.ns;
     Share waiter = take_largest(&shares[BY_WAITER]);
     finding->waiter = waiter.ns ? waiter.largest->thread : NO_THREAD;
@@ -235,14 +236,16 @@ static void describe(const Blame *blame, const GPtrArray *entries, KeyedArray *s
     if (call.ns) {
         finding->call = call_of(blame->graph, call.largest);
         finding->call_ns = call.ns;
-        finding->call_kind = graph_site(blame->graph, site_of(blame->graph, call.largest)).kind;
+        WaitSiteId site = site_of(blame->graph, call.largest);
+        finding->call_kind = graph_site(blame->graph, site ? site : call.largest->cause.site).kind;
     }
     describe_files(blame->graph, &shares[BY_RESOURCE], finding);
     Share first = take_largest(&shares[BY_RESOURCE]);
     Share second = take_largest(&shares[BY_RESOURCE]);
     finding->site = main_site(blame->graph, entries, first, finding->call);
     finding->site_ns = first.ns;
-    finding->second_site = second.ns > first.ns / 4 ? site_of(blame->graph, second.largest) : 0;
+    finding->second_site =
+        second.largest && second.ns > first.ns / 4 ? site_of(blame->graph, second.largest) : 0;
     describe_kind(blame, entries, shares, finding);
 }
 

@@ -56,20 +56,32 @@ static void try_candidates(Report *report)
     }
 }
 
-/* Where threads take turns at computing, the lock is the fault, even if faster code would do as
- * much. */
-static void prefer_locks_to_faster_code(Report *report)
+/* A lock that is held while computing, or an affinity that leaves CPUs out. */
+static bool makes_threads_take_turns(const Report *report, const Remedy *remedy)
 {
-    int64_t unlocked = 0;
+    const Model *model = report->session->model;
+    const Finding *finding = &remedy->finding;
+    if (remedy->change->kind != CAUSE_RUNQUEUE || remedy->change->name || report->vm)
+        return remedy->change->kind == CAUSE_LOCK && finding->cause->kind == CAUSE_CPU;
+    const Thread *waiter = model_thread(model, finding->waiter);
+    uint32_t cpus = trace_machine_cpus(model_trace(model), waiter->tid);
+    return thread_allowed_cpus(waiter, cpus) < cpus;
+}
+
+/* Where threads take turns at computing, that is the fault, even if faster code would do as much.
+ */
+static void prefer_parallel_to_faster_code(Report *report)
+{
+    int64_t in_parallel = 0;
     for (guint i = 0; i < report->remedies->len; i++) {
         const Remedy *remedy = &g_array_index(report->remedies, Remedy, i);
-        if (remedy->change->kind == CAUSE_LOCK && remedy->finding.cause->kind == CAUSE_CPU)
-            unlocked = MAX(unlocked, saving_of(report, remedy));
+        if (makes_threads_take_turns(report, remedy))
+            in_parallel = MAX(in_parallel, saving_of(report, remedy));
     }
     for (guint i = report->remedies->len; i-- > 0;) {
         const Remedy *remedy = &g_array_index(report->remedies, Remedy, i);
         int64_t saving = saving_of(report, remedy);
-        if (remedy->change->kind == CAUSE_CPU && saving >= unlocked && saving / 2 < unlocked)
+        if (remedy->change->kind == CAUSE_CPU && saving >= in_parallel && saving / 2 < in_parallel)
             g_array_remove_index(report->remedies, i);
     }
 }
@@ -130,9 +142,8 @@ static CpuUse find_cpu_use(const Report *report)
     Span span = {focus->start, focus->end};
     if (lead->command_ns > lead->kind_ns / 2 && thread->end - thread->start >= lead->command_ns)
         span = (Span){MAX(span.start, thread->start), MIN(span.end, thread->end)};
-    CpuUse use = {0};
-    for (uint32_t cpu = 0; cpu < trace_machine_cpus(model_trace(model), thread->tid); cpu++)
-        use.available += thread_may_run_on(thread, cpu);
+    uint32_t cpus = trace_machine_cpus(model_trace(model), thread->tid);
+    CpuUse use = {.available = thread_allowed_cpus(thread, cpus)};
     for (guint i = 0; i < focus->threads->len && span.end > span.start; i++) {
         ThreadId id = g_array_index(focus->threads, ThreadId, i);
         use.used += (double)running_within(report->session->history, id, span) /
@@ -164,7 +175,7 @@ Report *report_new(const Session *session, const Focus *focus, BlameDetail detai
         return report;
     }
     try_candidates(report);
-    prefer_locks_to_faster_code(report);
+    prefer_parallel_to_faster_code(report);
     g_array_sort(report->remedies, by_saving);
     choose_lead(report);
     report->cpu_use = find_cpu_use(report);

@@ -78,7 +78,9 @@ static void find_stopped(Dependencies *deps, const ChildEvent *events, uint32_t 
         if (!is_told_to_stop(deps, exit) && !graph_was_killed(deps->graph, child->thread->id))
             continue;
         bool is_twin = ABS(finisher->running - child->running) < child->running / TWIN_WORK_PART;
-        child->stopped = is_twin ? IN_FEWEST : IN_FEWEST | IN_LIKELY;
+        unsigned told =
+            graph_was_killed(deps->graph, child->thread->id) ? IN_ALL : IN_FEWEST | IN_LIKELY;
+        child->stopped = is_twin ? IN_FEWEST : told;
         deps->rule_ns[RULE_STOP_REQUEST] += is_twin ? 0 : child->running;
     }
 }

@@ -320,7 +320,8 @@ static void add_outside_wait(StepBuilder *builder, const Interval *wait, uint32_
     length = unlock_sleep(builder, index, length);
     bool polls = is_polling(builder, wait);
     unsigned periodic = polls ? 0 : builder->replayed->periodic[cause.kind];
-    unsigned assumed = builder->assumed = polls ? IN_MOST : IN_ALL;
+    unsigned polling = builder->replayed->thread->role == ROLE_MONITOR ? 0 : IN_MOST;
+    unsigned assumed = builder->assumed = polls ? polling : IN_ALL;
     if (polls) {
         builder->last_deadline = -1;
     } else if (cause.kind == CAUSE_UNKNOWN && builder->planner->speeds_up) {
