@@ -1,4 +1,5 @@
 """The recorder names what was waited on. The programs themselves say what the names must be."""
+import gzip
 import json
 import os
 import socket
@@ -227,3 +228,11 @@ def test_diff_names_the_resource_and_the_function_that_changed(tmp_path):
     saved = {(place["kind"], os.path.basename(place["name"])): -place["change_ns"]
              for place in places}
     assert saved["pipe", "jobs"] > 300 * MS and saved["function", "produce"] > 300 * MS
+
+
+@pytest.mark.parametrize("options, shown", [([], True), (["--private"], False)])
+def test_the_exports_name_resources_unless_they_are_private(recorded, tmp_path, options, shown):
+    for name, unpack in ("perfetto", bytes), ("pprof", gzip.decompress):
+        run("export", "--format", name, recorded[0], "--focus", "waiter", "-o", tmp_path / name,
+            *options)
+        assert (b"first.fifo" in unpack((tmp_path / name).read_bytes())) == shown, name

@@ -31,6 +31,10 @@ def test_a_command_that_waits_for_the_network_is_not_dropped_for_a_vm():
     assert times(document)["network", "curl"] == 980
 
 
+def test_another_tools_trace_says_what_would_name_the_peer():
+    assert "only 'whywait record' keeps" in run("report", FAULTS / "command-beside-vm.txt").out
+
+
 def test_a_thread_that_names_itself_is_no_recorded_command():
     assert "no recorded command" in run("report", FAULTS / "renamed-helper.txt", status=1).err
 

@@ -2,6 +2,7 @@
 
 #include "export/perfetto_sched.h"
 #include "present/escape.h"
+#include "present/name_words.h"
 
 #include <string.h>
 
@@ -113,10 +114,20 @@ static void write_causes(Packets *packets, const Session *session, const Focus *
         g_ptr_array_add(
             names, g_strdup_printf("%s: %s", cause_kind_name(cause->kind), printable(cause->name)));
     }
+    bool has_sites = g_hash_table_contains(model_trace(model)->facts, FACT_WAIT_SITES);
+    g_autofree const char **sites =
+        g_new0(const char *, MAX(wait_site_count(model_trace(model)->resources), 1));
     for (guint i = 0; i < blame->steps->len && !packets->failed; i++) {
         const BlameStep *step = &g_array_index(blame->steps, BlameStep, i);
+        if (has_sites && step->site && !sites[step->site])
+            sites[step->site] = site_in_words(blame->graph, step->site);
+        const char *site = sites[step->site];
+        g_autofree char *name =
+            site ? g_strdup_printf("%s, %s %s", (char *)names->pdata[step->cause],
+                                   step->passed_through ? "behind" : "for", printable(site))
+                 : NULL;
         write_slice(packets, CAUSES_TRACK, (Span){step->start, step->end},
-                    names->pdata[step->cause],
+                    name ? name : names->pdata[step->cause],
                     step->thread == NO_THREAD ? NO_TID : model_thread(model, step->thread)->tid);
     }
 }

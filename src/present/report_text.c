@@ -80,12 +80,23 @@ static void write_rules(FILE *out, const Report *report)
     table_print(table, out, 2);
 }
 
+static bool lacks_resources(const Report *report)
+{
+    const BlamedCause *lead = report->lead.cause;
+    return lead && !report->vm &&
+           (lead->kind == CAUSE_DISK || lead->kind == CAUSE_NETWORK || lead->kind == CAUSE_LOCK) &&
+           !g_hash_table_contains(model_trace(report->session->model)->facts, FACT_WAIT_SITES);
+}
+
 static void write_trust(FILE *out, const Report *report)
 {
     g_autoptr(GPtrArray) sentences = trust_sentences(report);
     write_heading(out, "How far to trust this");
     for (guint i = 0; i < sentences->len; i++)
         write_wrapped(out, sentences->pdata[i], 2);
+    if (lacks_resources(report))
+        write_wrapped(
+            out, "Its files, peers and locks are unknown: only 'whywait record' keeps them.", 2);
     if (report->advice->len == 0)
         return;
     g_autoptr(Table) table = table_new("ll");

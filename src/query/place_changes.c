@@ -3,14 +3,6 @@
 #include "base/intern.h"
 #include "base/keyed_array.h"
 
-/* Addresses and inode numbers are new in each run. */
-static const char *lasting_name(const char *name)
-{
-    const char *number = strstr(name, " 0x");
-    number = number ? number : strstr(name, ":[");
-    return number && name[0] != '/' ? intern(name, number - name) : name;
-}
-
 static void add_place(KeyedArray *places, const char *kind, const char *name, int64_t ns)
 {
     Place *place = keyed_array_get(places, Place, ((const char *[]){intern_string(kind), name}));
@@ -21,7 +13,8 @@ static void add_resource(KeyedArray *places, const WaitGraph *graph, WaitSiteId 
 {
     Resource resource = graph_resource(graph, site);
     if (resource.name && graph_site(graph, site).kind != WAIT_CONDITION)
-        add_place(places, resource_kind_name(resource.kind), lasting_name(resource.name), ns);
+        add_place(places, resource_kind_name(resource.kind), resource_stable_name(resource.name),
+                  ns);
 }
 
 GArray *places_of(const Blame *blame)
