@@ -54,10 +54,10 @@ static StackFunctions functions_of(SiteTracker *tracker, StackId wanted)
         StackFunctions all =
             g_array_index(tracker->by_stack, StackFunctions, stack_caller(stacks, stack));
         const WaitFunction *own = function_of(tracker, &frame);
-        if (frame.language == LANGUAGE_PYTHON)
-            all.in_python_code = !is_python_signalling(&frame);
         if (own && own->unless_signalling && !all.in_python_code)
             own = NULL;
+        if (frame.language == LANGUAGE_PYTHON)
+            all.in_python_code = !is_python_signalling(&frame);
         if (frame.language != LANGUAGE_NATIVE)
             all.enclosing = NULL; /* a callback's sleeps are its own */
         if (own && own->only_in)

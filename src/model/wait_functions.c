@@ -76,6 +76,8 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("PyEval_AcquireThread", "GIL"),
     {"PyThread_acquire_lock_timed", WAIT_LOCK, NULL, RESOURCE_LOCK, "Python lock",
      .unless_signalling = true},
+    {"SemLock.__enter__", WAIT_LOCK, NULL, RESOURCE_LOCK, "multiprocessing lock",
+     .unless_signalling = true},
     RUNTIME_LOCK("Semaphore.acquire", "semaphore"),
     RUNTIME_LOCK("gvl_acquire*", "GVL"),
     RUNTIME_LOCK("thread_sched_to_running*", "GVL"),
@@ -181,7 +183,7 @@ const WaitFunction *more_telling(const WaitFunction *caller, const WaitFunction 
 bool is_python_signalling(const Frame *frame)
 {
     static const char *const modules[] = {"/threading.py", "/queue.py", "/futures/thread.py",
-                                          "/multiprocessing/pool.py"};
+                                          "/multiprocessing/pool.py", "/multiprocessing/queues.py"};
     for (size_t i = 0; frame->file && i < G_N_ELEMENTS(modules); i++) {
         if (g_str_has_suffix(frame->file, modules[i]))
             return true;

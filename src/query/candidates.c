@@ -131,6 +131,29 @@ static int64_t time_without_code(const BlamedCause *cause)
     return ns;
 }
 
+/* Whether threads of the cause's name also waited long in other places, be it off the path. */
+static bool waits_elsewhere(const Search *search, const BlamedCause *cause, ChangeTarget target,
+                            const char *place)
+{
+    const WaitGraph *graph = search->blame->graph;
+    Change change = change_new(graph, cause->kind, target, place, 0);
+    int64_t ns = 0;
+    for (ThreadId id = 0; id < model_thread_count(graph_model(graph)); id++) {
+        if (thread_of(search, id)->name != cause->name)
+            continue;
+        for (uint32_t index = 0; index < history_count(graph_history(graph), id); index++) {
+            Interval wait = history_interval(graph_history(graph), id, index);
+            if (!wait.stack || (wait.wake != WAKE_TIMER && wait.wake != WAKE_NETWORK))
+                continue;
+            Cause other = graph_wait_cause(graph, &wait);
+            if (other.kind == cause->kind && !change_covers(&change, &other))
+                ns += wait.end - wait.start;
+        }
+    }
+    change_clear(&change);
+    return is_notable(search, ns);
+}
+
 /* Sleeps and requests in different places are different decisions, so the largest stands alone. */
 static bool add_largest_part(Search *search, const BlamedCause *cause, const Finding *finding)
 {
@@ -148,7 +171,8 @@ static bool add_largest_part(Search *search, const BlamedCause *cause, const Fin
     };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (parts[i].name && parts[i].ns > cause->ns / 2 &&
-            !is_nearly_all(parts[i].ns, cause->ns)) {
+            (!is_nearly_all(parts[i].ns, cause->ns) ||
+             waits_elsewhere(search, cause, parts[i].target, parts[i].name))) {
             add(search, cause->kind, parts[i].target, parts[i].name);
             return true;
         }

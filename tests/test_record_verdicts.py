@@ -1,0 +1,54 @@
+"""Verdicts on small Python programs that mostly sleep, so that their times are known."""
+import sys
+
+import pytest
+
+from record_support import MS
+from support import needs_root, run, run_json
+
+pytestmark = [pytest.mark.system, needs_root]
+
+TWO_STAGES = """
+import queue, threading, time
+jobs = queue.Queue(2)
+def store():
+    while jobs.get():
+        time.sleep(0.04)
+def parse():
+    for _ in range(15):
+        time.sleep(0.02)
+        jobs.put(True)
+    jobs.put(False)
+threading.Thread(target=store).start()
+parse()
+"""
+
+PROCESS_LOCK = """
+import multiprocessing, time
+lock = multiprocessing.Lock()
+def update():
+    with lock:
+        time.sleep(0.2)
+for _ in range(3):
+    multiprocessing.get_context("fork").Process(target=update).start()
+"""
+
+
+def report_on(source, folder):
+    (folder / "app.py").write_text(source)
+    run("record", "-o", folder / "app.ww", "--", sys.executable, folder / "app.py")
+    return run_json("report", folder / "app.ww")
+
+
+def test_the_saving_is_that_of_the_sleep_that_the_verdict_names(tmp_path):
+    """Both threads are called python3, and the faster stage's sleeps remain."""
+    remedy = next(remedy for remedy in report_on(TWO_STAGES, tmp_path)["remedies"]
+                  if remedy["changes"][0]["kind"] == "timer")
+    assert remedy["changes"][0]["name"] == "store"
+    assert remedy["elapsed_ns"] >= 15 * 20 * MS
+
+
+def test_a_lock_between_python_processes_is_a_lock(tmp_path):
+    [lock] = [wait for wait in report_on(PROCESS_LOCK, tmp_path)["waits"]
+              if wait["resource"] and wait["resource"]["name"].startswith("multiprocessing lock")]
+    assert lock["code"]["function"] == lock["holder"]["code"]["function"] == "update"
