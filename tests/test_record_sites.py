@@ -236,3 +236,21 @@ def test_the_exports_name_resources_unless_they_are_private(recorded, tmp_path, 
         run("export", "--format", name, recorded[0], "--focus", "waiter", "-o", tmp_path / name,
             *options)
         assert (b"first.fifo" in unpack((tmp_path / name).read_bytes())) == shown, name
+
+
+TIMEOUTS = """
+import select, socket
+listener = socket.create_server(("127.0.0.1", 0))
+connection, pair = socket.create_connection(listener.getsockname()), socket.socketpair()
+accepted = listener.accept()
+for each, seconds in (connection, 0.05), (listener, 0.1), (pair[0], 0.1):
+    select.select([each], [], [], seconds)
+"""
+
+
+@pytest.mark.parametrize("options", [[], ["--private"]])
+def test_only_a_connections_timeout_is_a_wait_for_the_network(tmp_path, options):
+    run("record", *options, "-o", tmp_path / "a.ww", "--", sys.executable, "-c", TIMEOUTS)
+    kinds = [row["root_cause_kind"] for row in rows(tmp_path / "a.ww")
+             if row["resource_kind"] == "socket" and row["state"] == "sleep"]
+    assert kinds.count("network") <= 1 and kinds[0] in ("network", "unknown") and len(kinds) == 3

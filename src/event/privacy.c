@@ -40,7 +40,10 @@ const char *private_resource_name(ResourceKind kind, const char *name)
     const char *word = resource_kind_name(kind);
     size_t length = strlen(word);
     bool labelled = g_str_has_prefix(name, word) && g_str_has_prefix(name + length, " #");
-    if (strchr(name, '/') || (!labelled && (kind == RESOURCE_FILE || kind == RESOURCE_SOCKET)))
+    bool is_number = kind == RESOURCE_SOCKET &&
+                     g_regex_match_simple("^socket:\\[\\d+\\]$", name, G_REGEX_RAW, 0);
+    if (strchr(name, '/') ||
+        (!labelled && !is_number && (kind == RESOURCE_FILE || kind == RESOURCE_SOCKET)))
         return label(word, length, name);
     const char *address = strstr(name, " 0x");
     return address ? label(name, (size_t)(address - name), name) : name;

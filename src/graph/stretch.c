@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "base/search.h"
+#include "event/sockets.h"
 
 static const char *name_at(const WaitGraph *graph, ThreadId thread, int64_t time)
 {
@@ -73,12 +74,16 @@ static bool name_by_site(const WaitGraph *graph, const Interval *wait, Cause *ca
     }
 }
 
-/* A socket's timeout is no deliberate sleep: the peer did not answer. */
+/* A socket's timeout is no deliberate sleep: the peer did not answer. But an event loop polls its
+ * listener, its clients or a pair of its own only so that it can be woken early. */
 static bool is_socket_timeout(const WaitGraph *graph, const Interval *wait)
 {
     WaitKind kind = graph_site(graph, wait->site).kind;
-    return (kind == WAIT_READ || kind == WAIT_WRITE || kind == WAIT_CONNECT || kind == WAIT_POLL) &&
-           graph_resource(graph, wait->site).kind == RESOURCE_SOCKET;
+    Resource socket = graph_resource(graph, wait->site);
+    if (kind == WAIT_POLL)
+        return is_peer(socket) && !g_str_has_prefix(socket.name, "socket:[");
+    return socket.kind == RESOURCE_SOCKET &&
+           (kind == WAIT_READ || kind == WAIT_WRITE || kind == WAIT_CONNECT);
 }
 
 /* A thread that asked to sleep did so, also where the trace does not show its timer. */

@@ -58,7 +58,7 @@ static StackFunctions functions_of(SiteTracker *tracker, StackId wanted)
             own = NULL;
         if (frame.language == LANGUAGE_PYTHON)
             all.in_python_code = !is_python_signalling(&frame);
-        if (frame.language != LANGUAGE_NATIVE)
+        if (frame.language != LANGUAGE_NATIVE || (own && own->calls_back))
             all.enclosing = NULL; /* a callback's sleeps are its own */
         if (own && own->only_in)
             all.enclosing = own;
@@ -66,7 +66,7 @@ static StackFunctions functions_of(SiteTracker *tracker, StackId wanted)
             all.role = own->role;
         else if (frame.kernel)
             all.kernel = more_telling(all.kernel, own);
-        else
+        else if (!own || !own->calls_back)
             all.user = more_telling(all.user, own);
         g_array_append_val(tracker->by_stack, all);
     }
@@ -112,7 +112,7 @@ static WaitSite add_user_function(ResourceTable *table, WaitSite site, const Que
     if (!function && in_futex && site.kind == WAIT_LOCK)
         function = &mutex;
     if (question->enclosing && site.kind == question->enclosing->only_in &&
-        (site.kind == WAIT_SLEEP || (site.timed && !function)))
+        (site.kind == WAIT_SLEEP || (site.timed != question->enclosing->only_untimed && !function)))
         function = question->enclosing;
     else if (!function || !may_be_built_on(function, site.kind, in_futex))
         return site;

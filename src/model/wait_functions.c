@@ -84,6 +84,9 @@ static const WaitFunction in_user_space[] = {
     RUNTIME_LOCK("rb_threadptr_execute_interrupts", "GVL"), /* what a stripped Ruby shows */
     LOCK_WITHIN("rb_thread_io_blocking_region", WAIT_CONDITION, "GVL"),
     RUNTIME_LOCK("rb_mutex_lock", "Ruby mutex"),
+    {"rb_mutex_synchronize", WAIT_LOCK, NULL, RESOURCE_LOCK, "Ruby mutex", true,
+     .only_in = WAIT_CONDITION, .only_untimed = true},
+    {"rb_yield", .calls_back = true},
     /* HotSpot. */
     RUNTIME_LOCK("ObjectMonitor::enter*", "Java monitor"),
     RUNTIME_LOCK("ObjectMonitor::EnterI*", "Java monitor"),

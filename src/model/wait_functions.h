@@ -17,8 +17,10 @@ typedef struct {
     ThreadRole role; /* of a thread that waits under this function */
     /* Python builds its events, queues and joins on its locks: only a Python frame can tell. */
     bool unless_signalling;
-    /* It does much else, and only its timed waits of this kind are for the lock. */
+    /* It does much else, and only its timed waits of this kind are for the lock, or only its
+     * untimed ones. Those below a function that `calls_back` into the program are not. */
     WaitKind only_in;
+    bool only_untimed, calls_back;
 } WaitFunction;
 
 /* NULL if the function is not known. */
