@@ -173,6 +173,17 @@ static int compare_steps(const void *a, const void *b)
     return -larger_first(((const BlameStep *)a)->start, ((const BlameStep *)b)->start);
 }
 
+/* A VM's come in order, and a sort would take their memory again. */
+static bool steps_are_in_order(const GArray *steps)
+{
+    for (guint i = 1; i < steps->len; i++) {
+        if (compare_steps(&g_array_index(steps, BlameStep, i - 1),
+                          &g_array_index(steps, BlameStep, i)) > 0)
+            return false;
+    }
+    return true;
+}
+
 void blame_finish(Blame *blame)
 {
     close_occurrences(blame->builder);
@@ -185,6 +196,6 @@ void blame_finish(Blame *blame)
     for (guint i = 0; i < blame->causes->len; i++)
         g_ptr_array_sort(((BlamedCause *)blame->causes->pdata[i])->parts, compare_parts);
     g_ptr_array_sort(blame->waits, compare_waits);
-    if (blame->steps)
+    if (blame->steps && !steps_are_in_order(blame->steps))
         g_array_sort(blame->steps, compare_steps);
 }

@@ -6,7 +6,8 @@
 enum { FINEST_SHARED_BOXES = 1 << 20 };
 
 typedef struct {
-    uint32_t step, key;
+    Span span;
+    uint32_t key;
 } KeyedStep;
 
 struct CausePath {
@@ -32,8 +33,9 @@ CausePath *cause_path_new(const Blame *blame)
     *path = (CausePath){blame, .unshared = g_array_new(false, false, sizeof(KeyedStep))};
     record_set_init(&path->keys, sizeof(PathKey));
     for (guint i = 0; i < blame->steps->len; i++) {
-        KeyedStep keyed = {i, key_of(path, step_at(path, i))};
-        if (!step_at(path, i)->sharing)
+        const BlameStep *step = step_at(path, i);
+        KeyedStep keyed = {{step->start, step->end}, key_of(path, step)};
+        if (!step->sharing)
             g_array_append_val(path->unshared, keyed);
     }
     return path;
@@ -50,8 +52,7 @@ static Item step_item(const Track *track, uint32_t index)
 {
     const CausePath *path = track->data;
     KeyedStep keyed = g_array_index(path->unshared, KeyedStep, index);
-    const BlameStep *step = step_at(path, keyed.step);
-    return (Item){step->start, step->end,
+    return (Item){keyed.span.start, keyed.span.end,
                   .attributes = {.key = keyed.key, .other = NO_THREAD, .cpu = NO_CPU}};
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct CausePath CausePath;
 
-/* `blame` has its steps, and outlives it. */
+/* `blame` keeps its steps until both tracks are made. */
 CausePath *cause_path_new(const Blame *blame);
 void cause_path_free(CausePath *path);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CausePath, cause_path_free)

@@ -51,25 +51,38 @@ static void add_path(Builder *builder)
     }
 }
 
+typedef struct {
+    Overview *overview;
+    const Timeline *timeline;
+    int64_t *sums; /* this and the next are by thread */
+    Span *longest;
+} LeadSearch;
+
+static void weigh_step(void *data, Span span, Share share)
+{
+    const LeadSearch *search = data;
+    Overview *overview = search->overview;
+    PathKey key = cause_path_key(search->timeline->path, share.key);
+    if (key.cause != search->timeline->report->lead.cause->id || key.thread == NO_THREAD)
+        return;
+    Span *longest = &search->longest[key.thread];
+    search->sums[key.thread] += share.amount;
+    if (span.end - span.start > longest->end - longest->start)
+        *longest = span;
+    if (overview->lead_thread == NO_THREAD ||
+        search->sums[key.thread] >= search->sums[overview->lead_thread]) {
+        overview->lead_thread = key.thread;
+        overview->longest_lead = *longest;
+    }
+}
+
 static void find_lead(Overview *overview, const Timeline *timeline)
 {
-    const BlamedCause *lead = timeline->report->lead.cause;
-    const GArray *steps = timeline->report->blame->steps;
     g_autofree int64_t *sums = g_new0(int64_t, model_thread_count(timeline->model));
     g_autofree Span *longest = g_new0(Span, model_thread_count(timeline->model));
-    for (guint i = 0; lead && i < steps->len; i++) {
-        const BlameStep *step = &g_array_index(steps, BlameStep, i);
-        ThreadId thread = step->thread;
-        if (step->cause != lead->id || thread == NO_THREAD)
-            continue;
-        sums[thread] += step->end - step->start;
-        if (step->end - step->start > longest[thread].end - longest[thread].start)
-            longest[thread] = (Span){step->start, step->end};
-        if (overview->lead_thread == NO_THREAD || sums[thread] >= sums[overview->lead_thread]) {
-            overview->lead_thread = thread;
-            overview->longest_lead = longest[thread];
-        }
-    }
+    if (timeline->report->lead.cause)
+        timeline_visit_path(timeline, 0, weigh_step,
+                            &(LeadSearch){overview, timeline, sums, longest});
 }
 
 static void add_cpus(const Builder *builder, char *name, guint first, guint count)

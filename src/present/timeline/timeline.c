@@ -91,7 +91,6 @@ static int32_t sole_vcpu(const GArray *flushes)
 
 static void add_threads(Timeline *timeline, const SideEvents *events)
 {
-    timeline->threads = g_new0(ThreadRow, model_thread_count(timeline->model));
     for (ThreadId id = 0; id < model_thread_count(timeline->model); id++) {
         ThreadRow *row = &timeline->threads[id];
         row->thread = model_thread(timeline->model, id);
@@ -195,6 +194,7 @@ static void add_path(Timeline *timeline)
     timeline->path = cause_path_new(timeline->report->blame);
     timeline->path_track = add_track(timeline, cause_path_track(timeline->path));
     Track *shared = cause_path_shared_track(timeline->path);
+    g_clear_pointer(&timeline->report->blame->steps, g_array_unref);
     timeline->shared_path_track = shared ? add_track(timeline, shared) : NULL;
     timeline->path_key_ns = g_new0(int64_t, timeline->path_track->key_count);
     timeline_visit_path(timeline, MAX_TIME, credit_thread, timeline);
@@ -335,14 +335,16 @@ Timeline *timeline_new(const Session *session, SideEvents *events, TimelineSubje
         .items = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
         .names = name_table_new(),
         .focus = subject.focus,
+        .threads = g_new0(ThreadRow, model_thread_count(session->model)),
     };
+    /* First, so that its steps are freed before the other tracks take their memory. */
+    if (subject.focus)
+        add_path(timeline);
     timeline->wakeups = wakeups_new(session->graph, &timeline->names);
     side_events_finish(events);
     add_threads(timeline, events);
     add_markers(timeline, markers_all(side_events_markers(events)));
     add_host_waits(timeline);
-    if (subject.focus)
-        add_path(timeline);
     add_requests(timeline, subject.requests, subject.chosen);
     add_processes(timeline);
     add_cpus(timeline);

@@ -22,6 +22,7 @@ typedef struct {
     const VcpuWaits *vcpu;
     uint32_t next_interval;
     guint next_halt, next_wait;
+    uint32_t *near_turns; /* as for graph_stretch(); may be NULL */
 
     /* The phase that it is at. */
     int64_t end;

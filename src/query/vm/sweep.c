@@ -88,11 +88,13 @@ void sweep_vcpus(const WaitGraph *graph, const Query *query, MomentVisitor visit
 {
     g_autofree Lane *lanes = g_new(Lane, query->count);
     g_autofree Lane **heap = g_new(Lane *, query->count);
+    g_autofree uint32_t *near_turns = g_new0(uint32_t, model_trace(graph_model(graph))->cpus);
     Sweep sweep = {heap, query->count};
     for (Rank rank = 0; rank < RANK_COUNT; rank++)
         sweep.ranks[rank] = g_ptr_array_new();
     for (guint i = 0; i < query->count; i++) {
         lanes[i] = (Lane){phase_before_start(graph, query->threads[i])};
+        lanes[i].phase.near_turns = near_turns;
         heap[i] = &lanes[i];
         join_rank(&sweep, &lanes[i]);
     }

@@ -212,9 +212,11 @@ static int64_t to_time(double ns)
     return llround(CLAMP(ns, 0, (double)MAX_TIME));
 }
 
-static bool may_name_holder(const Change *change)
+/* With one VM, they also tell whether its vCPUs preempt each other. */
+static bool needs_holders(const Change *change, guint vm_count)
 {
-    return change->name && (change->kind == CAUSE_RUNQUEUE || change->kind == ANY_CAUSE);
+    return (change->name || vm_count == 1) &&
+           (change->kind == CAUSE_RUNQUEUE || change->kind == ANY_CAUSE);
 }
 
 static Span sweep_vm(VmPredictor *predictor, const Vm *vm, MomentVisitor visitor)
@@ -238,10 +240,10 @@ Prediction vm_predict(const WaitGraph *graph, const Focus *focus, const Change *
     g_autoptr(PathWalker) walker = path_walker_new(graph);
     g_autofree Change *behind = g_new(Change, count);
     VmPredictor predictor = {graph, changes, count, names, {graph, walker, behind}};
-    MomentVisitor visitor = {vms->len == 1 ? WITH_HOLDERS : WITHOUT_HOLDERS,
-                             MAX(SWEEP_TURNS / vms->len, FEWEST_TURNS), predict_moment, &predictor};
+    MomentVisitor visitor = {WITHOUT_HOLDERS, MAX(SWEEP_TURNS / vms->len, FEWEST_TURNS),
+                             predict_moment, &predictor};
     for (size_t i = 0; i < count; i++) {
-        visitor.detail = may_name_holder(&changes[i]) ? WITH_HOLDERS : visitor.detail;
+        visitor.detail = needs_holders(&changes[i], vms->len) ? WITH_HOLDERS : visitor.detail;
         if (reaches_behind_devices(&changes[i]))
             behind[predictor.behind.count++] = changes[i];
     }
