@@ -47,7 +47,7 @@ def report(runs: dict[str, list[Run]], lost: int) -> None:
                  "times", 0.2 if name == "record" else None,
                  f"{added[name]:.0f} ns against {added['perf']:.0f} ns, on {bare:.0f} ns")
     ours, perfs = (median(name, "file_bytes") / HAND_OVERS for name in ("record", "perf"))
-    show("record: bytes, against perf", ours / perfs, "times", 0.1,
+    show("record: bytes, against perf", ours / perfs, "times", 0.03,
          f"{ours:.1f} a hand-over against {perfs:.0f}")
     show("record: lost events", lost, "events", 0)
     show("record: memory", max(run.peak_mb for run in runs["record"]), "MB", 128)
