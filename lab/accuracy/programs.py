@@ -26,7 +26,7 @@ Its header gives the right answer, and patterns that the verdict of a plain `why
 match. *Saved* is the difference between the medians of three unrecorded runs of each sort, and
 *Predicted* is the `--what-if` that is like the fix, from one recording. Both are shares of the slow
 run. The `vm-` workloads run once of each sort, in the lab VM. The rules were developed or corrected
-on all of these.
+on all of these, so [the blind test](#blind-test) is the better guide to a new program.
 """
 
 
@@ -123,6 +123,7 @@ def section(whywait: Path, cases: list[Workload]) -> str:
             rows.append(row(whywait, case, folder))
             print(rows[-1][0], file=sys.stderr)
     closes = [close for _, _, close in rows if close is not None]
+    missed = [case for case, (_, _, close) in zip(cases, rows) if close is False]
     return "\n".join([
         "## Real programs\n",
         f"{sum(right for _, right, _ in rows)} of {len(rows)} verdicts are right, and "
@@ -131,7 +132,9 @@ def section(whywait: Path, cases: list[Workload]) -> str:
         METHOD,
         "| Workload | Right | `--what-if` | Saved | Predicted | Verdict |",
         "|---|---|---|--:|--:|---|",
-        *(text for text, _, _ in rows), ""])
+        *(text for text, _, _ in rows), "",
+        *(f"- `{case.script.stem}`: {case.header('May miss')}" for case in missed
+          if case.header("May miss")), ""])
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 # Right answer: the network: 100 round trips of 20 ms to 10.9.0.2:6379; the server itself is quick.
 # Verdict has: network ; 10\.9\.0\.2:6379
 # Like the fix: network=0
+# May miss: Under emulation, recording slows the computing that the fix leaves.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 in_lab_vm

@@ -4,6 +4,7 @@
 # Right answer: the time is the kernel's, in write on events.log.
 # Verdict has: write ; events\.log
 # Like the fix: events.log=0
+# May miss: The file's share leaves out the time in libc and in entering the kernel, which buffering also saves.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 cat >app.lua <<'E'

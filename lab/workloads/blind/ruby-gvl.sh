@@ -4,6 +4,7 @@
 # Right answer: the threads wait for the GVL, and a CPU stands idle.
 # Verdict has: GVL
 # Like the fix: lock=0
+# May miss: Its fixed runs vary widely, and the replay assumes that busy CPUs do not slow each other.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 cat >app.rb <<'E'

@@ -4,6 +4,7 @@
 # Right answer: its threads wait for the one CPU that they are pinned to.
 # Verdict has: pinned to 1
 # Like the fix: runqueue=0
+# May miss: Its fixed runs vary widely, and the replay assumes that busy CPUs do not slow each other.
 # shellcheck source=../lib.sh
 . "$(dirname "$0")/../lib.sh"
 seq 1000000 >in
