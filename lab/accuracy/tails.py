@@ -16,6 +16,11 @@ INTRODUCTION = """\
 Each server of `lab/servers/scenarios.py` has a planted tail, and is recorded from outside while its
 client times every request. A row passes if the count is within 2% of the client's, the maximum
 within 10%, and the verdict names the planted cause. The rules were developed on these scenarios.
+The client runs at real-time priority, so that its own waits for a CPU are not taken for latency.
+
+A maximum falls short where a packet waits before it reaches the socket. In one run of `redis-scan`
+in the lab VM, on a busy host, it was 1.04 s against 1.77 s: the request had waited 0.73 s for
+`ksoftirqd`.
 """
 HEADING = """\
 | Scenario | Count | The client's | Maximum, ms | The client's | Passes |

@@ -16,4 +16,4 @@ function dedupe(all) {
 
 require('http')
   .createServer((_, reply) => reply.end(`${++count % 100 === 0 ? dedupe(items).length : 0}`))
-  .listen(port, '127.0.0.1');
+  .listen(port, '127.0.0.1').keepAliveTimeout = 0; // the recorder may be slow to start

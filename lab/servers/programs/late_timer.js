@@ -7,4 +7,4 @@ require('http')
     if (++count % 100 === 0 && stall) setTimeout(() => reply.end('late'), 1000 * stall);
     else reply.end('ok');
   })
-  .listen(port, '127.0.0.1');
+  .listen(port, '127.0.0.1').keepAliveTimeout = 0; // the recorder may be slow to start
