@@ -56,8 +56,8 @@ pg_ctl -s -w -D db stop
 """
 SOURCES = {"templates.cc": TEMPLATES, "script.py": SCRIPT, "Sort.java": JAVA}
 COMPILE = "clang++ -O2 -c templates.cc"
-# A stripped program has no name for main, but only main has this caller.
-ROOTS = {"__libc_start_main", "start_thread"}
+# A stripped program has no name for main. The dynamic loader runs before it, from its own start.
+ROOTS = {"__libc_start_main", "start_thread", "_start", "_dl_start_user"}
 
 
 def record(script: str, folder: Path) -> float:
