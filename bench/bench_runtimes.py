@@ -98,7 +98,7 @@ def compare_with_py_spy(python: Path, file: Path) -> None:
     raw = file.with_suffix(".spy")
     raw.write_text("")
     record(file, PY_SPY, "record", "--nonblocking", "--rate=500", "--format=raw", "--function",
-           "--output", raw, "--", python, PROGRAMS / "shares.py", 1.5)
+           "--output", raw, "--", python, PROGRAMS / "shares.py", 2.5)
     lines = raw.read_text().splitlines()
     version = subprocess.check_output([python, "--version"], text=True).strip()
     show_agreement(f"{version} and py-spy", file, {
