@@ -236,7 +236,6 @@ static void renew_tables(Session *session)
     resolver_forget_stacks(session->resolver, session->trace);
     stack_table_free(old_stacks);
     g_clear_pointer(&old_names, intern_pool_free);
-    malloc_trim(0);
     session->rows_carried = rows_held(session);
     session->name_bytes_carried = intern_transient_bytes();
 }
@@ -249,6 +248,7 @@ static void limit_memory(Session *session)
     if (rows_held(session) >= session->rows_carried + room ||
         intern_transient_bytes() >= session->name_bytes_carried + NEW_NAME_BYTES)
         renew_tables(session);
+    malloc_trim(0);
 }
 
 bool session_advance(Session *session, GError **error)

@@ -13,7 +13,7 @@
 /* For a recorder. A build's compilers come again and again, so some files are kept unmapped. */
 enum { MAX_UNMAPPED = 48, UNMAPPED_ROUNDS = 150 };
 /* A file that has just been asked keeps its index even beyond these. */
-enum { MAX_INDEXED = 256, MAX_INDEX_BYTES = 12 << 20, RECENT_ROUNDS = 3 };
+enum { MAX_INDEXED = 256, MAX_INDEX_BYTES = 8 << 20, RECENT_ROUNDS = 3 };
 
 /* What the trace says of a path, apart from its mappings. */
 typedef struct {

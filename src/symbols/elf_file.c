@@ -119,11 +119,24 @@ static size_t count_answers(GHashTable *table)
     return table ? g_hash_table_size(table) : 0;
 }
 
+/* libdw finds the search table only if it comes first, which it does not in gold's files. Without
+ * it, libdw keeps every entry that it passes. */
+static size_t unwind_table_bytes(const ElfFile *file)
+{
+    enum { GROWTH = 3 };
+    GElf_Shdr entries, search_table;
+    if (!file->eh_frame || !elf_section_named(file->elf, ".eh_frame", &entries))
+        return 0;
+    bool is_searched = elf_section_named(file->elf, ".eh_frame_hdr", &search_table) &&
+                       search_table.sh_offset < entries.sh_offset;
+    return is_searched ? 0 : GROWTH * MIN(entries.sh_size, UINT32_MAX);
+}
+
 size_t elf_file_bytes(const ElfFile *file)
 {
     enum { BYTES_PER_ANSWER = 256 }; /* with what libdw keeps of it */
     return (file->functions ? elf_functions_bytes(file->functions) : 0) +
-           (file->lines ? source_lines_bytes(file->lines) : 0) +
+           (file->lines ? source_lines_bytes(file->lines) : 0) + unwind_table_bytes(file) +
            BYTES_PER_ANSWER * (count_answers(file->rules) + count_answers(file->inferred_rules) +
                                count_answers(file->frames));
 }

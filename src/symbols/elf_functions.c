@@ -10,6 +10,9 @@
 #include <glib.h>
 #include <inttypes.h>
 
+/* The tables that are gone through may be far larger than the index that is made of them. */
+enum { ENTRIES_PER_RELEASE = 1 << 15 };
+
 /* A large program has a million functions, so their names stay in the file until one is needed. */
 typedef struct {
     uint64_t start;
@@ -127,8 +130,11 @@ ElfFunctions *elf_functions_new(Elf *elf, Elf *symbols)
     *functions = (ElfFunctions){elf, symbols, .named = g_array_new(false, false, sizeof(Extent)),
                                 .stripped = !elf_section_named(symbols, ".symtab", &header)};
     open_module(functions);
-    for (int i = 1, count = dwfl_module_getsymtab(functions->module); i < count; i++)
+    for (int i = 1, count = dwfl_module_getsymtab(functions->module); i < count; i++) {
         add_symbol(functions, i);
+        if (i % ENTRIES_PER_RELEASE == 0)
+            mapped_elf_release(symbols);
+    }
     g_array_sort(functions->named, by_start);
     drop_labels(functions->named);
     mapped_elf_release(symbols);
@@ -188,9 +194,12 @@ static GArray *read_unwound_extents(Elf *elf)
         uint64_t here = header.sh_addr + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf);
         Extent extent = {here + (uint64_t)(int32_t)cursor_u32(&fields)};
         extent.size = cursor_u32(&fields);
-        if (extent.size &&
-            g_hash_table_contains(usual_cies, GSIZE_TO_POINTER(entry.fde.CIE_pointer)))
-            g_array_append_val(extents, extent);
+        if (!extent.size ||
+            !g_hash_table_contains(usual_cies, GSIZE_TO_POINTER(entry.fde.CIE_pointer)))
+            continue;
+        g_array_append_val(extents, extent);
+        if (extents->len % ENTRIES_PER_RELEASE == 0)
+            mapped_elf_release(elf);
     }
     g_array_sort(extents, by_start);
     mapped_elf_release(elf);
