@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +137,8 @@ int main(int argc, char **argv)
     signal(SIGPIPE, let_the_write_fail);
     signal(SIGXFSZ, let_the_write_fail);
     out_of_memory_catch();
+    /* By default the threshold rises, and then a growing history is copied and leaves holes. */
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
     g_autoptr(GError) error = NULL;
     int status = dispatch(argc, argv, &error);
     if (!error)

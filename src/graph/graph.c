@@ -30,9 +30,17 @@ static void take_intervals(void *data, const Interval *intervals, size_t count)
     }
 }
 
+static void *find_vm_waits(void *data)
+{
+    WaitGraph *graph = data;
+    return vm_waits_new(graph->history, graph->kvm_log, graph->vm_finder);
+}
+
 static void build(void *data)
 {
     WaitGraph *graph = data;
+    /* The VMs' rules read only the history, so they run beside the first of the others. */
+    GThread *vm_rules = g_thread_new("vm rules", find_vm_waits, graph);
     g_array_set_size(graph->threads, model_thread_count(graph->model));
     graph->wakeup_latency = histogram_quantile(&graph->wakeups, LATENCY_QUANTILE);
     infer_guessed_wakers(graph);
@@ -40,6 +48,7 @@ static void build(void *data)
     infer_exits(graph);
     infer_chance_waits(graph);
     infer_cpu_quotas(graph);
+    graph->vms = g_thread_join(vm_rules);
     infer_vcpu_waits(graph);
     infer_guest_waits(graph);
     find_contended_locks(graph);

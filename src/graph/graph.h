@@ -68,6 +68,11 @@ typedef struct {
 Stretch graph_stretch(const WaitGraph *graph, ThreadId thread, uint32_t index, int64_t time,
                       uint32_t *near);
 
+/* Its cause and span alone, for less: `interval` is the one at `index`, on a CPU or in its queue.
+ */
+Cause graph_runnable_cause(const WaitGraph *graph, const Interval *interval, uint32_t index,
+                           int64_t time, uint32_t *near, Span *same);
+
 /* Who held a CPU at `time`, and from when until when. The cause's thread is NO_THREAD between
  * turns, and then its name says whether the CPU is known to have been idle. */
 Cause graph_cpu_holder(const WaitGraph *graph, uint32_t cpu, int64_t time, Span *held,

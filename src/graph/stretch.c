@@ -242,6 +242,19 @@ static void explain_queue(const WaitGraph *graph, const Interval *queue, uint32_
     }
 }
 
+Cause graph_runnable_cause(const WaitGraph *graph, const Interval *interval, uint32_t index,
+                           int64_t time, uint32_t *near, Span *same)
+{
+    Stretch stretch = {.span = {interval->start, interval->end},
+                       .tags = graph_tags(graph, interval->thread, index)};
+    if (interval->state == STATE_RUNNING)
+        explain_run(graph, interval, time, &stretch);
+    else
+        explain_queue(graph, interval, index, time, near, &stretch);
+    *same = stretch.span;
+    return stretch.cause;
+}
+
 Stretch graph_stretch(const WaitGraph *graph, ThreadId thread, uint32_t index, int64_t time,
                       uint32_t *near)
 {

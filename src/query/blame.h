@@ -68,6 +68,7 @@ typedef struct {
     const WaitGraph *graph;
     int64_t elapsed;
     int64_t rule_ns[RULE_COUNT]; /* what rests on each rule */
+    int64_t contested_ns;        /* of VMs' waits for requests: another vCPU had work */
     GPtrArray *notes;            /* char *: sentences on what limits this answer */
 
     /* These are complete once it is finished. */

@@ -31,6 +31,23 @@ static int by_promise(const void *left, const void *right)
     return (a->promise < b->promise) - (a->promise > b->promise);
 }
 
+/* A VM saves about what a change promises, so those worth trying are known beforehand. */
+static void try_on_vms(Report *report, const Trial *trials, guint count)
+{
+    Change changes[MAX_REMEDIES];
+    Prediction predictions[MAX_REMEDIES];
+    guint tried = 0;
+    for (; tried < count && trials[tried].promise * HOPELESS_PART >= trials->promise; tried++)
+        changes[tried] = *trials[tried].change;
+    if (tried)
+        vm_predict(report->session->graph, report->focus, changes, 1, tried, predictions);
+    for (guint i = 0; i < tried; i++) {
+        const Change *change = trials[i].change;
+        Remedy remedy = {change, finding_of(report->blame, change), predictions[i]};
+        g_array_append_val(report->remedies, remedy);
+    }
+}
+
 /* Each costs a simulation, so those that cannot come near the best are not tried. */
 static void try_candidates(Report *report)
 {
@@ -43,14 +60,17 @@ static void try_candidates(Report *report)
             g_array_append_val(trials, trial);
     }
     g_array_sort(trials, by_promise);
+    if (report->focus->is_vm) {
+        try_on_vms(report, (const Trial *)trials->data, MIN(trials->len, MAX_REMEDIES));
+        return;
+    }
     int64_t best = 0;
     for (guint i = 0; i < MIN(trials->len, MAX_REMEDIES); i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
         if (trial->promise * HOPELESS_PART < (double)best)
             break;
-        Remedy remedy = {
-            trial->change, finding_of(report->blame, trial->change),
-            session_predict(report->session, report->focus, report->predictor, trial->change, 1)};
+        Remedy remedy = {trial->change, finding_of(report->blame, trial->change),
+                         predict(report->predictor, trial->change, 1)};
         best = MAX(best, saving_of(report, &remedy));
         g_array_append_val(report->remedies, remedy);
     }
@@ -156,6 +176,7 @@ Report *report_new(const Session *session, const Focus *focus, BlameDetail detai
 {
     Report *report = g_new(Report, 1);
     Query query = focus_query(focus);
+    VmReport *vm = vm_report_begin(session->graph, focus);
     RequestSet *requests = server_requests(session->graph, session->requests, focus);
     Blame *blame =
         requests ? server_blame(requests, focus, detail) : session_blame(session, focus, detail);
@@ -165,10 +186,12 @@ Report *report_new(const Session *session, const Focus *focus, BlameDetail detai
                        .requests = requests,
                        .remedies = g_array_new(false, false, sizeof(Remedy)),
                        .changes = changes_new(),
-                       .vm = vm_report_new(focus, blame),
+                       .vm = vm,
                        .advice = gather_advice(blame, focus->is_vm),
                        .candidates = find_candidates(blame),
                        .predictor = predictor_new(session->graph, &query)};
+    if (vm)
+        vm_report_finish(vm, blame);
     if (requests) {
         report->tails = tails_new(requests, 0);
         tails_explain(report->tails);

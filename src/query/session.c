@@ -50,6 +50,9 @@ Blame *session_blame(const Session *session, const Focus *focus, BlameDetail det
 Prediction session_predict(const Session *session, const Focus *focus, Predictor *predictor,
                            const Change *changes, size_t count)
 {
-    return focus->is_vm ? vm_predict(session->graph, focus, changes, count)
-                        : predict(predictor, changes, count);
+    if (!focus->is_vm)
+        return predict(predictor, changes, count);
+    Prediction prediction;
+    vm_predict(session->graph, focus, changes, count, 1, &prediction);
+    return prediction;
 }

@@ -61,7 +61,9 @@ static const BlamedCause *find_cause(const Blame *blame, CauseKind kind, const c
 static bool take_cause(const Blame *blame, const Focus *focus, Change *change)
 {
     const BlamedCause *cause = find_cause(blame, change->kind, change->name);
-    VmReport *vms = cause ? NULL : vm_report_new(focus, blame);
+    VmReport *vms = cause ? NULL : vm_report_begin(blame->graph, focus);
+    if (vms)
+        vm_report_finish(vms, blame);
     for (guint i = 0; vms && !cause && i < vms->devices->len; i++) {
         const Blame *behind = g_array_index(vms->devices, DeviceReport, i).behind;
         cause = behind ? find_cause(behind, change->kind, change->name) : NULL;

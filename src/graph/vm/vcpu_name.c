@@ -73,7 +73,7 @@ VcpuName vcpu_names_match(const VcpuNames *names, const char *name)
 
 static bool has_any_prefix(const char *name, const char *const *prefixes)
 {
-    while (*prefixes && !g_str_has_prefix(name, *prefixes))
+    while (*prefixes && (**prefixes != *name || !g_str_has_prefix(name, *prefixes)))
         prefixes++;
     return *prefixes != NULL;
 }

@@ -126,7 +126,6 @@ const GArray *graph_guest_waits(const WaitGraph *graph)
 /* With these, a path that enters a vCPU sees its devices. */
 void infer_vcpu_waits(WaitGraph *graph)
 {
-    graph->vms = vm_waits_new(graph->history, graph->kvm_log, graph->vm_finder);
     for (ThreadId id = 0; id < graph->vms->vcpus->len; id++) {
         const VcpuWaits *vcpu = vcpu_waits(graph->vms, id);
         for (guint i = 0; vcpu && i < vcpu->waits->len; i++) {

@@ -104,8 +104,13 @@ Cause phase_cause(const Phase *phase, int64_t time, HolderDetail detail, int64_t
         return blocked_vcpu_cause(graph, interval);
     if (state_wants_cpu(interval->state) && detail == WITHOUT_HOLDERS && !is_throttled(phase))
         return vm_label_cause(VM_UNTRACED_HOLDER);
-    Stretch stretch =
-        graph_stretch(graph, interval->thread, phase->next_interval - 1, time, phase->near_turns);
+    uint32_t index = phase->next_interval - 1;
+    Stretch stretch;
+    if (interval->state < STATE_SLEEP)
+        stretch.cause =
+            graph_runnable_cause(graph, interval, index, time, phase->near_turns, &stretch.span);
+    else
+        stretch = graph_stretch(graph, interval->thread, index, time, phase->near_turns);
     *end = MIN(*end, stretch.span.end);
     Cause cause = stretch.cause;
     cause.stack = 0; /* the VMM's call that runs the guest says nothing */

@@ -42,7 +42,7 @@ static GHashTable *find_owners(const VmWaits *waits, GHashTable *uses)
     return owners;
 }
 
-/* ThreadId -> the name of a thread that needs its VM's with it. */
+/* ThreadId -> the name of a thread that needs its VM's with it; NULL if none does. */
 static GHashTable *qualified_names(const VmWaits *waits, const GPtrArray *in_focus)
 {
     g_autoptr(GHashTable) uses = g_hash_table_new(NULL, NULL); /* name -> Vm, or NULL for several */
@@ -57,12 +57,14 @@ static GHashTable *qualified_names(const VmWaits *waits, const GPtrArray *in_foc
             g_hash_table_iter_replace(&entries,
                                       (void *)intern_printf("%s (%s)", name, ((Vm *)vm)->name));
     }
+    if (!g_hash_table_size(names))
+        g_clear_pointer(&names, g_hash_table_unref);
     return names;
 }
 
 static Cause qualified(GHashTable *names, Cause cause)
 {
-    const char *name = g_hash_table_lookup(names, GUINT_TO_POINTER(cause.thread));
+    const char *name = names ? g_hash_table_lookup(names, GUINT_TO_POINTER(cause.thread)) : NULL;
     if (name && g_str_has_prefix(name, cause.name))
         cause.name = name;
     return cause;
@@ -77,6 +79,7 @@ static void blame_moment(void *data, const Moment *moment)
 {
     const Blamer *blamer = data;
     const Phase *phase = moment->phase;
+    blamer->blame->contested_ns += moment->others_work ? moment->span.end - moment->span.start : 0;
     blame_add_step(blamer->blame,
                    &(PathStep){moment->span, phase->vcpu->thread,
                                qualified(blamer->names, moment->cause), .sharing = moment->sharing,
@@ -119,6 +122,10 @@ typedef struct {
     GHashTable *names;
     BehindScaler behind;
 
+    Prediction changed; /* for the VMs so far that the changes touch; -1 while there is none */
+    int64_t untouched;  /* the longest work of the others */
+
+    /* For the VM that is being swept. */
     double growth, idle;
     double doubtful; /* of the saving, what is lost if the guest was not waiting */
     double possible; /* beyond it, what is gained if it was, or if it was spinning */
@@ -126,8 +133,10 @@ typedef struct {
 
 static bool covers(const VmPredictor *predictor, const Change *change, const Cause *cause)
 {
+    if (change_covers(change, cause))
+        return true;
     Cause in_full = qualified(predictor->names, *cause);
-    return change_covers(change, cause) || change_covers(change, &in_full);
+    return in_full.name != cause->name && change_covers(change, &in_full);
 }
 
 static double factor_of(const VmPredictor *predictor, const Cause *cause)
@@ -139,9 +148,23 @@ static double factor_of(const VmPredictor *predictor, const Cause *cause)
     return factor;
 }
 
-/* All computing, queueing and sleeping means the vCPUs' own, and no device is behind another. */
-static bool reaches_behind_devices(const Change *change)
+static bool covers_only_vcpus(const WaitGraph *graph, const Change *change)
 {
+    const Model *model = graph_model(graph);
+    for (ThreadId id = 0; id < model_thread_count(model); id++) {
+        const Thread *thread = model_thread(model, id);
+        if (!vcpu_waits(graph_vms(graph), id) &&
+            (change->threads ? change->threads[id] : thread->name == change->name))
+            return false;
+    }
+    return true;
+}
+
+/* All computing, queueing and sleeping means the vCPUs' own, and no device is behind another. */
+static bool reaches_behind_devices(const WaitGraph *graph, const Change *change)
+{
+    if (change->kind == CAUSE_CPU && change->name && !change->sites)
+        return !covers_only_vcpus(graph, change);
     bool is_vcpus_own =
         change->kind == CAUSE_CPU || change->kind == CAUSE_RUNQUEUE || change->kind == CAUSE_TIMER;
     return change->kind != CAUSE_DEVICE && (change->name || !is_vcpus_own);
@@ -219,49 +242,81 @@ static bool needs_holders(const Change *change, guint vm_count)
            (change->kind == CAUSE_RUNQUEUE || change->kind == ANY_CAUSE);
 }
 
-static Span sweep_vm(VmPredictor *predictor, const Vm *vm, MomentVisitor visitor)
+/* Several sets of changes share one sweep, which is most of a prediction's cost. */
+typedef struct {
+    VmPredictor *predictors;
+    size_t count;
+} Predictors;
+
+static void predict_moment_for_each(void *data, const Moment *moment)
+{
+    const Predictors *all = data;
+    for (size_t i = 0; i < all->count; i++)
+        predict_moment(&all->predictors[i], moment);
+}
+
+static Span sweep_vm(const WaitGraph *graph, const Vm *vm, MomentVisitor visitor)
 {
     g_autofree ThreadId *vcpus = g_new(ThreadId, vm->vcpus->len);
     for (guint i = 0; i < vm->vcpus->len; i++)
         vcpus[i] = vm_vcpu(vm, i);
-    Query query = {vcpus, vm->vcpus->len, vcpus[0], vm_life(graph_model(predictor->graph), vm)};
-    predictor->growth = predictor->idle = predictor->doubtful = predictor->possible = 0;
-    sweep_vcpus(predictor->graph, &query, visitor);
+    Query query = {vcpus, vm->vcpus->len, vcpus[0], vm_life(graph_model(graph), vm)};
+    sweep_vcpus(graph, &query, visitor);
     return query.span;
 }
 
 /* VMs do not wait for each other, so the one that ends last decides. Of one that the changes leave
  * alone only the work counts: it would be idle for as long as the trace went on. */
-Prediction vm_predict(const WaitGraph *graph, const Focus *focus, const Change *changes,
-                      size_t count)
+static void finish_vm(VmPredictor *predictor, Span life, const Focus *focus, bool is_alone)
+{
+    double end = (double)(life.end - focus->start) + predictor->growth;
+    double least = (double)(life.end - life.start) / UNTOUCHED_PART;
+    Prediction *changed = &predictor->changed;
+    if (!is_alone && fabs(predictor->growth) + predictor->possible < least) {
+        predictor->untouched = MAX(predictor->untouched, to_time(end - predictor->idle));
+    } else {
+        changed->elapsed = MAX(changed->elapsed, to_time(end));
+        changed->low = MAX(changed->low, to_time(end - predictor->possible));
+        changed->high = MAX(changed->high, to_time(end + predictor->doubtful));
+    }
+    predictor->growth = predictor->idle = predictor->doubtful = predictor->possible = 0;
+}
+
+static Prediction prediction_of(const VmPredictor *predictor, const Focus *focus)
+{
+    int64_t elapsed = focus->end - focus->start;
+    Prediction changed = predictor->changed.elapsed < 0 ? (Prediction){elapsed, elapsed, elapsed}
+                                                        : predictor->changed;
+    return (Prediction){MAX(changed.elapsed, predictor->untouched), changed.low,
+                        MAX(changed.high, predictor->untouched)};
+}
+
+void vm_predict(const WaitGraph *graph, const Focus *focus, const Change *changes, size_t set_size,
+                size_t sets, Prediction *predictions)
 {
     g_autoptr(GPtrArray) vms = vms_in_focus(graph, focus);
     g_autoptr(GHashTable) names = qualified_names(graph_vms(graph), vms);
     g_autoptr(PathWalker) walker = path_walker_new(graph);
-    g_autofree Change *behind = g_new(Change, count);
-    VmPredictor predictor = {graph, changes, count, names, {graph, walker, behind}};
+    g_autofree Change *behind = g_new(Change, sets * set_size);
+    g_autofree VmPredictor *predictors = g_new(VmPredictor, sets);
     MomentVisitor visitor = {WITHOUT_HOLDERS, MAX(SWEEP_TURNS / vms->len, FEWEST_TURNS),
-                             predict_moment, &predictor};
-    for (size_t i = 0; i < count; i++) {
-        visitor.detail = needs_holders(&changes[i], vms->len) ? WITH_HOLDERS : visitor.detail;
-        if (reaches_behind_devices(&changes[i]))
-            behind[predictor.behind.count++] = changes[i];
-    }
-    Prediction changed = {-1};
-    int64_t untouched = 0;
-    for (guint i = 0; i < vms->len; i++) {
-        Span life = sweep_vm(&predictor, vms->pdata[i], visitor);
-        double end = (double)(life.end - focus->start) + predictor.growth;
-        double least = (double)(life.end - life.start) / UNTOUCHED_PART;
-        if (vms->len > 1 && fabs(predictor.growth) + predictor.possible < least) {
-            untouched = MAX(untouched, to_time(end - predictor.idle));
-        } else {
-            changed.elapsed = MAX(changed.elapsed, to_time(end));
-            changed.low = MAX(changed.low, to_time(end - predictor.possible));
-            changed.high = MAX(changed.high, to_time(end + predictor.doubtful));
+                             predict_moment_for_each, &(Predictors){predictors, sets}};
+    for (size_t set = 0, first = 0; set < sets; set++, first += set_size) {
+        predictors[set] = (VmPredictor){
+            graph,          changes + first, set_size, names, {graph, walker, behind + first},
+            .changed = {-1}};
+        for (const Change *change = changes + first; change < changes + first + set_size;
+             change++) {
+            visitor.detail = needs_holders(change, vms->len) ? WITH_HOLDERS : visitor.detail;
+            if (reaches_behind_devices(graph, change))
+                behind[first + predictors[set].behind.count++] = *change;
         }
     }
-    if (changed.elapsed < 0)
-        changed.elapsed = changed.low = changed.high = focus->end - focus->start;
-    return (Prediction){MAX(changed.elapsed, untouched), changed.low, MAX(changed.high, untouched)};
+    for (guint i = 0; i < vms->len; i++) {
+        Span life = sweep_vm(graph, vms->pdata[i], visitor);
+        for (size_t set = 0; set < sets; set++)
+            finish_vm(&predictors[set], life, focus, vms->len == 1);
+    }
+    for (size_t set = 0; set < sets; set++)
+        predictions[set] = prediction_of(&predictors[set], focus);
 }

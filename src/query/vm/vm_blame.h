@@ -15,5 +15,6 @@ GPtrArray *vms_in_focus(const WaitGraph *graph, const Focus *focus);
 /* A thread's name that several VMs use is followed by its VM's, "CPU 0/KVM (web)", unless that VM
  * is the whole focus. */
 Blame *vm_blame(const WaitGraph *graph, const Focus *focus, BlameDetail detail);
-Prediction vm_predict(const WaitGraph *graph, const Focus *focus, const Change *changes,
-                      size_t count);
+/* A prediction for each of `sets` runs of `set_size` changes. */
+void vm_predict(const WaitGraph *graph, const Focus *focus, const Change *changes, size_t set_size,
+                size_t sets, Prediction *predictions);

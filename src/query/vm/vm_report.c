@@ -3,7 +3,6 @@
 #include "base/keyed_array.h"
 #include "base/units.h"
 #include "query/vm/behind.h"
-#include "query/vm/sweep.h"
 
 enum {
     MAX_FOLLOWED_DEVICES = 16,
@@ -87,11 +86,6 @@ static Blame *blame_behind(const WaitGraph *graph, PathWalker *walker, const Dev
     return blame;
 }
 
-static void count_contested(void *data, const Moment *moment)
-{
-    *(int64_t *)data += moment->others_work ? moment->span.end - moment->span.start : 0;
-}
-
 static int64_t held_by_siblings(const Blame *blame)
 {
     const VmWaits *waits = graph_vms(blame->graph);
@@ -111,30 +105,38 @@ static void clear_device(void *device)
     g_clear_pointer(&((DeviceReport *)device)->behind, blame_free);
 }
 
-VmReport *vm_report_new(const Focus *focus, const Blame *blame)
+static void *follow_devices(void *data)
+{
+    VmReport *report = data;
+    for (guint i = 0; i < report->vms->len; i++)
+        add_devices(report->devices, graph_vms(report->graph), report->vms->pdata[i]);
+    g_array_sort(report->devices, longest_waited_first);
+    g_autoptr(PathWalker) walker = path_walker_new(report->graph);
+    for (guint i = 0; i < MIN(report->devices->len, MAX_FOLLOWED_DEVICES); i++) {
+        DeviceReport *device = &g_array_index(report->devices, DeviceReport, i);
+        device->behind = blame_behind(report->graph, walker, device);
+    }
+    return NULL;
+}
+
+VmReport *vm_report_begin(const WaitGraph *graph, const Focus *focus)
 {
     if (!focus->is_vm)
         return NULL;
-    const WaitGraph *graph = blame->graph;
     VmReport *report = g_new(VmReport, 1);
     *report =
         (VmReport){vms_in_focus(graph, focus), g_array_new(false, false, sizeof(DeviceReport)),
-                   kvm_log_split(graph_vms(graph)->log, focus->threads),
-                   .by_sibling_ns = held_by_siblings(blame)};
+                   kvm_log_split(graph_vms(graph)->log, focus->threads), .graph = graph};
     g_array_set_clear_func(report->devices, clear_device);
-    for (guint i = 0; i < report->vms->len; i++)
-        add_devices(report->devices, graph_vms(graph), report->vms->pdata[i]);
-    g_array_sort(report->devices, longest_waited_first);
-    g_autoptr(PathWalker) walker = path_walker_new(graph);
-    for (guint i = 0; i < MIN(report->devices->len, MAX_FOLLOWED_DEVICES); i++) {
-        DeviceReport *device = &g_array_index(report->devices, DeviceReport, i);
-        device->behind = blame_behind(graph, walker, device);
-    }
-    Query query = focus_query(focus);
-    if (report->vms->len == 1)
-        sweep_vcpus(graph, &query,
-                    (MomentVisitor){WITHOUT_HOLDERS, 1, count_contested, &report->contested_ns});
+    report->follower = g_thread_new("devices", follow_devices, report);
     return report;
+}
+
+void vm_report_finish(VmReport *report, const Blame *blame)
+{
+    report->by_sibling_ns = held_by_siblings(blame);
+    report->contested_ns = report->vms->len == 1 ? blame->contested_ns : 0;
+    g_thread_join(g_steal_pointer(&report->follower));
 }
 
 void vm_report_free(VmReport *report)

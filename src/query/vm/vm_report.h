@@ -22,10 +22,14 @@ typedef struct {
     RunningSplit *running; /* NULL without kvm_entry and kvm_exit */
     int64_t contested_ns;  /* of the waits for requests: another vCPU had work */
     int64_t by_sibling_ns; /* of the waits for a CPU: a vCPU of the same VM held it */
+    const WaitGraph *graph;
+    GThread *follower; /* fills in `devices` */
 } VmReport;
 
-/* `blame` is the focus's. NULL unless that is VMs. */
-VmReport *vm_report_new(const Focus *focus, const Blame *blame);
+/* NULL unless the focus is VMs. It follows their devices in the background, while the caller finds
+ * the focus's blame, and must be finished with that before it is read or freed. */
+VmReport *vm_report_begin(const WaitGraph *graph, const Focus *focus);
+void vm_report_finish(VmReport *report, const Blame *blame);
 void vm_report_free(VmReport *report);
 
 /* The largest cause. But a recording often starts before the trouble does, so idleness gives way to
