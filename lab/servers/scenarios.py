@@ -130,8 +130,8 @@ def cpu_quota(stack: ExitStack, stall: float) -> Load:
 SCENARIOS = {
     "config-lock": Scenario(config_lock, "python3", r"lock.*reload_config", "lock=0"),
     "worker-pool": Scenario(worker_pool, "python3", r"sleep.*refresh_token", "timer=0"),
-    "node-block": Scenario(node_block, "node", r"dedupe", "dedupe=0"),
-    "node-timer": Scenario(node_timer, "node", r"timer|timeout", "timer=0"),
+    "node-block": Scenario(node_block, "node", r"in dedupe ", "dedupe=0"),
+    "node-timer": Scenario(node_timer, "node", r"on a timer|for a timeout", "timer=0"),
     "postgres-lock": Scenario(postgres_lock, "pgbench", r"lock.*(sleep|slept)", "lock=0"),
     "nginx-back-end": Scenario(nginx_back_end, "nginx", r"127\.0\.0\.1:\d+.*billing", "billing=0"),
     "nginx-tls": Scenario(lambda stack, stall: nginx_back_end(stack, stall, tls=True), "nginx",
