@@ -111,9 +111,11 @@ def test_missing_names_are_explained_only_where_they_matter(program, tmp_path, p
     warning = f"no names for code in {tmp_path}/stripped ("
     assert warning in run("flame", path, "--focus=stripped").err
     assert warning in run("report", path, "--focus=stripped", "--json").out
-    for other in (done, run("threads", path), run("flame", path, "--focus=stacks"),
-                  run("report", path, "--focus=stacks")):
+    for other in (done, run("threads", path)):
         assert "no names" not in other.out + other.err
+    for command in ("flame", "report"):  # before its exec it runs the shell's code, also stripped
+        other = run(command, path, "--focus=stacks")
+        assert warning not in other.out + other.err
 
 
 def test_sleepers_and_wakers_reach_their_threads_starts(program, path):
