@@ -57,6 +57,7 @@ struct WaitGraph {
     GHashTable *lock_numbers; /* name -> index into `locks`, plus one */
     Histogram wakeups;        /* the lengths of the first waits for a CPU */
     int64_t wakeup_latency;
+    WaitSiteId first_guessed_site; /* it and later ones are turn_taking.c's */
     VmFinder *vm_finder;
     KvmLog *kvm_log;
     VmWaits *vms;
@@ -73,6 +74,7 @@ void graph_add_tags(WaitGraph *graph, ThreadId thread, uint32_t index, unsigned 
 void graph_add_inferred(WaitGraph *graph, ThreadId thread, InferredSpan span);
 
 /* The rules that do not depend on the question, in the order in which they run. */
+void infer_turn_taking(WaitGraph *graph);
 void infer_guessed_wakers(WaitGraph *graph);
 void infer_timed_waits(WaitGraph *graph);
 void infer_exits(WaitGraph *graph);

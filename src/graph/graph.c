@@ -39,10 +39,11 @@ static void *find_vm_waits(void *data)
 static void build(void *data)
 {
     WaitGraph *graph = data;
-    /* The VMs' rules read only the history, so they run beside the first of the others. */
-    GThread *vm_rules = g_thread_new("vm rules", find_vm_waits, graph);
     g_array_set_size(graph->threads, model_thread_count(graph->model));
     graph->wakeup_latency = histogram_quantile(&graph->wakeups, LATENCY_QUANTILE);
+    infer_turn_taking(graph);
+    /* The VMs' rules read only the history, which is now final, so they run beside others. */
+    GThread *vm_rules = g_thread_new("vm rules", find_vm_waits, graph);
     infer_guessed_wakers(graph);
     infer_timed_waits(graph);
     infer_exits(graph);

@@ -14,6 +14,7 @@ sources += files(
   'infer/polled_child.c',
   'infer/stop_request.c',
   'infer/timed_wait.c',
+  'infer/turn_taking.c',
   'infer/worker_pool.c',
   'locks.c',
   'rules.c',

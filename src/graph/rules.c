@@ -14,6 +14,8 @@ const Rule rules[RULE_COUNT] = {
     [RULE_LOCK_HOLDER] =
         {"lock_holder", CONFIDENCE_LIKELY,
          "whoever ended the nearest wait for a lock also held it when a wait timed out"},
+    [RULE_TURN_TAKING] = {"turn_taking", CONFIDENCE_GUESS,
+                          "threads that wake each other in turn at one place share a lock or pool"},
     [RULE_CHANCE_WAIT] = {"chance_wait", CONFIDENCE_LIKELY,
                           "a brief wait after long work alone is no dependency"},
     [RULE_STOP_REQUEST] = {"stop_request", CONFIDENCE_GUESS,

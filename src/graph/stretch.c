@@ -169,7 +169,9 @@ static void explain_wait(const WaitGraph *graph, const Interval *wait, Stretch *
         stretch->waker = wait->other;
     if (stretch->cause.rule)
         return;
-    if (stretch->tags & TAG_REPEATED)
+    if (wait->site && wait->site >= graph->first_guessed_site)
+        stretch->cause.rule = RULE_TURN_TAKING;
+    else if (stretch->tags & TAG_REPEATED)
         stretch->cause.rule = RULE_TIMED_WAIT;
     else if (stretch->tags & TAG_WAKER_MASK && stretch->cause.kind != CAUSE_UNKNOWN)
         stretch->cause.rule = RULE_GUESSED_WAKER;

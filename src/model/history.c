@@ -122,6 +122,17 @@ void history_free(History *history)
     g_free(history);
 }
 
+void history_revise_sites(History *history,
+                          WaitSiteId (*revise)(void *data, WaitSiteId site, StackId stack),
+                          void *data)
+{
+    /* No detail is looked up any more, so each may change in place. */
+    for (uint32_t i = 0; i < history->details.count; i++) {
+        Detail *detail = (Detail *)record_set_at(&history->details, i);
+        detail->site = revise(data, detail->site, detail->stack);
+    }
+}
+
 const Model *history_model(const History *history)
 {
     return history->model;

@@ -10,6 +10,11 @@ History *history_new(Model *model);
 void history_free(History *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
+/* Gives each interval the site that `revise` returns for it. The model must be finished. */
+void history_revise_sites(History *history,
+                          WaitSiteId (*revise)(void *data, WaitSiteId site, StackId stack),
+                          void *data);
+
 const Model *history_model(const History *history);
 uint32_t history_count(const History *history, ThreadId thread);
 Interval history_interval(const History *history, ThreadId thread, uint32_t index);

@@ -45,6 +45,9 @@ enum { CHANCE_PART = 20 };
 /* A helper's intervals between being asked and being waited for. */
 enum { ASKED_INTERVALS = 16 };
 
+/* turn_taking: of a place's waits, no more than a part may end in another way. */
+enum { MIN_TURN_TAKERS = 3, MIN_TURNS = 8, OTHER_WAITS_PART = 4 };
+
 /* cpu_quota */
 enum {
     MIN_THROTTLES = 2,
