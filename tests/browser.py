@@ -12,6 +12,8 @@ import pytest
 
 from marionette import Marionette
 
+# Not its wrapper in /usr/bin: the driver would end only that, and leave the browser running.
+HEADLESS_SHELL = "/usr/lib/chromium/chromium-headless-shell"
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
          # These only save time: fewer frames, and one process for all pages.
@@ -35,7 +37,7 @@ def wait_until(condition, seconds=60):
 def chromium(width=1280, height=900, flags=()):
     """A Selenium driver with an empty profile. Skips the test where there is no browser."""
     webdriver = pytest.importorskip("selenium.webdriver")
-    browser, driver_path = shutil.which("chromium-headless-shell"), shutil.which("chromedriver")
+    browser, driver_path = shutil.which(HEADLESS_SHELL), shutil.which("chromedriver")
     if not browser or not driver_path:
         pytest.skip("needs chromium-headless-shell and chromedriver")
     options = webdriver.ChromeOptions()
