@@ -9,6 +9,9 @@ add_project_arguments(
   cc.get_supported_arguments('-Wshadow', '-Wmissing-prototypes', '-Wvla',
     '-Wno-missing-field-initializers'),
   language: 'c')
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-DWHYWAIT_SANITIZED', language: 'c')
+endif
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif

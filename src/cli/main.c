@@ -105,7 +105,7 @@ static void let_the_write_fail(int signal_number)
     (void)signal_number;
 }
 
-#ifndef __SANITIZE_ADDRESS__
+#ifndef WHYWAIT_SANITIZED
 /* GLib allocates in order to say that it cannot, and so recurses until the stack overflows. */
 __attribute__((used)) void *malloc(size_t size)
 {
