@@ -64,9 +64,9 @@ static bool print_report(void *data, int64_t elapsed, bool last, GError **error)
     return stream_flush(stdout, "standard output", error);
 }
 
-static void take_occurrence(void *stats, const Occurrence *occurrence)
+static void take_occurrence(void *stats, const ResolvedEvent *resolved)
 {
-    tlb_stats_add(stats, occurrence->event);
+    tlb_stats_add(stats, resolved->event);
 }
 
 static bool report_trace(Request *request, const char *path, GError **error)

@@ -28,7 +28,7 @@ typedef struct {
     bool untimed; /* samples with no timestamps */
     bool ticks;   /* the clock counts something other than nanoseconds */
     bool scoped;  /* only some tasks were traced, so others' switches are missing by design */
-    bool self_explaining; /* every fork, block request and wake-up, with its cause, is recorded */
+    bool has_wake_causes; /* every fork, block request and wake-up, with its cause, is recorded */
     bool summary;         /* EVENT_WAIT_TOTAL stands in for the switches */
     bool summed; /* another tool's sums by stack, such as folded stacks: it holds nothing else */
     const char *weight_unit; /* of those sums, interned; NULL for nanoseconds */

@@ -103,19 +103,19 @@ static void take_request(SliceTracks *tracks, const Event *event, int64_t time)
     g_hash_table_remove(tracks->in_flight, &request);
 }
 
-static void take_event(void *data, const Occurrence *occurrence)
+static void take_event(void *data, const ResolvedEvent *resolved)
 {
     SliceTracks *tracks = data;
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     if (event->kind == EVENT_LOST) {
         tracks->losses++;
     } else if (event->kind == EVENT_BLOCK_ISSUE || event->kind == EVENT_BLOCK_COMPLETE) {
-        take_request(tracks, event, occurrence->time);
+        take_request(tracks, event, resolved->time);
     } else if (event->kind == EVENT_IRQ_ENTRY || event->kind == EVENT_IRQ_EXIT) {
-        take_interrupt(tracks, event, occurrence->time);
-    } else if (occurrence->current != NO_THREAD) {
+        take_interrupt(tracks, event, resolved->time);
+    } else if (resolved->current != NO_THREAD) {
         const char *reason = event->kvm.reason ? event->kvm.reason : "unknown";
-        bracket(tracks, track_of(tracks, ON_EXITS, occurrence->current, 0), occurrence->time,
+        bracket(tracks, track_of(tracks, ON_EXITS, resolved->current, 0), resolved->time,
                 event->kind == EVENT_KVM_EXIT ? reason : NULL);
     }
 }

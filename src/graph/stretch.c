@@ -218,7 +218,7 @@ Cause graph_cpu_holder(const WaitGraph *graph, uint32_t cpu, int64_t time, Span 
     }
     if (index)
         held->start = history_turn(history, cpu, index - 1).end;
-    bool sees_all = !trace->scoped || trace->self_explaining;
+    bool sees_all = !trace->scoped || trace->has_wake_causes;
     return (Cause){label_name(sees_all ? LABEL_IDLE : LABEL_IDLE_OR_UNTRACED), CAUSE_RUNQUEUE,
                    .thread = NO_THREAD};
 }

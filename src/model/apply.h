@@ -3,7 +3,7 @@
 
 #include "model/sched_state.h"
 
-/* As in Occurrence; either may be NULL. */
+/* As in ResolvedEvent; either may be NULL. */
 typedef struct {
     Task *current, *target;
 } EventTasks;

@@ -95,7 +95,7 @@ static void take_intervals(void *data, const Interval *intervals, size_t count)
     }
 }
 
-static void take_loss(void *data, const Occurrence *loss)
+static void take_loss(void *data, const ResolvedEvent *loss)
 {
     History *history = data;
     g_array_append_val(history->gaps, ((Gap){loss->cpu_last_event, loss->time, loss->event->cpu}));

@@ -43,10 +43,10 @@ static void add_handler(CpuLog *cpu, Handler handler)
     g_array_append_val(cpu->handlers, handler);
 }
 
-static void take_event(void *data, const Occurrence *occurrence)
+static void take_event(void *data, const ResolvedEvent *resolved)
 {
     InterruptLog *log = data;
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     if (event->cpu >= MAX_CPUS)
         return;
     if (event->cpu >= log->cpus->len)
@@ -58,13 +58,13 @@ static void take_event(void *data, const Occurrence *occurrence)
     }
     __auto_type open = &cpu->open[MIN(event->irq.kind, IRQ_TIMER)];
     if (event->kind == EVENT_IRQ_ENTRY) {
-        open->since = occurrence->time;
-        open->thread = occurrence->current;
+        open->since = resolved->time;
+        open->thread = resolved->current;
         open->name = event->tid > 0 ? handler_name(event) : NULL;
         return;
     }
-    if (open->name && open->thread == occurrence->current && occurrence->time > open->since)
-        add_handler(cpu, (Handler){{open->since, occurrence->time}, intern_string(open->name)});
+    if (open->name && open->thread == resolved->current && resolved->time > open->since)
+        add_handler(cpu, (Handler){{open->since, resolved->time}, intern_string(open->name)});
     open->name = NULL;
 }
 

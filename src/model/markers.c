@@ -55,39 +55,39 @@ static void close_all(Markers *markers, int64_t time)
     }
 }
 
-static void open_span(Markers *markers, Track *track, const Occurrence *occurrence)
+static void open_span(Markers *markers, Track *track, const ResolvedEvent *resolved)
 {
     Marker span = {
-        .start = occurrence->time,
-        .name = occurrence->event->marker.name,
-        .thread = occurrence->current,
+        .start = resolved->time,
+        .name = resolved->event->marker.name,
+        .thread = resolved->current,
         .depth = MIN(track->open->len, MAX_DEPTH),
-        .asynchronous = occurrence->event->marker.asynchronous,
+        .asynchronous = resolved->event->marker.asynchronous,
     };
     g_array_append_val(track->open, markers->spans->len);
     g_array_append_val(markers->spans, span);
 }
 
-static void take_event(void *data, const Occurrence *occurrence)
+static void take_event(void *data, const ResolvedEvent *resolved)
 {
     Markers *markers = data;
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     if (event->kind == EVENT_LOST) {
-        close_all(markers, occurrence->cpu_last_event);
+        close_all(markers, resolved->cpu_last_event);
         return;
     }
-    Track key = {event->marker.track, event->marker.track ? NO_THREAD : occurrence->current};
+    Track key = {event->marker.track, event->marker.track ? NO_THREAD : resolved->current};
     Track *track = g_hash_table_lookup(markers->tracks, &key);
-    if (event->marker.begins && occurrence->current != NO_THREAD) {
+    if (event->marker.begins && resolved->current != NO_THREAD) {
         if (!track) {
             key.open = g_array_new(false, false, sizeof(guint));
             track = g_memdup2(&key, sizeof key);
             g_hash_table_add(markers->tracks, track);
         }
-        open_span(markers, track, occurrence);
+        open_span(markers, track, resolved);
     } else if (!event->marker.begins && track) {
         do
-            close_innermost(markers, track, occurrence->time, event->marker.abandons);
+            close_innermost(markers, track, resolved->time, event->marker.abandons);
         while (event->marker.abandons && track->open->len);
         if (track->open->len == 0)
             g_hash_table_remove(markers->tracks, track);

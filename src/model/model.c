@@ -77,7 +77,7 @@ static void tell_observers(Model *model, const Event *event, const Cpu *cpu, Eve
                                   sched->now <= sched->closed.window.end);
     if (!in_window && !model->observes_whole_trace)
         return;
-    Occurrence occurrence = {
+    ResolvedEvent resolved = {
         .event = event,
         .time = sched->now,
         .cpu_last_event = MAX(cpu_last_event, sched->start),
@@ -90,7 +90,7 @@ static void tell_observers(Model *model, const Event *event, const Cpu *cpu, Eve
     for (guint i = 0; i < model->event_observers->len; i++) {
         const Observer *observer = &g_array_index(model->event_observers, Observer, i);
         if (observer->event_kinds & EVENT_BIT(event->kind) && (in_window || observer->whole_trace))
-            observer->event(observer->data, &occurrence);
+            observer->event(observer->data, &resolved);
     }
 }
 
@@ -231,7 +231,7 @@ Capabilities model_capabilities(const Model *model)
 {
     const uint64_t *counts = model->counts;
     unsigned entries = model->sched.interrupt_events.entries;
-    bool given = model->trace->self_explaining && !model->trace->summary;
+    bool given = model->trace->has_wake_causes && !model->trace->summary;
     bool block_io = counts[EVENT_BLOCK_ISSUE] || counts[EVENT_BLOCK_COMPLETE];
     bool kvm_exits = counts[EVENT_KVM_ENTRY] && counts[EVENT_KVM_EXIT];
     return (Capabilities){

@@ -24,7 +24,7 @@ typedef struct {
     ThreadId current;       /* the task on the CPU, before a switch; NO_THREAD if unknown */
     ThreadId target;        /* the task switched to, woken, forked or renamed; else NO_THREAD */
     bool in_interrupt;
-} Occurrence;
+} ResolvedEvent;
 
 /* All callbacks are optional, and see only the window unless `whole_trace` is set. */
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct {
      * held back so that a loss, which is announced at its end, can still turn them to unknown. */
     void (*intervals)(void *data, const Interval *intervals, size_t count);
     /* Called once the model has applied an event of a kind in `event_kinds`. */
-    void (*event)(void *data, const Occurrence *occurrence);
+    void (*event)(void *data, const ResolvedEvent *resolved);
     uint64_t event_kinds; /* EVENT_BIT()s */
     void *data;
     bool whole_trace; /* `event` also sees what lies outside the window */

@@ -101,13 +101,13 @@ static void take_call(RequestLog *log, const CallMark *mark, ThreadId reader, in
     g_array_append_val(log->calls->pdata[reader], call);
 }
 
-static void take_event(void *data, const Occurrence *occurrence)
+static void take_event(void *data, const ResolvedEvent *resolved)
 {
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     if (event->kind == EVENT_REPLY)
-        take_reply(data, &event->reply, occurrence->current, occurrence->time);
+        take_reply(data, &event->reply, resolved->current, resolved->time);
     else
-        take_call(data, &event->call, occurrence->current, occurrence->time);
+        take_call(data, &event->call, resolved->current, resolved->time);
 }
 
 static void free_calls(void *calls)

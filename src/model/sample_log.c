@@ -7,7 +7,7 @@ struct SampleLog {
     uint32_t source;
 };
 
-static void take_sample(void *data, const Occurrence *sample)
+static void take_sample(void *data, const ResolvedEvent *sample)
 {
     SampleLog *log = data;
     const Event *event = sample->event;

@@ -94,9 +94,9 @@ static void count_missed_switch(SchedState *sched, bool of_traced_task)
     Trace *trace = sched->trace;
     if (!sched->seen_switch)
         return;
-    if (trace->scoped || trace->self_explaining) {
+    if (trace->scoped || trace->has_wake_causes) {
         trace->quality.missed_switches +=
-            trace->self_explaining && (of_traced_task || !trace->scoped);
+            trace->has_wake_causes && (of_traced_task || !trace->scoped);
         return;
     }
     /* Text does not say that only some tasks were recorded, but then they are the only ones to be
@@ -169,7 +169,7 @@ static inline void take_cpu(SchedState *sched, Task *task, uint16_t number, uint
     if (cpu) {
         Task *displaced = cpu->current;
         if (G_UNLIKELY(displaced && displaced != task && !thread_is_idle(&displaced->thread))) {
-            if (sched->trace->self_explaining && sched->trace->scoped)
+            if (sched->trace->has_wake_causes && sched->trace->scoped)
                 count_missed_switch(sched, true);
             leave_unseen(sched, displaced);
         }

@@ -108,7 +108,7 @@ static void write_trust(FILE *out, const Report *report)
     const char *how = "record with 'whywait record', or add";
     if (is_advised_for_perfetto(report->session->model))
         how = "set symbolize_ksyms in Perfetto's ftrace_config, and add these ftrace_events";
-    else if (report->vm && model_trace(report->session->model)->self_explaining)
+    else if (report->vm && model_trace(report->session->model)->has_wake_causes)
         how = "give 'whywait record'";
     fprintf(out, "  For a sharper answer, %s:\n", how);
     table_print(table, out, 4);

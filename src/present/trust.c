@@ -39,7 +39,7 @@ static void describe_missing_events(GPtrArray *sentences, const Model *model)
     else if (!can.wakers)
         add_sentence(sentences, "The trace has sched_wakeup but not sched_waking, so a wake-up "
                                 "from another CPU may hide its waker.");
-    if (trace->scoped && !trace->self_explaining)
+    if (trace->scoped && !trace->has_wake_causes)
         add_sentence(sentences, "Only some tasks were recorded, so what the others did is missing. "
                                 "Record with perf's -a, or at least --switch-events.");
 }

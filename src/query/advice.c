@@ -31,7 +31,7 @@ static void advise(const Adviser *adviser, bool wanted, const char *options, con
 
 static void advise_on_vm(const Adviser *to, const Blame *blame, Capabilities can)
 {
-    if (model_trace(graph_model(blame->graph))->self_explaining) {
+    if (model_trace(graph_model(blame->graph))->has_wake_causes) {
         advise(to, can.kvm && !can.kvm_exits, "--exits", NULL,
                "running time split into guest and exits");
         return;

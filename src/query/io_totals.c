@@ -1,9 +1,9 @@
 #include "query/io_totals.h"
 
-static void take_request(void *data, const Occurrence *occurrence)
+static void take_request(void *data, const ResolvedEvent *resolved)
 {
     IoTotals *totals = data;
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     IoBytes *bytes = event->kind == EVENT_BLOCK_ISSUE ? &totals->issued : &totals->completed;
     if (event->block.operation == BLOCK_READ)
         bytes->read_bytes += event->block.bytes;

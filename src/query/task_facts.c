@@ -26,12 +26,12 @@ static void note(TaskFacts *facts, ThreadId thread, int64_t time, TaskFact fact)
     g_array_append_val(*changes, ((Change){time, fact}));
 }
 
-static void take_switch(void *facts, const Occurrence *occurrence)
+static void take_switch(void *facts, const ResolvedEvent *resolved)
 {
-    const Event *event = occurrence->event;
-    note(facts, occurrence->current, occurrence->time,
+    const Event *event = resolved->event;
+    note(facts, resolved->current, resolved->time,
          (TaskFact){event->change.prev_tid, event->change.prev_prio});
-    note(facts, occurrence->target, occurrence->time,
+    note(facts, resolved->target, resolved->time,
          (TaskFact){event->change.next_tid, event->change.next_prio});
 }
 

@@ -8,10 +8,10 @@
 enum { MAX_BYTES = 48 << 20, SEGMENTS_IN_SPAN = 16 };
 
 /* Names and states are told only when they change, so old chunks cannot simply be dropped. They go
- * a segment at a time, and each segment begins with a roll call of the threads. */
+ * a segment at a time, and each segment begins with a snapshot of the threads. */
 typedef struct {
     int64_t start;
-    GPtrArray *roll_call, *chunks; /* GBytes */
+    GPtrArray *snapshot, *chunks; /* GBytes */
     size_t bytes;
 } Segment;
 
@@ -38,7 +38,7 @@ static GPtrArray *new_chunk_list(void)
 static void segment_free(void *data)
 {
     Segment *segment = data;
-    g_ptr_array_unref(segment->roll_call);
+    g_ptr_array_unref(segment->snapshot);
     g_ptr_array_unref(segment->chunks);
     g_free(segment);
 }
@@ -207,10 +207,10 @@ static void begin_segment(Flight *flight)
         if (member->state.kind != EVENT_OTHER)
             encode_event(encoder, &member->state);
         if (encoder_is_full(encoder))
-            keep(flight, segment->roll_call, encoder_take_chunk(encoder));
+            keep(flight, segment->snapshot, encoder_take_chunk(encoder));
     }
     encode_event(encoder, &(Event){flight->now, NO_TID, .cpu = NO_CPU, .kind = EVENT_OTHER});
-    keep(flight, segment->roll_call, encoder_take_chunk(encoder));
+    keep(flight, segment->snapshot, encoder_take_chunk(encoder));
 }
 
 void flight_add_chunk(Flight *flight, GBytes *chunk)
@@ -271,7 +271,7 @@ GPtrArray *flight_chunks(const Flight *flight)
     for (const GList *link = flight->segments.head; link; link = link->next) {
         const Segment *segment = link->data;
         if (!link->prev)
-            g_ptr_array_extend(chunks, segment->roll_call, NULL, NULL);
+            g_ptr_array_extend(chunks, segment->snapshot, NULL, NULL);
         g_ptr_array_extend(chunks, segment->chunks, NULL, NULL);
     }
     return chunks;

@@ -55,6 +55,7 @@ if have_recorder
   sources += custom_target(input: object, output: 'recorder.skel.h', capture: true,
     command: make_skeleton + ['recorder_bpf'])
   sources += files(
+    'capture.c',
     'collector.c',
     'cpu_events.c',
     'earlier_waits.c',
@@ -71,7 +72,6 @@ if have_recorder
     'request_marks.c',
     'resolver.c',
     'runtime_stacks.c',
-    'session.c',
     'site_names.c',
     'slow_saves.c',
     'step_teacher.c',

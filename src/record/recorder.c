@@ -4,7 +4,7 @@
 #include "base/intern.h"
 #include "base/output.h"
 #include "base/units.h"
-#include "record/session.h"
+#include "record/capture.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -26,7 +26,7 @@ typedef struct {
     const RecordOptions *options;
     Launch *launch; /* may be NULL */
     Store *store;
-    Session *session;
+    Capture *capture;
     sigset_t old_mask;
     int signals;
     int target; /* a pidfd for -p, or -1 */
@@ -36,7 +36,7 @@ typedef struct {
 
 static void recorder_clear(Recorder *recorder)
 {
-    g_clear_pointer(&recorder->session, session_free);
+    g_clear_pointer(&recorder->capture, capture_free);
     g_clear_pointer(&recorder->store, store_free);
     g_clear_pointer(&recorder->launch, launch_free);
     if (recorder->target >= 0)
@@ -187,7 +187,7 @@ static void save_flight(Recorder *recorder)
 
 static void save_slow_requests(Recorder *recorder)
 {
-    SlowSaves *saves = session_due_save(recorder->session);
+    SlowSaves *saves = capture_due_save(recorder->capture);
     if (!saves)
         return;
     g_autofree char *path = slow_saves_take_path(saves);
@@ -206,22 +206,22 @@ static void save_slow_requests(Recorder *recorder)
 
 static bool keep_recording(Recorder *recorder, GError **error)
 {
-    Session *session = recorder->session;
+    Capture *capture = recorder->capture;
     struct pollfd waits[] = {
-        {recorder->target, POLLIN}, {recorder->signals, POLLIN}, {session_fd(session), POLLIN}};
+        {recorder->target, POLLIN}, {recorder->signals, POLLIN}, {capture_fd(capture), POLLIN}};
     for (;;) {
-        int64_t left = recorder->stop_at - session_elapsed(session);
+        int64_t left = recorder->stop_at - capture_elapsed(capture);
         if (left <= 0)
             return true;
         poll(waits, G_N_ELEMENTS(waits), (int)MIN(left / MILLISECOND + 1, LONGEST_SLEEP_MS));
-        take_signals(recorder, session_elapsed(session));
+        take_signals(recorder, capture_elapsed(capture));
         if (waits[0].revents || (recorder->launch && launch_has_ended(recorder->launch)))
             return true;
         if (!waits[2].revents)
             continue;
-        if (!session_advance(session, error))
+        if (!capture_advance(capture, error))
             return false;
-        if (recorder->save_at < MAX_TIME && session_catch_up(session, recorder->save_at))
+        if (recorder->save_at < MAX_TIME && capture_catch_up(capture, recorder->save_at))
             save_flight(recorder);
         save_slow_requests(recorder);
     }
@@ -254,8 +254,8 @@ static bool start(Recorder *recorder, Host *host, Trace *trace, GError **error)
     describe(trace, options, targets);
     if (options->private)
         store_make_private(recorder->store);
-    recorder->session = session_start(options, targets, trace, host, recorder->store, error);
-    return recorder->session && (!recorder->launch || launch_release(recorder->launch, error));
+    recorder->capture = capture_start(options, targets, trace, host, recorder->store, error);
+    return recorder->capture && (!recorder->launch || launch_release(recorder->launch, error));
 }
 
 bool record(const RecordOptions *options, Trace *trace, RecordOutcome *outcome, GError **error)
@@ -269,7 +269,7 @@ bool record(const RecordOptions *options, Trace *trace, RecordOutcome *outcome, 
     if (!start(&recorder, host, trace, error))
         return false;
     if (options->duration && options->command)
-        recorder.stop_at += session_elapsed(recorder.session);
+        recorder.stop_at += capture_elapsed(recorder.capture);
     bool ok = store_begin(recorder.store, error);
     if (ok) {
         notify_service_manager();
@@ -281,11 +281,11 @@ bool record(const RecordOptions *options, Trace *trace, RecordOutcome *outcome, 
         ok = keep_recording(&recorder, error);
     }
     if (ok) {
-        session_finish(recorder.session);
+        capture_finish(recorder.capture);
         save_slow_requests(&recorder);
         ok = store_save(recorder.store, error);
     }
-    g_clear_pointer(&recorder.session, session_free);
+    g_clear_pointer(&recorder.capture, capture_free);
     *outcome = (RecordOutcome){recorder.launch ? wait_for_command(&recorder) : 0,
                                store_duration(recorder.store), store_bytes(recorder.store)};
     take_signals(&recorder, 0); /* a second Ctrl-C is no reason to skip the report */

@@ -211,7 +211,7 @@ static void read_session(Reader *reader, Cursor *fields)
         return;
     Trace *trace = reader->trace;
     uint64_t flags = take_number(fields);
-    trace->self_explaining = true;
+    trace->has_wake_causes = true;
     trace->scoped = flags & SESSION_SCOPED;
     trace->summary = flags & SESSION_SUMMARY;
     trace->cpus = (uint32_t)take_up_to(fields, MAX_CPUS);

@@ -122,7 +122,7 @@ void infer_unexplained_halts(const VmWaits *waits)
         Span life = vm_life(waits->model, vm);
         /* A recording shows the threads that never run, and where each of them sleeps. */
         int64_t since =
-            model_trace(waits->model)->self_explaining ? MAX_TIME : silent_since(waits, vm, life);
+            model_trace(waits->model)->has_wake_causes ? MAX_TIME : silent_since(waits, vm, life);
         g_autoptr(GArray) completions = list_completions(waits, vm);
         if (since < life.end && !any_within(completions, (Span){life.end, MAX_TIME}))
             add_vm_request(vcpu_waits(waits, vm_vcpu(vm, 0)),

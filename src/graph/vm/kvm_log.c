@@ -112,12 +112,12 @@ static void add_halt(ThreadLog *vcpu, Span halt)
 }
 
 /* Brings the sums up to an event that shows the vCPU on a CPU. */
-static void advance(const KvmLog *log, ThreadLog *vcpu, const Occurrence *occurrence)
+static void advance(const KvmLog *log, ThreadLog *vcpu, const ResolvedEvent *resolved)
 {
-    uint16_t cpu = MIN(occurrence->event->cpu, MAX_CPUS - 1);
+    uint16_t cpu = MIN(resolved->event->cpu, MAX_CPUS - 1);
     if (vcpu->on_cpu && (vcpu->cpu != cpu || vcpu->losses != log->losses[cpu]))
         vcpu->mode = MODE_UNKNOWN;
-    int64_t ran = vcpu->on_cpu ? occurrence->time - vcpu->counted_to : 0;
+    int64_t ran = vcpu->on_cpu ? resolved->time - vcpu->counted_to : 0;
     if (vcpu->mode == MODE_GUEST)
         vcpu->guest_ns += ran;
     else if (vcpu->mode == MODE_HOST)
@@ -125,7 +125,7 @@ static void advance(const KvmLog *log, ThreadLog *vcpu, const Occurrence *occurr
     vcpu->on_cpu = true;
     vcpu->cpu = cpu;
     vcpu->losses = log->losses[cpu];
-    vcpu->counted_to = occurrence->time;
+    vcpu->counted_to = resolved->time;
 }
 
 /* A halted vCPU polls until it is woken or first leaves its CPU. */
@@ -140,14 +140,14 @@ static void end_halt(ThreadLog *vcpu, int64_t now)
     add_halt(vcpu, (Span){vcpu->exited_at, now});
 }
 
-static void take_exit(ThreadLog *vcpu, const Occurrence *occurrence)
+static void take_exit(ThreadLog *vcpu, const ResolvedEvent *resolved)
 {
-    const char *name = occurrence->event->kvm.reason;
+    const char *name = resolved->event->kvm.reason;
     vcpu->mode = MODE_HOST;
     vcpu->reason = reason_named(vcpu->reasons, name ? name : intern_string("unknown"));
     vcpu->reason->cost.count++;
     vcpu->halted = vcpu->reason->halts == HALTS_ALWAYS;
-    vcpu->exited_at = occurrence->time;
+    vcpu->exited_at = resolved->time;
     vcpu->in_exit = true;
     vcpu->halt_is_over = false;
     vcpu->left_at = MAX_TIME;
@@ -173,93 +173,93 @@ static void take_sleep(ThreadLog *vcpu)
     vcpu->halt_is_over = true;
 }
 
-static void take_wakeup(ThreadLog *vcpu, const Occurrence *occurrence)
+static void take_wakeup(ThreadLog *vcpu, const ResolvedEvent *resolved)
 {
-    int64_t now = occurrence->time;
+    int64_t now = resolved->time;
     confirm_halt(vcpu);
-    vcpu->poll_start = now - CLAMP(occurrence->event->kvm.halted_ns, 0, now);
+    vcpu->poll_start = now - CLAMP(resolved->event->kvm.halted_ns, 0, now);
     vcpu->poll_end = now;
     if (!is_halted(vcpu) || !vcpu->entered)
         add_halt(vcpu, (Span){vcpu->poll_start, now});
 }
 
 /* One interrupt can show as several events: on each controller that it passes. */
-static void take_injection(ThreadLog *thread, const Occurrence *occurrence)
+static void take_injection(ThreadLog *thread, const ResolvedEvent *resolved)
 {
     bool is_vcpu = thread->halts || thread->entered;
-    if (occurrence->in_interrupt || is_vcpu)
+    if (resolved->in_interrupt || is_vcpu)
         return;
-    bool accepts = occurrence->event->kind == EVENT_KVM_ACCEPT_IRQ;
+    bool accepts = resolved->event->kind == EVENT_KVM_ACCEPT_IRQ;
     bool repeats = accepts && thread->injecting;
     thread->injecting = !accepts;
     if (!thread->injections)
         thread->injections = g_array_new(false, false, sizeof(int64_t));
     if (!repeats)
-        g_array_append_val(thread->injections, occurrence->time);
+        g_array_append_val(thread->injections, resolved->time);
 }
 
-static void take_switch(KvmLog *log, const Occurrence *occurrence)
+static void take_switch(KvmLog *log, const ResolvedEvent *resolved)
 {
-    EventKind kind = occurrence->event->kind;
-    ThreadLog *leaving = kind == EVENT_SWITCH_IN ? NULL : find_log(log, occurrence->current);
-    ThreadLog *arriving = kind == EVENT_SWITCH_OUT ? NULL : find_log(log, occurrence->target);
+    EventKind kind = resolved->event->kind;
+    ThreadLog *leaving = kind == EVENT_SWITCH_IN ? NULL : find_log(log, resolved->current);
+    ThreadLog *arriving = kind == EVENT_SWITCH_OUT ? NULL : find_log(log, resolved->target);
     if (leaving) {
-        advance(log, leaving, occurrence);
-        if (occurrence->event->change.prev_state == TASK_SLEEPING)
+        advance(log, leaving, resolved);
+        if (resolved->event->change.prev_state == TASK_SLEEPING)
             take_sleep(leaving);
         leaving->on_cpu = false;
-        leaving->left_at = MIN(leaving->left_at, occurrence->time);
+        leaving->left_at = MIN(leaving->left_at, resolved->time);
     }
     if (arriving) {
         if (arriving->on_cpu) /* it was not seen to leave */
             arriving->mode = MODE_UNKNOWN;
-        advance(log, arriving, occurrence);
+        advance(log, arriving, resolved);
     }
 }
 
-static void take_kvm_event(KvmLog *log, const Occurrence *occurrence)
+static void take_kvm_event(KvmLog *log, const ResolvedEvent *resolved)
 {
-    ThreadLog *thread = log_of(log, occurrence->current, occurrence->time);
-    advance(log, thread, occurrence);
-    switch (occurrence->event->kind) {
+    ThreadLog *thread = log_of(log, resolved->current, resolved->time);
+    advance(log, thread, resolved);
+    switch (resolved->event->kind) {
     case EVENT_KVM_ENTRY:
         if (thread->in_exit)
-            histogram_add(&thread->reason->lengths, occurrence->time - thread->exited_at);
+            histogram_add(&thread->reason->lengths, resolved->time - thread->exited_at);
         thread->in_exit = false;
         if (is_halted(thread))
-            end_halt(thread, occurrence->time);
+            end_halt(thread, resolved->time);
         thread->mode = MODE_GUEST;
         thread->entered = true;
         break;
     case EVENT_KVM_EXIT:
-        take_exit(thread, occurrence);
+        take_exit(thread, resolved);
         break;
     case EVENT_BLOCK_ISSUE:
-        thread->issued.reads += occurrence->event->block.operation == BLOCK_READ;
-        thread->issued.writes += occurrence->event->block.operation == BLOCK_WRITE;
+        thread->issued.reads += resolved->event->block.operation == BLOCK_READ;
+        thread->issued.writes += resolved->event->block.operation == BLOCK_WRITE;
         break;
     case EVENT_KVM_VCPU_WAKEUP:
-        take_wakeup(thread, occurrence);
+        take_wakeup(thread, resolved);
         break;
     default:
-        take_injection(thread, occurrence);
+        take_injection(thread, resolved);
     }
 }
 
-static void take_event(void *data, const Occurrence *occurrence)
+static void take_event(void *data, const ResolvedEvent *resolved)
 {
     KvmLog *log = data;
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     if (event->kind == EVENT_SWITCH || event->kind == EVENT_SWITCH_OUT ||
         event->kind == EVENT_SWITCH_IN) {
-        take_switch(log, occurrence);
+        take_switch(log, resolved);
     } else if (event->kind == EVENT_LOST) {
         for (unsigned cpu = 0; event->cpu == NO_CPU && cpu < model_trace(log->model)->cpus; cpu++)
             log->losses[MIN(cpu, MAX_CPUS - 1)]++;
         log->losses[MIN(event->cpu, MAX_CPUS - 1)]++;
-    } else if (occurrence->current != NO_THREAD &&
-               !thread_is_idle(model_thread(log->model, occurrence->current))) {
-        take_kvm_event(log, occurrence);
+    } else if (resolved->current != NO_THREAD &&
+               !thread_is_idle(model_thread(log->model, resolved->current))) {
+        take_kvm_event(log, resolved);
     }
 }
 

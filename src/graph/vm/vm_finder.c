@@ -97,13 +97,13 @@ static void take_intervals(void *data, const Interval *intervals, size_t count)
     }
 }
 
-static void take_kvm_event(void *data, const Occurrence *occurrence)
+static void take_kvm_event(void *data, const ResolvedEvent *resolved)
 {
-    if (occurrence->current == NO_THREAD)
+    if (resolved->current == NO_THREAD)
         return;
-    Candidate *candidate = candidate_of(data, occurrence->current);
-    const Event *event = occurrence->event;
-    candidate->kvm_since = MIN(candidate->kvm_since, occurrence->time);
+    Candidate *candidate = candidate_of(data, resolved->current);
+    const Event *event = resolved->event;
+    candidate->kvm_since = MIN(candidate->kvm_since, resolved->time);
     if (event->kind != EVENT_KVM_VCPU_WAKEUP && event->kvm.vcpu >= 0)
         candidate->kvm_number = event->kvm.vcpu;
 }

@@ -80,31 +80,30 @@ static GArray *items_of(GHashTable *table, ThreadId thread)
     return items;
 }
 
-static void take_sample(SideEvents *events, const Occurrence *occurrence)
+static void take_sample(SideEvents *events, const ResolvedEvent *resolved)
 {
-    const Event *event = occurrence->event;
-    if (!event->stack || occurrence->current == NO_THREAD)
+    const Event *event = resolved->event;
+    if (!event->stack || resolved->current == NO_THREAD)
         return;
     if (events->sample_source < 0)
         events->sample_source = event->sample.source;
     if (event->sample.source != events->sample_source)
         return;
-    Item item = {occurrence->time, occurrence->time,
-                 (int64_t)CLAMP(event->sample.period, 1, INT32_MAX),
+    Item item = {resolved->time, resolved->time, (int64_t)CLAMP(event->sample.period, 1, INT32_MAX),
                  .attributes = {.other = NO_THREAD, .stack = event->stack, .cpu = NO_CPU}};
-    g_array_append_val(items_of(events->samples, occurrence->current), item);
+    g_array_append_val(items_of(events->samples, resolved->current), item);
 }
 
-static void take_event(void *data, const Occurrence *occurrence)
+static void take_event(void *data, const ResolvedEvent *resolved)
 {
     SideEvents *events = data;
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     if (event->kind == EVENT_SAMPLE) {
-        take_sample(events, occurrence);
+        take_sample(events, resolved);
     } else if (event->kind != EVENT_TLB) {
-        take_block_event(events, event, occurrence->time);
+        take_block_event(events, event, resolved->time);
     } else if (event->tlb.kind < TLB_KIND_COUNT) {
-        SeenFlush seen = {occurrence->time, event->tid, event->tlb};
+        SeenFlush seen = {resolved->time, event->tid, event->tlb};
         g_array_append_val(events->seen_flushes, seen);
     }
 }

@@ -302,7 +302,7 @@ static void add_gaps(Timeline *timeline)
 static void add_disks(Timeline *timeline, const GPtrArray *disks)
 {
     timeline->traces_disks = model_capabilities(timeline->model).block_io ||
-                             model_trace(timeline->model)->self_explaining;
+                             model_trace(timeline->model)->has_wake_causes;
     timeline->disks = g_array_new(false, false, sizeof(DiskLane));
     for (guint i = 0; i < disks->len; i++) {
         const DiskRequests *disk = disks->pdata[i];

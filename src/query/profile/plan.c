@@ -163,7 +163,7 @@ static void add_notes(GPtrArray *notes, const Plan *plan, const Model *model,
                         g_strdup("the trace has no stacks, so no functions are shown: record "
                                  "with 'whywait record -- COMMAND', or add -g to 'perf "
                                  "record' or -T to 'trace-cmd record'"));
-    else if (plan->source == NO_SOURCE && plan->mode != PROFILE_OFF && !trace->self_explaining)
+    else if (plan->source == NO_SOURCE && plan->mode != PROFILE_OFF && !trace->has_wake_causes)
         g_ptr_array_add(notes, g_strdup("the trace has no samples, so time on a CPU has no stacks: "
                                         "add '-e cpu-clock/freq=999/' to 'perf record'"));
     if (trace->summary && is_windowed(model))

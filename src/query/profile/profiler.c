@@ -26,19 +26,19 @@ static void take_intervals(void *data, const Interval *intervals, size_t count)
         tally_interval(&profiler->tally, &intervals[i], (Span){0, INT64_MAX}, NULL);
 }
 
-static const char *present_name(const Model *model, const Occurrence *occurrence)
+static const char *present_name(const Model *model, const ResolvedEvent *resolved)
 {
-    if (occurrence->event->tid == 0)
+    if (resolved->event->tid == 0)
         return intern_string("swapper"); /* as perf calls the idle tasks */
-    if (occurrence->current == NO_THREAD)
+    if (resolved->current == NO_THREAD)
         return NULL;
-    const Thread *thread = model_thread(model, occurrence->current);
+    const Thread *thread = model_thread(model, resolved->current);
     return thread->names->len ? thread->name : NULL;
 }
 
-static void take_sample(Profiler *profiler, const Occurrence *occurrence)
+static void take_sample(Profiler *profiler, const ResolvedEvent *resolved)
 {
-    const Event *event = occurrence->event;
+    const Event *event = resolved->event;
     uint32_t source = event->sample.source;
     if (source >= model_trace(profiler->model)->sample_sources->len)
         return;
@@ -55,25 +55,25 @@ static void take_sample(Profiler *profiler, const Occurrence *occurrence)
     }
     use->any = true;
     use->lacks_period |= event->sample.period == 0;
-    KeptSample sample = {occurrence->time, event->sample.period, occurrence->current, event->stack,
+    KeptSample sample = {resolved->time, event->sample.period, resolved->current, event->stack,
                          source};
     if (profiler->options.critical)
         g_array_append_val(profiler->samples, sample);
     else
-        tally_sample(&profiler->tally, sample.thread, present_name(profiler->model, occurrence),
+        tally_sample(&profiler->tally, sample.thread, present_name(profiler->model, resolved),
                      sample.stack, source, sample.period);
 }
 
-static void take_event(void *data, const Occurrence *occurrence)
+static void take_event(void *data, const ResolvedEvent *resolved)
 {
     Profiler *profiler = data;
-    if (occurrence->event->kind == EVENT_SAMPLE)
-        take_sample(profiler, occurrence);
-    else if (occurrence->event->kind == EVENT_WAIT_STAT)
-        tally_overhang(&profiler->tally, occurrence->target, occurrence->event,
-                       occurrence->time - model_trace_span(profiler->model).start);
+    if (resolved->event->kind == EVENT_SAMPLE)
+        take_sample(profiler, resolved);
+    else if (resolved->event->kind == EVENT_WAIT_STAT)
+        tally_overhang(&profiler->tally, resolved->target, resolved->event,
+                       resolved->time - model_trace_span(profiler->model).start);
     else
-        tally_wait_total(&profiler->tally, occurrence->current, occurrence->event);
+        tally_wait_total(&profiler->tally, resolved->current, resolved->event);
 }
 
 Profiler *profiler_new(Model *model, ProfileOptions options)
@@ -129,7 +129,7 @@ static bool *chosen_threads(const Profiler *profiler, const Focus *focus)
     if (profiler->options.critical || !(focus || (trace->scoped && !trace->summary)))
         return NULL;
     /* Our own recorder also follows the outsiders that woke or preempted its target. */
-    bool has_outsiders = !focus && trace->self_explaining;
+    bool has_outsiders = !focus && trace->has_wake_causes;
     g_autoptr(Focus) target = has_outsiders ? focus_recorded_command(profiler->model) : NULL;
     focus = focus ? focus : target;
     if (!focus)

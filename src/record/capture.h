@@ -9,22 +9,22 @@
 #include "record/slow_saves.h"
 #include "record/store.h"
 
-typedef struct Session Session;
+typedef struct Capture Capture;
 
 /* Loads the programs and starts to record. */
-Session *session_start(const RecordOptions *options, Targets targets, Trace *trace, Host *host,
+Capture *capture_start(const RecordOptions *options, Targets targets, Trace *trace, Host *host,
                        Store *store, GError **error);
-void session_free(Session *session);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+void capture_free(Capture *capture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Capture, capture_free)
 
-/* Readable, twenty times a second or more, when there is work for session_advance(). */
-int session_fd(const Session *session);
-bool session_advance(Session *session, GError **error);
+/* Readable, twenty times a second or more, when there is work for capture_advance(). */
+int capture_fd(const Capture *capture);
+bool capture_advance(Capture *capture, GError **error);
 /* The time since the start. */
-int64_t session_elapsed(const Session *session);
+int64_t capture_elapsed(const Capture *capture);
 /* Stores all that happened up to `elapsed`; false if some of it has yet to arrive. */
-bool session_catch_up(Session *session, int64_t elapsed);
+bool capture_catch_up(Capture *capture, int64_t elapsed);
 /* NULL unless a slow request calls for a save, and all that belongs in it has been stored. */
-SlowSaves *session_due_save(Session *session);
+SlowSaves *capture_due_save(Capture *capture);
 /* Stops recording, and stores the rest. */
-void session_finish(Session *session);
+void capture_finish(Capture *capture);
