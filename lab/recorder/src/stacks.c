@@ -15,6 +15,7 @@ enum { NAPS = 30 };
 static volatile long sink;
 static int pipe_ends[2];
 
+// NOLINTBEGIN(bugprone-signal-handler): a stack through a signal frame is what is tested
 static inline __attribute__((always_inline)) void inlined_nap(void)
 {
     usleep(5000); /* the nap's line */
@@ -37,8 +38,9 @@ FRAME void work(void)
         compute();
     }
 }
+// NOLINTEND(bugprone-signal-handler)
 
-FRAME void recurse(int depth)
+FRAME void recurse(int depth) // NOLINT(misc-no-recursion): a deep stack is what is tested
 {
     volatile char room[500];
     room[0] = 0;
