@@ -4,6 +4,7 @@ set -e
 mkdir /tmp/out && cd /tmp/out
 cp /usr/bin/sleep /tmp/nap
 
+# shellcheck disable=SC2016  # the inner shell expands it
 spin=(sh -c 'for cpu in 0 1; do taskset -c $cpu timeout 0.3 yes >/dev/null || true; done')
 perf record -q --no-buildid --threads -z -e cpu-clock -F 200 -g -o /tmp/threads -- "${spin[@]}"
 perf script -i /tmp/threads >threads.txt
