@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import warnings
 import urllib.parse
 from pathlib import Path
 
@@ -20,6 +21,15 @@ pytestmark = [
     pytest.mark.skipif(os.uname().machine != "x86_64" or not shutil.which("qemu-system-x86_64"),
                        reason="the lab VM needs an x86-64 machine with QEMU"),
 ]
+RECORD = [ROOT / "lab" / "recorder" / "record", WHYWAIT]
+
+
+def record_nested_vm_again(folder):
+    """QEMU's emulation of nested virtualization now and then crashes the lab's kernel."""
+    warnings.warn("the lab VM crashed under its nested guest, which is recorded again")
+    subprocess.run([*RECORD, folder / "again", "vm"], check=True)
+    for path in (folder / "again").glob("disk-*"):
+        shutil.copy(path, folder)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +38,11 @@ def lab(tmp_path_factory):
     if "WHYWAIT_LAB_RESULTS" in os.environ:
         return Path(os.environ["WHYWAIT_LAB_RESULTS"])
     folder = tmp_path_factory.mktemp("lab")
-    subprocess.run([ROOT / "lab" / "recorder" / "record", WHYWAIT, folder], check=True)
+    boot = subprocess.run([*RECORD, folder], stderr=subprocess.PIPE, text=True, errors="replace")
+    if "the VM stopped before" in boot.stderr and (folder / "sites.ww").exists():
+        record_nested_vm_again(folder)
+    else:
+        assert boot.returncode == 0, boot.stderr
     return folder
 
 
