@@ -6,7 +6,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-enum { COMPRESSION_LEVEL = 1, READ_SIZE = 1 << 16 };
+/* Level 1 makes a busy recording 8% smaller, and takes a quarter longer. */
+enum { COMPRESSION_LEVEL = -1, READ_SIZE = 1 << 16 };
 
 const uint8_t recording_header[RECORDING_HEADER_SIZE] = {
     0x89, 'W', 'H', 'Y', 'W', 'A', 'I', 'T', RECORDING_VERSION, 0, 0, 0};

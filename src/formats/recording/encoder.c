@@ -7,11 +7,13 @@
 enum {
     FULL_CHUNK = 1 << 20,
     MAX_STRING = 1 << 16, /* longer ones are cut */
-    MAX_VARINT = 10,
+    MAX_HEAD_SIZE = 20,   /* a record's type and size */
     MAX_FIELDS_SIZE = 256,
 };
 
-enum { RECENT_BITS = 6 };
+enum { RECENT_BITS = 8 };
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* Numbers things as a chunk first mentions them. Most events mention the same few again. */
 typedef struct {
@@ -51,7 +53,8 @@ static void restart_numbering(Numbering *numbering)
 struct Encoder {
     const Trace *trace;
     ChunkPacker *packer;
-    GByteArray *records;
+    uint8_t *records;
+    size_t size, capacity;
     int64_t time;
     Numbering strings; /* by their interned pointers */
     GStringChunk *comms;
@@ -66,7 +69,6 @@ Encoder *encoder_new(const Trace *trace)
     Encoder *encoder = g_new(Encoder, 1);
     *encoder = (Encoder){.trace = trace,
                          .packer = chunk_packer_new(),
-                         .records = g_byte_array_new(),
                          .strings = {g_hash_table_new(NULL, NULL)},
                          .resources = {g_hash_table_new(NULL, NULL)},
                          .sites = {g_hash_table_new(NULL, NULL)},
@@ -79,7 +81,7 @@ Encoder *encoder_new(const Trace *trace)
 void encoder_free(Encoder *encoder)
 {
     chunk_packer_free(encoder->packer);
-    g_byte_array_unref(encoder->records);
+    g_free(encoder->records);
     g_hash_table_unref(encoder->strings.numbers);
     g_string_chunk_free(encoder->comms);
     g_hash_table_unref(encoder->resources.numbers);
@@ -97,12 +99,34 @@ static inline uint8_t *put_varint(uint8_t *at, uint64_t value)
     return at;
 }
 
+/* Without a branch on its length, which for a time cannot be predicted. It may write 4 bytes. */
+static inline uint8_t *put_time(uint8_t *at, uint64_t ns)
+{
+    if (ns >> 28)
+        return put_varint(at, ns);
+    unsigned more = (ns >= 1 << 7) + (ns >= 1 << 14) + (ns >= 1 << 21);
+    uint64_t groups =
+        (ns & 0x7f) | (ns << 1 & 0x7f00) | (ns << 2 & 0x7f0000) | (ns << 3 & 0x7f000000);
+    uint32_t bytes = GUINT32_TO_LE((uint32_t)(groups | 0x808080 >> (24 - 8 * more)));
+    memcpy(at, &bytes, sizeof bytes);
+    return at + more + 1;
+}
+
+/* The end of the records, after which `size` bytes may be written. */
+static inline uint8_t *make_room(Encoder *encoder, size_t size)
+{
+    if (encoder->size + size > encoder->capacity) {
+        encoder->capacity = 2 * (encoder->size + size);
+        encoder->records = g_realloc(encoder->records, encoder->capacity);
+    }
+    return encoder->records + encoder->size;
+}
+
 static void add_record(Encoder *encoder, unsigned type, const void *body, size_t size)
 {
-    uint8_t head[2 * MAX_VARINT];
-    uint8_t *end = put_varint(put_varint(head, type), size);
-    g_byte_array_append(encoder->records, head, (guint)(end - head));
-    g_byte_array_append(encoder->records, body, (guint)size);
+    uint8_t *at = put_varint(put_varint(make_room(encoder, MAX_HEAD_SIZE + size), type), size);
+    memcpy(at, body, size);
+    encoder->size = (size_t)(at + size - encoder->records);
 }
 
 static void add_numbers(Encoder *encoder, RecordType type, const uint64_t *numbers, size_t count)
@@ -211,8 +235,8 @@ static inline int64_t load_signed(const void *member, size_t size)
     }
 }
 
-static inline uint8_t *put_field(Encoder *encoder, uint8_t *at, const Event *event,
-                                 const Field *field)
+static ALWAYS_INLINE uint8_t *put_field(Encoder *encoder, uint8_t *at, const Event *event,
+                                        const Field *field)
 {
     const void *member = (const uint8_t *)event + field->offset;
     switch (field->type) {
@@ -223,7 +247,7 @@ static inline uint8_t *put_field(Encoder *encoder, uint8_t *at, const Event *eve
     case FIELD_SIGNED:
         return put_varint(at, zigzag(load_signed(member, field->size)));
     case FIELD_EARLIER:
-        return put_varint(at, (uint64_t)(event->time - *(const int64_t *)member));
+        return put_time(at, (uint64_t)(event->time - *(const int64_t *)member));
     case FIELD_STRING:
         return put_varint(at, string_number(encoder, *(const char *const *)member));
     case FIELD_STACK:
@@ -235,18 +259,34 @@ static inline uint8_t *put_field(Encoder *encoder, uint8_t *at, const Event *eve
     }
 }
 
-void encode_event(Encoder *encoder, const Event *event)
+static ALWAYS_INLINE void encode_fields(Encoder *encoder, const Event *event,
+                                        const EventSchema *schema)
 {
-    const EventSchema *schema = &event_schemas[event->kind];
-    g_assert(schema->type);
     uint8_t body[MAX_FIELDS_SIZE];
-    uint8_t *end = put_varint(body, zigzag(event->time - encoder->time));
+    uint8_t *end = put_time(body, zigzag(event->time - encoder->time));
     encoder->time = event->time;
+#pragma GCC unroll 16
     for (unsigned i = 0; i < schema->field_count; i++)
         end = put_field(encoder, end, event, &schema->fields[i]);
     while (end > body && end[-1] == 0) /* fields that are left out read as 0 */
         end--;
     add_record(encoder, schema->type, body, (size_t)(end - body));
+}
+
+/* Where the schema is a constant, link-time optimization turns it into straight code. */
+void encode_event(Encoder *encoder, const Event *event)
+{
+    switch (event->kind) {
+    case EVENT_SWITCH:
+        return encode_fields(encoder, event, &event_schemas[EVENT_SWITCH]);
+    case EVENT_WAKING:
+        return encode_fields(encoder, event, &event_schemas[EVENT_WAKING]);
+    case EVENT_REPLY:
+        return encode_fields(encoder, event, &event_schemas[EVENT_REPLY]);
+    default:
+        g_assert(event_schemas[event->kind].type);
+        encode_fields(encoder, event, &event_schemas[event->kind]);
+    }
 }
 
 static void encode_session(Encoder *encoder)
@@ -319,15 +359,15 @@ void encode_end(Encoder *encoder)
 
 bool encoder_is_full(const Encoder *encoder)
 {
-    return encoder->records->len >= FULL_CHUNK;
+    return encoder->size >= FULL_CHUNK;
 }
 
 GBytes *encoder_take_chunk(Encoder *encoder)
 {
     encode_late_names(encoder);
-    if (encoder->records->len == 0)
+    if (encoder->size == 0)
         return NULL;
-    GBytes *chunk = chunk_pack(encoder->packer, encoder->records->data, encoder->records->len);
+    GBytes *chunk = chunk_pack(encoder->packer, encoder->records, encoder->size);
     for (guint i = 0; i < encoder->stacks->len; i++)
         *number_of_stack(encoder, g_array_index(encoder->stacks, StackId, i)) = 0;
     g_array_set_size(encoder->stacks, 0);
@@ -335,7 +375,7 @@ GBytes *encoder_take_chunk(Encoder *encoder)
     g_string_chunk_clear(encoder->comms);
     restart_numbering(&encoder->resources);
     restart_numbering(&encoder->sites);
-    g_byte_array_set_size(encoder->records, 0);
+    encoder->size = 0;
     encoder->time = 0;
     return chunk;
 }
