@@ -70,6 +70,14 @@ def test_the_file_describes_the_session(path):
     assert before <= datetime.fromisoformat(info["started"]).timestamp() < time.time()
 
 
+def test_a_kernel_that_can_gets_the_faster_programs(path):
+    """Were its verifier to refuse them, the slower ones would hide that."""
+    run("record", "-o", path, "true")
+    with open("/sys/kernel/btf/vmlinux", "rb") as types:
+        can = b"\0bpf_rdonly_cast\0" in types.read()
+    assert (run_json("info", path)["facts"]["kernel_reads"] == "direct") == can
+
+
 @pytest.mark.parametrize("options", [[], ["--summary"], ["--unwind", "dwarf"]], ids=str)
 def test_a_fast_thread_keeps_its_long_waits_and_its_weights(programs, path, options):
     done = run("record", "-o", path, *options, *ONE_CPU, programs / "mixed-waits", 6000)

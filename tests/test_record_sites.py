@@ -254,3 +254,26 @@ def test_only_a_connections_timeout_is_a_wait_for_the_network(tmp_path, options)
     kinds = [row["root_cause_kind"] for row in rows(tmp_path / "a.ww")
              if row["resource_kind"] == "socket" and row["state"] == "sleep"]
     assert kinds.count("network") <= 1 and kinds[0] in ("network", "unknown") and len(kinds) == 3
+
+
+EVENT_LOOP = """
+import os, select, threading, time
+ends, loops = {}, {}
+for name in "abc":
+    os.mkfifo(name)
+    ends[name], loops[name] = os.open(name, os.O_RDWR), select.epoll()
+    loops[name].register(ends[name], select.EPOLLIN)
+threading.Thread(target=lambda: [(time.sleep(0.05), os.write(ends[name], b"x"))
+                                 for name in "abacb"]).start()
+for name in "abacb":
+    if name != "c":
+        loops[name].poll()
+    os.read(ends[name], 1)
+"""
+
+
+def test_each_wait_of_an_event_loop_has_its_own_file(tmp_path):
+    run("record", "-o", "a.ww", "--", sys.executable, "-c", EVENT_LOOP, cwd=tmp_path)
+    found = [row["resource_name"] for row in rows(tmp_path / "a.ww")
+             if row["resource_name"].startswith(str(tmp_path)) and row["state"] == "sleep"]
+    assert found == [str(tmp_path / name) for name in "abacb"]

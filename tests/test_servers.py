@@ -76,6 +76,19 @@ def test_a_slow_request_saves_the_window(stack, tmp_path):
     assert endpoint["count"] == 11 and endpoint["max_ns"] >= 250 * MS
 
 
+@pytest.mark.parametrize("options", [[], ["--buffer", "4096"]], ids=str)
+def test_a_saturated_server_has_every_request_counted(stack, tmp_path, options):
+    """The CPUs' own buffers wrap around many times, and the small ones overflow into the rings."""
+    require("redis-benchmark")
+    server, path = servers.redis(stack), tmp_path / "server.ww"
+    with scenarios.recording(WHYWAIT, server.pid, "-o", path, *options):
+        subprocess.run(["redis-benchmark", "-h", "127.0.0.1", "-p", str(server.port), "-n",
+                        "100000", "PING"], check=True, stdout=subprocess.DEVNULL)
+    assert run_json("info", path)["quality"]["lost_events"] == 0
+    # It asks for the server's configuration first, in one write.
+    assert endpoint_of(path, server.endpoint)["count"] == 100_001
+
+
 def test_save_if_slower_needs_a_longer_window():
     assert "--last" in run("record", "--save-if-slower", "1s", "true", status=2).err
 

@@ -27,7 +27,7 @@ struct Collector {
     ExtraSource extra;
     struct ring_buffer *rings;
     RawBatch *batch; /* being filled */
-    GAsyncQueue *batches;
+    GAsyncQueue *batches, *pool;
     atomic_size_t queued_bytes;
     int ready, stop; /* eventfds */
     int wake_ups;    /* an epoll of the rings and `stop` */
@@ -53,6 +53,8 @@ static void take_extra(void *data, const Event *events, size_t count)
 
 static void collect(Collector *collector, int64_t complete_until)
 {
+    /* In this order, what describes an event is never in a later batch than the event. */
+    cpu_buffers_collect(probes_cpu_buffers(collector->probes), collector->batch);
     ring_buffer__consume(collector->rings);
     if (collector->cpu_events)
         cpu_events_collect(collector->cpu_events, collector->batch);
@@ -63,9 +65,8 @@ static void collect(Collector *collector, int64_t complete_until)
     }
     collector->batch->complete_until = complete_until;
     collector->queued_bytes += raw_batch_bytes(collector->batch);
-    size_t length = collector->batch->length;
     g_async_queue_push(collector->batches, collector->batch);
-    collector->batch = raw_batch_new(length + length / 4);
+    collector->batch = raw_batch_new(collector->pool);
     eventfd_write(collector->ready, 1);
 }
 
@@ -127,11 +128,12 @@ Collector *collector_start(const Probes *probes, CpuEvents *cpu_events, ExtraSou
                              .extra = extra,
                              .taker = (id_t)gettid(),
                              .takers_priority = getpriority(PRIO_PROCESS, 0),
-                             .batch = raw_batch_new(0),
+                             .pool = raw_batch_pool_new(),
                              .batches = g_async_queue_new_full((GDestroyNotify)raw_batch_free),
                              .ready = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                              .stop = eventfd(0, EFD_CLOEXEC),
                              .wake_ups = epoll_create1(EPOLL_CLOEXEC)};
+    collector->batch = raw_batch_new(collector->pool);
     if (collector->ready < 0 || !watch(collector, collector->stop, true) ||
         !open_rings(collector)) {
         g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED, "cannot read the ring buffers: %s",
@@ -164,6 +166,7 @@ void collector_free(Collector *collector)
     ring_buffer__free(collector->rings);
     raw_batch_free(collector->batch);
     g_async_queue_unref(collector->batches);
+    g_async_queue_unref(collector->pool);
     close(collector->ready);
     close(collector->stop);
     close(collector->wake_ups);

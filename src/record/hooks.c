@@ -103,13 +103,9 @@ static void add_fact(Trace *trace, const char *name, const char *text)
     g_hash_table_insert(trace->facts, (char *)intern_string(name), (char *)intern_string(text));
 }
 
-bool hooks_choose(struct recorder_bpf *bpf, const RecordOptions *options, Trace *trace,
-                  GError **error)
+bool hooks_choose(struct recorder_bpf *bpf, const struct btf *btf, const RecordOptions *options,
+                  Trace *trace, GError **error)
 {
-    struct btf *btf = btf__load_vmlinux_btf();
-    if (!btf)
-        return fail(error, "this kernel has no BTF (/sys/kernel/btf/vmlinux): boot one that was "
-                           "built with CONFIG_DEBUG_INFO_BTF=y, as most distributions' are");
     RawSettings *settings = &bpf->rodata->settings;
     settings->switch_has_state = count_arguments(btf, "sched_switch") > 3;
     settings->request_is_second = count_arguments(btf, "block_rq_issue") > 1;
@@ -121,7 +117,6 @@ bool hooks_choose(struct recorder_bpf *bpf, const RecordOptions *options, Trace 
         add_fact(trace, "skipped_helpers",
                  "bpf_get_task_stack: no kernel stacks of threads that were found asleep");
     request_hooks_choose(bpf, btf, !options->summary);
-    btf__free(btf);
     if (!recent)
         return fail(error, "recording needs Linux 5.8 or later, and this is %s", trace->kernel);
     settings->exits = options->exits;

@@ -50,13 +50,16 @@ if have_recorder
   make_skeleton = ['sh', '-c', '"$0" gen object "$1.linked" "$1" && "$0" gen skeleton "$1.linked" name "$2"',
     bpftool, '@INPUT@']
 
-  object = custom_target(input: 'bpf/recorder.bpf.c', output: 'recorder.bpf.o',
-    depfile: 'recorder.bpf.d', command: compile_bpf)
-  sources += custom_target(input: object, output: 'recorder.skel.h', capture: true,
-    command: make_skeleton + ['recorder_bpf'])
+  foreach name, option : {'recorder': '-DDIRECT_LOADS=0', 'recorder_direct': '-DDIRECT_LOADS=1'}
+    object = custom_target(input: 'bpf/recorder.bpf.c', output: name + '.bpf.o',
+      depfile: name + '.bpf.d', command: compile_bpf + option)
+    sources += custom_target(input: object, output: name + '.skel.h', capture: true,
+      command: make_skeleton + [name + '_bpf'])
+  endforeach
   sources += files(
     'capture.c',
     'collector.c',
+    'cpu_buffers.c',
     'cpu_events.c',
     'earlier_waits.c',
     'hooks.c',

@@ -1,12 +1,15 @@
 #include "record/probes.h"
 
+#include "base/intern.h"
 #include "base/units.h"
 #include "record/hooks.h"
 #include "record/libbpf_setup.h"
 #include "record/system_calls.h"
 #include "recorder.skel.h"
+#include "recorder_direct.skel.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -18,6 +21,7 @@ enum {
     DEFAULT_BUFFER = 16 << 20,
     MIN_DEFAULT_RING = 2 << 20,
     MAX_RING = 1 << 30,
+    RING_BYTES_PER_BUFFER_BYTE = 8,
     SCAN_READ_SIZE = 1 << 16,
 };
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
@@ -27,6 +31,7 @@ struct Probes {
     GPtrArray *links;
     struct bpf_link *scanner;
     GArray *rings;
+    CpuBuffers *cpu_buffers;
     int64_t clock_shift;
     Trace *trace;
 };
@@ -80,6 +85,7 @@ static bool create_rings(Probes *probes, uint64_t buffer_size, GError **error)
     bpf->rodata->settings.wake_reader_at = size / 4;
     bpf_map__set_max_entries(bpf->maps.rings, count);
     bpf_map__set_inner_map_fd(bpf->maps.rings, g_array_index(probes->rings, int, 0));
+    cpu_buffers_configure(bpf, (uint64_t)count * size / RING_BYTES_PER_BUFFER_BYTE);
     return true;
 }
 
@@ -121,42 +127,80 @@ static bool load(Probes *probes, GError **error)
                                 &g_array_index(probes->rings, int, i), BPF_ANY) != 0)
             return fail_in_kernel("install a ring buffer", error);
     }
+    probes->cpu_buffers = cpu_buffers_map(bpf);
+    if (!probes->cpu_buffers)
+        return fail_in_kernel("map the CPUs' buffers", error);
     probes->scanner = bpf_program__attach_iter(bpf->progs.scan_threads, NULL);
     return probes->scanner || fail_in_kernel("attach the scan of threads", error);
 }
 
-static bool set_up(Probes *probes, const RecordOptions *options, Targets targets, Trace *trace,
-                   GError **error)
+/* The two builds of the programs have the same names and variables, so one skeleton serves. */
+static bool open_programs(Probes *probes, bool direct_loads)
 {
-    if (!bpf_prepare(error))
+    G_STATIC_ASSERT(sizeof(struct recorder_bpf__bss) == sizeof(struct recorder_direct_bpf__bss));
+    struct recorder_bpf *bpf = probes->bpf = calloc(1, sizeof *bpf);
+    if (!bpf || recorder_bpf__create_skeleton(bpf) != 0)
         return false;
-    probes->bpf = recorder_bpf__open();
-    if (!probes->bpf)
-        return fail_in_kernel("open the BPF programs", error);
-    configure(probes->bpf, options, targets);
-    return hooks_choose(probes->bpf, options, trace, error) &&
-           create_rings(probes, options->buffer_size, error) && load(probes, error) &&
-           hooks_attach(probes->bpf, probes->links, trace, error);
+    if (direct_loads)
+        bpf->skeleton->data = recorder_direct_bpf__elf_bytes(&bpf->skeleton->data_sz);
+    return bpf_object__open_skeleton(bpf->skeleton, NULL) == 0;
 }
 
-Probes *probes_new(const RecordOptions *options, Targets targets, Trace *trace, GError **error)
+static Probes *set_up(const RecordOptions *options, Targets targets, Trace *trace,
+                      const struct btf *btf, bool direct_loads, GError **error)
 {
     g_autoptr(Probes) probes = g_new(Probes, 1);
     *probes = (Probes){.links = g_ptr_array_new_with_free_func(destroy_link),
                        .rings = g_array_new(false, false, sizeof(int)),
                        .trace = trace};
     g_array_set_clear_func(probes->rings, close_descriptor);
+    if (!open_programs(probes, direct_loads)) {
+        fail_in_kernel("open the BPF programs", error);
+        return NULL;
+    }
+    configure(probes->bpf, options, targets);
+    g_hash_table_insert(trace->facts, (char *)intern_string("kernel_reads"),
+                        (char *)intern_string(direct_loads ? "direct" : "through a helper"));
+    bool ok = hooks_choose(probes->bpf, btf, options, trace, error) &&
+              create_rings(probes, options->buffer_size, error) && load(probes, error) &&
+              hooks_attach(probes->bpf, probes->links, trace, error);
+    return ok ? g_steal_pointer(&probes) : NULL;
+}
+
+/* A verifier that refuses the direct loads may still take the slower build. */
+static Probes *set_up_fastest(const RecordOptions *options, Targets targets, Trace *trace,
+                              GError **error)
+{
+    struct btf *btf = btf__load_vmlinux_btf();
+    if (!btf) {
+        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED,
+                    "this kernel has no BTF (/sys/kernel/btf/vmlinux): boot one that was built "
+                    "with CONFIG_DEBUG_INFO_BTF=y, as most distributions' are");
+        return NULL;
+    }
+    Probes *probes = NULL;
+    if (btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) >= 0)
+        probes = set_up(options, targets, trace, btf, true, NULL);
+    if (!probes)
+        probes = set_up(options, targets, trace, btf, false, error);
+    btf__free(btf);
+    return probes;
+}
+
+Probes *probes_new(const RecordOptions *options, Targets targets, Trace *trace, GError **error)
+{
     g_autoptr(GError) cause = NULL;
-    if (set_up(probes, options, targets, trace, &cause))
-        return g_steal_pointer(&probes);
-    g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED, "%s\n" OTHER_RECORDERS, cause->message);
-    return NULL;
+    Probes *probes = bpf_prepare(&cause) ? set_up_fastest(options, targets, trace, &cause) : NULL;
+    if (!probes)
+        g_set_error(error, WHYWAIT_ERROR, ERROR_FAILED, "%s\n" OTHER_RECORDERS, cause->message);
+    return probes;
 }
 
 void probes_free(Probes *probes)
 {
     g_ptr_array_unref(probes->links);
     bpf_link__destroy(probes->scanner);
+    g_clear_pointer(&probes->cpu_buffers, cpu_buffers_free);
     recorder_bpf__destroy(probes->bpf);
     g_array_unref(probes->rings);
     g_free(probes);
@@ -216,6 +260,11 @@ void probes_stop(Probes *probes)
 const GArray *probes_rings(const Probes *probes)
 {
     return probes->rings;
+}
+
+CpuBuffers *probes_cpu_buffers(const Probes *probes)
+{
+    return probes->cpu_buffers;
 }
 
 PythonWatch *probes_watch_pythons(Probes *probes)

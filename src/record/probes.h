@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/bpf/request_protocol.h"
+#include "record/cpu_buffers.h"
 #include "record/python_watch.h"
 #include "record/recorder.h"
 
@@ -29,6 +30,7 @@ void probes_stop(Probes *probes);
 
 /* The descriptors of the ring buffers, as ints. */
 const GArray *probes_rings(const Probes *probes);
+CpuBuffers *probes_cpu_buffers(const Probes *probes);
 /* The descriptor of the table in bpf/step_table.h; -1 if the programs do not use it. */
 int probes_step_table(const Probes *probes);
 /* Free it before the probes. */

@@ -4,37 +4,39 @@
  * its time and its writing. One that goes further back begins another ring's records. */
 enum { LONGEST_INSERTION = 8 };
 
-RawBatch *raw_batch_new(size_t capacity)
+enum { MAX_POOLED = 2, MAX_POOLED_WORDS = 3 << 17 };
+
+static void destroy_batch(void *batch)
 {
-    RawBatch *batch = g_new(RawBatch, 1);
-    *batch = (RawBatch){g_new(uint64_t, capacity), .capacity = capacity};
+    g_free(((RawBatch *)batch)->words);
+    g_free(batch);
+}
+
+GAsyncQueue *raw_batch_pool_new(void)
+{
+    return g_async_queue_new_full(destroy_batch);
+}
+
+RawBatch *raw_batch_new(GAsyncQueue *pool)
+{
+    RawBatch *batch = g_async_queue_try_pop(pool);
+    if (!batch)
+        batch = g_new0(RawBatch, 1);
+    *batch = (RawBatch){batch->words, .capacity = batch->capacity, .pool = pool};
     return batch;
 }
 
 void raw_batch_free(RawBatch *batch)
 {
-    g_free(batch->words);
-    g_free(batch);
-}
-
-void raw_batch_add(RawBatch *batch, const RawEvent *event, size_t size)
-{
-    size_t words = (size + sizeof *batch->words - 1) / sizeof *batch->words;
-    size_t end = batch->length + 1 + words;
-    if (end > batch->capacity) {
-        batch->capacity = 2 * end;
-        batch->words = g_renew(uint64_t, batch->words, batch->capacity);
-    }
-    batch->words[batch->length] = words;
-    memcpy(&batch->words[batch->length + 1], event, size);
-    batch->length = end;
-    batch->count++;
-    batch->latest = MAX(batch->latest, (int64_t)event->time);
+    if (batch->capacity <= MAX_POOLED_WORDS && g_async_queue_length(batch->pool) < MAX_POOLED)
+        g_async_queue_push(batch->pool, batch);
+    else
+        destroy_batch(batch);
 }
 
 /* With the time at hand, sorting does not touch the records. */
 typedef struct {
-    int64_t time;
+    uint64_t order; /* twice the time, and one more if it is RAW_BUFFERED */
     const RawEvent *event;
 } Entry;
 
@@ -70,14 +72,14 @@ static void add_runs(Sorter *sorter, const RawBatch *batch)
     g_array_set_size(sorter->run_ends, 0);
     for (size_t at = 0; at < batch->length; at += 1 + batch->words[at], end++) {
         const RawEvent *event = (const RawEvent *)&batch->words[at + 1];
-        Entry entry = {(int64_t)event->time, event};
+        Entry entry = {2 * event->time + ((event->flags & RAW_BUFFERED) != 0), event};
         if (end - run_start > LONGEST_INSERTION &&
-            entries[end - LONGEST_INSERTION - 1].time > entry.time) {
+            entries[end - LONGEST_INSERTION - 1].order > entry.order) {
             g_array_append_val(sorter->run_ends, end);
             run_start = end;
         }
         guint place = end;
-        for (; place > run_start && entries[place - 1].time > entry.time; place--)
+        for (; place > run_start && entries[place - 1].order > entry.order; place--)
             entries[place] = entries[place - 1];
         entries[place] = entry;
     }
@@ -86,10 +88,15 @@ static void add_runs(Sorter *sorter, const RawBatch *batch)
 
 static void merge_pair(const Entry *from, Entry *to, guint start, guint middle, guint end)
 {
-    for (guint left = start, right = middle, at = start; at < end; at++) {
-        bool is_left = right == end || (left < middle && from[left].time <= from[right].time);
-        to[at] = from[is_left ? left++ : right++];
+    const Entry *left = from + start, *right = from + middle;
+    for (to += start; left < from + middle && right < from + end; to++) {
+        bool is_left = left->order <= right->order;
+        *to = *(is_left ? left : right);
+        left += is_left;
+        right += !is_left;
     }
+    to = mempcpy(to, left, (size_t)(from + middle - left) * sizeof *to);
+    memcpy(to, right, (size_t)(from + end - right) * sizeof *to);
 }
 
 static void merge_runs(Sorter *sorter)
@@ -117,7 +124,8 @@ void sorter_add(Sorter *sorter, RawBatch *batch, void (*take)(void *data, const 
     GArray *waiting = sorter->waiting;
     int64_t until = batch->complete_until;
     guint done = 0;
-    for (; done < waiting->len && g_array_index(waiting, Entry, done).time < until; done++)
+    for (; done < waiting->len && g_array_index(waiting, Entry, done).order < 2 * (uint64_t)until;
+         done++)
         take(data, g_array_index(waiting, Entry, done).event);
     if (done)
         g_array_remove_range(waiting, 0, done);

@@ -20,6 +20,8 @@ typedef struct {
 /* Both map an id to its Endpoint. One that goes unused for a whole generation is forgotten. */
 struct RequestMarks {
     GHashTable *recent, *older;
+    uint32_t last_id; /* 0 for none */
+    const char *last_name;
 };
 
 static GHashTable *new_generation(void)
@@ -69,6 +71,7 @@ static void keep(RequestMarks *marks, uint32_t id, Endpoint *endpoint)
 
 void request_marks_name(RequestMarks *marks, const RawEndpoint *raw)
 {
+    marks->last_id = 0;
     keep(marks, raw->id, g_memdup2(&(Endpoint){raw->address}, sizeof(Endpoint)));
 }
 
@@ -79,6 +82,7 @@ static void forget_name(G_GNUC_UNUSED void *id, void *endpoint, G_GNUC_UNUSED vo
 
 void request_marks_forget_names(RequestMarks *marks)
 {
+    marks->last_id = 0;
     g_hash_table_foreach(marks->recent, forget_name, NULL);
     g_hash_table_foreach(marks->older, forget_name, NULL);
 }
@@ -87,6 +91,8 @@ static const char *name_of(RequestMarks *marks, uint32_t id)
 {
     if (!id)
         return NULL;
+    if (id == marks->last_id)
+        return marks->last_name;
     Endpoint *endpoint = g_hash_table_lookup(marks->recent, GUINT_TO_POINTER(id));
     if (!endpoint &&
         g_hash_table_steal_extended(marks->older, GUINT_TO_POINTER(id), NULL, (void **)&endpoint))
@@ -97,6 +103,8 @@ static const char *name_of(RequestMarks *marks, uint32_t id)
         G_GNUC_UNUSED g_auto(TransientScope) scope = transient_scope();
         endpoint->name = format_address(&endpoint->address);
     }
+    marks->last_id = id;
+    marks->last_name = endpoint->name;
     return endpoint->name;
 }
 
@@ -129,13 +137,13 @@ void request_marks_add(RequestMarks *marks, const RawMark *raw, ReorderBuffer *o
 bool mark_open_connection(const RawConnection *connection, int64_t end, RawMark *mark)
 {
     bool is_unread =
-        connection->phase != PHASE_READING && connection->arrived_at > connection->read_at;
+        connection->exchange.phase != PHASE_READING && connection->arrived_at > connection->read_at;
     *mark = (RawMark){{(uint64_t)end, NO_TID, .kind = RAW_REPLY}, connection->exchange};
     if (is_unread)
         mark->exchange.began = connection->arrived_at;
-    bool is_pending = is_unread || connection->phase == PHASE_READING;
+    bool is_pending = is_unread || connection->exchange.phase == PHASE_READING;
     /* A Unix socket may be long gone. */
     mark->exchange.flags =
         is_pending ? RAW_UNANSWERED | (connection->inode ? 0 : RAW_PENDING) : RAW_SILENT;
-    return connection->accepted && (is_pending || connection->phase == PHASE_IDLE);
+    return connection->accepted && (is_pending || connection->exchange.phase == PHASE_IDLE);
 }

@@ -12,7 +12,10 @@
 
 G_STATIC_ASSERT(RAW_NO_TID == (int)NO_TID && RAW_HARDIRQ == (int)CONTEXT_HARDIRQ);
 
+enum { RECENT_TASKS = 256 };
+
 typedef struct {
+    int32_t tid;
     int32_t pid;
     Comm comm;
     WaitStacks waits;
@@ -32,6 +35,7 @@ struct Translator {
     bool may_owe_stacks;
     RequestMarks *requests;
     SiteNames *sites;
+    Task *recent[RECENT_TASKS]; /* by tid; each event needs one or two */
 };
 
 static void task_free(void *data)
@@ -66,16 +70,23 @@ void translator_free(Translator *translator)
     g_free(translator);
 }
 
-static Task *find_task(const Translator *translator, int32_t tid)
+static Task *find_task(Translator *translator, int32_t tid)
 {
-    return tid > 0 ? g_hash_table_lookup(translator->tasks, GINT_TO_POINTER(tid)) : NULL;
+    if (tid <= 0)
+        return NULL;
+    Task **recent = &translator->recent[tid % RECENT_TASKS];
+    if (!*recent || (*recent)->tid != tid)
+        *recent = g_hash_table_lookup(translator->tasks, GINT_TO_POINTER(tid));
+    return *recent;
 }
 
 static void remove_task(Translator *translator, int32_t tid)
 {
     const Task *task = find_task(translator, tid);
-    if (task)
-        resolver_remove_thread(translator->resolver, task->pid);
+    if (!task)
+        return;
+    resolver_remove_thread(translator->resolver, task->pid);
+    translator->recent[tid % RECENT_TASKS] = NULL;
     g_hash_table_remove(translator->tasks, GINT_TO_POINTER(tid));
 }
 
@@ -84,12 +95,13 @@ static Task *add_task(Translator *translator, int32_t tid, int32_t pid)
     remove_task(translator, tid);
     resolver_add_thread(translator->resolver, pid);
     Task *task = g_new0(Task, 1);
+    task->tid = tid;
     task->pid = pid;
     g_hash_table_insert(translator->tasks, GINT_TO_POINTER(tid), task);
     return task;
 }
 
-static StackId stack_of(const Translator *translator, const RawEvent *raw)
+static StackId stack_of(Translator *translator, const RawEvent *raw)
 {
     if (!raw_stack(raw))
         return 0;
@@ -97,7 +109,7 @@ static StackId stack_of(const Translator *translator, const RawEvent *raw)
     return resolver_stack(translator->resolver, task ? task->pid : NO_TID, raw);
 }
 
-static Event event_from(const Translator *translator, const RawEvent *raw, EventKind kind)
+static Event event_from(Translator *translator, const RawEvent *raw, EventKind kind)
 {
     return (Event){.time = (int64_t)raw->time,
                    .tid = raw->tid,
@@ -240,6 +252,8 @@ static void translate_exec(Translator *translator, const RawExec *raw)
     if (task && old_tid != tid) {
         remove_task(translator, tid);
         g_hash_table_steal(translator->tasks, GINT_TO_POINTER(old_tid));
+        translator->recent[old_tid % RECENT_TASKS] = NULL;
+        task->tid = tid;
         g_hash_table_insert(translator->tasks, GINT_TO_POINTER(tid), task);
     }
     resolver_note_mappings(translator->resolver, &raw->event);

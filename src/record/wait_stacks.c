@@ -2,25 +2,32 @@
 
 enum { MAX_SAMPLERS = 64 };
 
-static StackSampler *find_sampler(GHashTable **samplers, uint32_t key, bool create)
+static void clear_samplers(Samplers *samplers)
 {
-    StackSampler *sampler =
-        *samplers ? g_hash_table_lookup(*samplers, GUINT_TO_POINTER(key)) : NULL;
-    if (sampler || !create)
-        return sampler;
-    if (!*samplers)
-        *samplers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    if (g_hash_table_size(*samplers) == MAX_SAMPLERS)
-        g_hash_table_remove_all(*samplers);
-    sampler = g_new0(StackSampler, 1);
-    g_hash_table_insert(*samplers, GUINT_TO_POINTER(key), sampler);
-    return sampler;
+    g_clear_pointer(&samplers->by_key, g_hash_table_unref);
+    samplers->latest = NULL;
+}
+
+static StackSampler *find_sampler(Samplers *samplers, uint32_t key, bool create)
+{
+    if (samplers->by_key && (!samplers->latest || samplers->latest_key != key))
+        samplers->latest = g_hash_table_lookup(samplers->by_key, GUINT_TO_POINTER(key));
+    samplers->latest_key = key;
+    if (samplers->latest || !create)
+        return samplers->latest;
+    if (!samplers->by_key)
+        samplers->by_key = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (g_hash_table_size(samplers->by_key) == MAX_SAMPLERS)
+        g_hash_table_remove_all(samplers->by_key);
+    samplers->latest = g_new0(StackSampler, 1);
+    g_hash_table_insert(samplers->by_key, GUINT_TO_POINTER(key), samplers->latest);
+    return samplers->latest;
 }
 
 void wait_stacks_clear(WaitStacks *waits)
 {
-    g_clear_pointer(&waits->samplers, g_hash_table_unref);
-    g_clear_pointer(&waits->waker_samplers, g_hash_table_unref);
+    clear_samplers(&waits->samplers);
+    clear_samplers(&waits->waker_samplers);
 }
 
 void wait_stacks_begin(WaitStacks *waits, const RawEvent *change, Ticket departure)

@@ -7,6 +7,12 @@
 #include "record/stack_sampler.h"
 
 typedef struct {
+    GHashTable *by_key;   /* may be NULL */
+    StackSampler *latest; /* the last that was found, or NULL: most threads repeat themselves */
+    uint32_t latest_key;
+} Samplers;
+
+typedef struct {
     /* The latest wait. */
     int64_t start, length;
     Ticket departure;
@@ -14,9 +20,9 @@ typedef struct {
     bool owed;     /* it has no stack yet */
     bool overdue;  /* and that has been asked for */
 
-    /* A sample is used only for a wait in the same state and system call. Both may be NULL. */
-    GHashTable *samplers;
-    GHashTable *waker_samplers; /* the waker's tid, or minus a RawOrigin -> StackSampler */
+    /* A sample is used only for a wait in the same state and system call. */
+    Samplers samplers;
+    Samplers waker_samplers; /* by the waker's tid, or minus a RawOrigin */
 } WaitStacks;
 
 /* Forgets every sample. */

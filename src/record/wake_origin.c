@@ -56,7 +56,9 @@ static Origin origin_of(const RawEvent *raw, const char *vector, Host *host, Res
 void name_wake_origin(Event *event, const RawEvent *raw, const StackTable *stacks, Host *host,
                       Resolver *resolver)
 {
-    Origin origin = origin_of(raw, vector_in(stacks, event->stack), host, resolver);
+    bool may_be_vector = raw->wake.origin == ORIGIN_THREAD || raw->wake.origin == ORIGIN_VECTOR;
+    const char *vector = may_be_vector ? vector_in(stacks, event->stack) : NULL;
+    Origin origin = origin_of(raw, vector, host, resolver);
     event->wake.cause = origin.kind;
     event->wake.source = origin.source ? intern_string(origin.source) : NULL;
     if (origin.kind != WAKE_THREAD && event->context == CONTEXT_TASK)

@@ -83,7 +83,8 @@ static __always_inline void note_untraced_sleep(UNUSED struct task_struct *task,
         keep_earlier_wait(state, now);
 }
 
-static __always_inline void note_untraced_waking(void *context, Cpu *cpu, struct task_struct *task)
+static __always_inline void note_untraced_waking(void *context, Cpu *cpu, struct task_struct *task,
+                                                 __u64 now)
 {
     Past *past = past_of(task);
     RawEarlierWait *wait = past ? latest_wait(past) : NULL;
@@ -91,7 +92,7 @@ static __always_inline void note_untraced_waking(void *context, Cpu *cpu, struct
         return;
     RawEvent event;
     find_origin(context, cpu, &event);
-    wait->woken_at = bpf_ktime_get_ns();
+    wait->woken_at = now;
     wait->origin = event.wake.origin;
 }
 

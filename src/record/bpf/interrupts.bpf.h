@@ -123,8 +123,9 @@ static __always_inline void switch_brackets(Cpu *cpu, __u64 prev, __u64 next)
 /* A direct load costs far less than a helper's read. */
 static __always_inline bool is_current_a_kernel_thread(void)
 {
-    return HAS_HELPER(get_current_task_btf) ? bpf_get_current_task_btf()->flags & PF_KTHREAD
-                                            : is_kernel_thread(current_task());
+    return !DIRECT_LOADS && HAS_HELPER(get_current_task_btf)
+               ? bpf_get_current_task_btf()->flags & PF_KTHREAD
+               : is_kernel_thread(current_task());
 }
 
 /* Loopback and veth hand a packet over here, and its sender runs the softirq that receives it. */

@@ -2,11 +2,10 @@
  * name with a ___suffix is another kernel's version of the same structure. */
 #pragma once
 
-#include <linux/bpf.h>
+#include "record/bpf/direct_loads.bpf.h"
+
 #include <stdbool.h>
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
 enum {
@@ -131,6 +130,10 @@ static __always_inline struct task_struct *current_task(void)
 {
     return (struct task_struct *)bpf_get_current_task();
 }
+
+/* Reading the clock waits for every load before it. A load from another CPU's cache that comes
+ * after it overlaps with the work that follows. */
+#define now_before_loads bpf_ktime_get_ns
 
 /* A function that is not static is verified once, where a static one is for each way to reach it.
  * But it takes only numbers, and the verifier does not let a pointer be cast to one. */

@@ -216,7 +216,7 @@ struct task_struct___sites {
 static __always_inline void *pointer_at(const void *address)
 {
     void *pointer = NULL;
-    bpf_probe_read_kernel(&pointer, sizeof pointer, address);
+    read_kernel(&pointer, sizeof pointer, address);
     return pointer;
 }
 

@@ -185,7 +185,7 @@ static __always_inline Thread *adopt(struct seq_file *to, struct task_struct *ta
     thread->state = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? RAW_RUNNING : state;
     thread->woken_at = state == RAW_YIELDED ? control.started : 0;
     if (thread->state == RAW_YIELDED)
-        move_to_queue(thread, task_cpu(task));
+        move_to_queue(thread, task_cpu(task), false);
     /* A summary has no event to put this scan's stack on, so it takes one when the wait ends. */
     thread->owes_stack = settings.summary && control.resume_hook && wants_stacks(thread);
     RawThread record;

@@ -1,8 +1,8 @@
 /* Settings, each CPU's state, and the way out to the loader. */
 #pragma once
 
+#include "record/bpf/cpu_buffer.h"
 #include "record/bpf/kernel.bpf.h"
-#include "record/bpf/protocol.h"
 
 enum { MAX_BRACKETS = 4, EVENTS_PER_FILL_CHECK = 64 };
 
@@ -63,6 +63,15 @@ struct {
     __uint(key_size, sizeof(__u32));
     __uint(value_size, sizeof(__u32));
 } rings SEC(".maps");
+
+/* The loader sets the number of these and their size. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(RawCpuBuffer));
+} cpu_buffers SEC(".maps");
 
 /* NULL while the recording is not under way. */
 static __always_inline Cpu *this_cpu(void)
@@ -129,4 +138,35 @@ static __always_inline bool emit(Cpu *cpu, RawEvent *event, __u64 size)
         return true;
     count_lost_event(cpu);
     return false;
+}
+
+/* For a record without a stack; false if it has to be emitted instead. `exchange` is NULL but for a
+ * RAW_REPLY. Only one of the programs that call this may be preemptible, or two could each find the
+ * buffer free. */
+static __always_inline bool add_to_cpu_buffer(const Cpu *cpu, const RawEvent *event,
+                                              const RawExchange *exchange)
+{
+    __u32 index = event->cpu, slots = settings.buffer_slots;
+    volatile RawCpuBuffer *buffer = slots ? bpf_map_lookup_elem(&cpu_buffers, &index) : NULL;
+    if (!buffer || buffer->in_use || cpu->has_loss)
+        return false;
+    buffer->in_use = true;
+    __u32 written = buffer->written, end = written + (exchange ? SLOTS_PER_MARK : 1);
+    bool fits = end - buffer->taken <= slots;
+    if (fits) {
+        RawMark *slot = (RawMark *)&buffer->slots[written & (slots - 1)];
+        slot->event = *event;
+        slot->event.flags = event->flags | RAW_BUFFERED;
+        if (exchange)
+            slot->exchange = *exchange;
+        barrier();
+        buffer->written = end;
+    }
+    buffer->in_use = false;
+    return fits;
+}
+
+static __always_inline bool emit_frequent(Cpu *cpu, RawEvent *event)
+{
+    return add_to_cpu_buffer(cpu, event, NULL) || emit(cpu, event, sizeof *event);
 }

@@ -17,6 +17,10 @@ enum {
     RAW_NO_CPU = 0xffff,
 };
 
+/* In a hash map with 8-byte keys, this much of a value shares a cache line with the key. If it
+ * never changes, a lookup does not have to fetch that line from another CPU. */
+enum { CACHE_LINE = 64, MAP_VALUE_LEAD = 8 };
+
 /* Where struct pt_regs has these registers. Only arm64 has one for the return address. */
 #if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
 enum { RAW_FP = 4, RAW_PC = 16, RAW_SP = 19, RAW_RETURN_ADDRESS = RAW_PC };
@@ -45,6 +49,7 @@ typedef struct {
     __u32 ring_count;
     __u32 cpu_count;      /* possible ones */
     __u32 wake_reader_at; /* bytes in a ring */
+    __u32 buffer_slots;   /* in a RawCpuBuffer; 0 if those are not used */
     __u8 scope;           /* RawScope */
     __u8 unwind;          /* RawUnwind */
     __u8 stacks, summary;
@@ -58,7 +63,7 @@ typedef enum {
     RAW_THREAD, /* a RawThread; it precedes every other mention of the thread */
     RAW_FOUND,  /* .found, by a scan of all threads */
     RAW_SWITCH,
-    RAW_WAIT_STACK,    /* the stack that the switch before it promised */
+    RAW_WAIT_STACK,    /* the stack that the switch 1 ns before it promised */
     RAW_KNOWN_STACK,   /* .hash, by which RawTotalKeys name this stack */
     RAW_STACK_PAGE,    /* a RawStackPage */
     RAW_PYTHON_FRAMES, /* a PythonStack follows; it precedes the event that it is for */
@@ -102,6 +107,7 @@ enum {
     RAW_HAS_STACK = 4,      /* a RawStack follows */
     RAW_STACK_SKIPPED = 8,  /* the thread switches too fast for a stack at each wait */
     RAW_STACK_FOLLOWS = 16, /* for the wait that this switch ends */
+    RAW_BUFFERED = 32,      /* it came in a RawCpuBuffer, so after any other of the same time */
 };
 
 typedef enum {

@@ -11,6 +11,12 @@ typedef struct {
     __s16 wanted, found;
 } PollEntry;
 
+static __always_inline void watch_epoll(Watch *watch, const __u64 *arguments)
+{
+    watch->descriptors[0] = arguments[0];
+    watch->count = watch->is_epoll = 1;
+}
+
 /* The first few of a poll's descriptors. It runs in the task that polls. */
 __noinline int watch_poll(__u32 slot)
 {
@@ -54,7 +60,7 @@ __noinline int watch_select(__u32 slot)
 static __always_inline bool is_locked(const struct wait_queue_head *queue)
 {
     __u32 spinlock = 0;
-    bpf_probe_read_kernel(&spinlock, sizeof spinlock, queue);
+    read_kernel(&spinlock, sizeof spinlock, queue);
     return spinlock != 0;
 }
 

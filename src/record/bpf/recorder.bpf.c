@@ -16,7 +16,7 @@ static __always_inline __u8 begin_wait(const Cpu *cpu, Thread *thread, RawState 
     thread->woken_at = state <= RAW_YIELDED ? now : 0;
     thread->state = state;
     thread->stack_hash = 0;
-    move_to_queue(thread, state <= RAW_YIELDED ? bpf_get_smp_processor_id() : RAW_NO_CPU);
+    move_to_queue(thread, state <= RAW_YIELDED ? bpf_get_smp_processor_id() : RAW_NO_CPU, true);
     bool wanted = wants_stacks(thread) && state != RAW_DEAD;
     thread->owes_stack = wanted && switches_fast(cpu, thread, now);
     if (!wanted)
@@ -25,12 +25,12 @@ static __always_inline __u8 begin_wait(const Cpu *cpu, Thread *thread, RawState 
 }
 
 /* Gives the flags of the switch. */
-static __always_inline __u8 end_wait(Cpu *cpu, Thread *thread, __u64 now)
+static __always_inline __u8 end_wait(Cpu *cpu, Thread *thread, __u64 now, bool in_switch)
 {
     Resumption *wait = &cpu->resumption;
     __u8 state = thread->state;
     thread->state = RAW_RUNNING;
-    move_to_queue(thread, RAW_NO_CPU);
+    move_to_queue(thread, RAW_NO_CPU, in_switch);
     if (state == RAW_RUNNING)
         return 0;
     wait->state = state;
@@ -55,7 +55,7 @@ static __always_inline __u64 leave_cpu(Cpu *cpu, Thread *thread, struct task_str
         return 0;
     check_affinity(cpu, thread, task, now);
     if (thread->state > RAW_YIELDED)
-        return site_at_switch(cpu, thread, thread->state, now);
+        return site_at_switch(thread, task, thread->state, now);
     thread->throttled_before = throttled_time(task);
     return 0;
 }
@@ -73,7 +73,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     if (!cpu)
         return 0;
     __u64 now = bpf_ktime_get_ns();
-    switch_brackets(cpu, bpf_get_current_task(), (__u64)next);
+    switch_brackets(cpu, (__u64)prev, (__u64)next);
     cpu->resumption.pending = false;
     RawState state = (__u8)preempt ? RAW_PREEMPTED : state_at_switch(ctx, prev);
     Thread *from = prev->pid ? thread_in_scope(prev) : NULL;
@@ -96,7 +96,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     if (to) {
         event.change.next = mention(cpu, next, to, now);
         check_cpu_limit(cpu, to, next, now);
-        event.flags |= end_wait(cpu, to, now);
+        event.flags |= end_wait(cpu, to, now, true);
     } else if (next->pid) {
         note_untraced_resumption(next, now);
     }
@@ -112,7 +112,7 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     else if (!settings.summary && (event.flags & RAW_HAS_STACK))
         emit_with_stack(ctx, cpu, &event, &(StackRequest){0, SLOT_INTERRUPTS_OFF, true});
     else if ((event.tid > 0 || event.change.next > 0) && (!settings.summary || state == RAW_DEAD))
-        emit(cpu, &event, sizeof event);
+        emit_frequent(cpu, &event);
     if (from && state == RAW_DEAD)
         forget_thread(prev);
     return 0;
@@ -131,7 +131,7 @@ static __noinline int make_up_arrival(Cpu *cpu)
         RawEvent event;
         begin_event(&event, RAW_SWITCH, RAW_NO_TID, now);
         event.change.next = mention(cpu, task, thread, now);
-        event.flags = RAW_TASK | end_wait(cpu, thread, now);
+        event.flags = RAW_TASK | end_wait(cpu, thread, now, false);
         if (!settings.summary)
             emit(cpu, &event, sizeof event);
     }
@@ -157,7 +157,7 @@ static __always_inline int resume(void *context)
         return add_to_total(thread, &cpu->resumption);
     }
     RawEvent event;
-    begin_event(&event, RAW_WAIT_STACK, thread->tid, cpu->switched_at);
+    begin_event(&event, RAW_WAIT_STACK, thread->tid, cpu->switched_at + 1);
     emit_with_stack(context, cpu, &event,
                     &(StackRequest){cpu->resumption.stands_for, SLOT_RESUME, true});
     return 0;
@@ -199,7 +199,7 @@ static __always_inline void emit_waking(void *context, Cpu *cpu, RawEvent *event
     if (wanted)
         emit_with_stack(context, cpu, event, &request);
     else
-        emit(cpu, event, sizeof *event);
+        emit_frequent(cpu, event);
 }
 
 /* A process that a target sets to work is recorded from then on, in case its answer is waited for.
@@ -224,18 +224,18 @@ int BPF_PROG(on_waking, struct task_struct *task)
     Cpu *cpu = this_cpu();
     if (!cpu)
         return 0;
+    __u64 now = now_before_loads();
     Thread *sleeper = thread_in_scope(task);
     if (!sleeper || sleeper->distance == BYSTANDER)
         sleeper = follow_woken(ctx, cpu, task) ?: sleeper;
     if (!sleeper) {
-        note_untraced_waking(ctx, cpu, task);
+        note_untraced_waking(ctx, cpu, task, now);
         return 0;
     }
-    __u64 now = bpf_ktime_get_ns();
     if (sleeper->state != RAW_RUNNING && !sleeper->woken_at && now >= sleeper->left_at) {
         sleeper->woken_at = now;
         sleeper->throttled_before = throttled_time(task);
-        move_to_queue(sleeper, task_cpu(task));
+        move_to_queue(sleeper, task_cpu(task), task != current_task());
     }
     if (settings.summary)
         return 0;
@@ -250,7 +250,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
         waker = follow(current, distance);
     event.tid = mention(cpu, current, waker, now);
     event.wake.tid = mention(cpu, task, sleeper, now);
-    if (sleeper->watch.count)
+    if (sleeper->is_watching)
         event.site.bits = site_at_waking(cpu, sleeper, task, &event);
     emit_waking(ctx, cpu, &event, waker, sleeper);
     return 0;
@@ -263,7 +263,7 @@ static __always_inline int enqueue(RawKind kind, struct task_struct *task, __u32
     if (!thread)
         return 0;
     if (thread->state != RAW_RUNNING && thread->woken_at)
-        move_to_queue(thread, destination);
+        move_to_queue(thread, destination, false);
     __u64 now = bpf_ktime_get_ns();
     struct task_struct *current = current_task();
     RawEvent event;

@@ -32,6 +32,8 @@ enum {
     RAW_PENDING = 64,
 };
 
+typedef enum { PHASE_IDLE, PHASE_READING, PHASE_WRITING } RawPhase;
+
 /* One exchange on a connection: a request and its reply, or a call and its answer. */
 typedef struct {
     __u64 began; /* a request's arrival; a call's last write */
@@ -40,7 +42,9 @@ typedef struct {
     __s32 tid;       /* that read the request, or wrote the call */
     __s32 responder; /* that wrote a call's answer on this host, or RAW_NO_TID */
     __u32 bytes_in;
-    __u32 flags;
+    __u16 flags;
+    __u8 phase;   /* RawPhase */
+    __u8 is_full; /* the last write left too little room for another */
 } RawExchange;
 
 /* RAW_REPLY, at each write of a reply, and RAW_CALL, as an answer is read. */
@@ -49,17 +53,15 @@ typedef struct {
     RawExchange exchange;
 } RawMark;
 
-typedef enum { PHASE_IDLE, PHASE_READING, PHASE_WRITING } RawPhase;
-
+/* The CPUs that receive and that read pass it between them: see MAP_VALUE_LEAD. */
 typedef struct {
-    RawExchange exchange;
+    __u32 inode; /* of a Unix socket; else 0 */
+    __u8 accepted;
+
     /* The first arrival of data since `read_at`, if it is later than that. Each of the two has
      * one writer, so that the receive path and the reader need no lock. */
     __u64 arrived_at, read_at;
     __u64 written_at;
-    __s32 sender; /* of that data, on this host */
-    __u32 inode;  /* of a Unix socket; else 0 */
-    __u8 phase;   /* RawPhase */
-    __u8 accepted;
-    __u8 is_full; /* the last write left too little room for another */
+    RawExchange exchange;
 } RawConnection;
+_Static_assert(sizeof(RawConnection) == MAP_VALUE_LEAD + CACHE_LINE, "it would straddle lines");

@@ -66,7 +66,7 @@ static __always_inline bool was_accepted(struct sock *sk)
 {
     if (sk->__sk_common.skc_family != AF_UNIX)
         return sk->sk_max_ack_backlog > 0;
-    if (HAS_HELPER(skc_to_unix_sock)) {
+    if (!DIRECT_LOADS && HAS_HELPER(skc_to_unix_sock)) {
         struct unix_sock *own = bpf_skc_to_unix_sock(sk);
         return own && own->addr && own->addr->refcnt.refs.counter > 1;
     }
@@ -129,7 +129,8 @@ static __always_inline void emit_unanswered(Cpu *cpu, RawConnection *connection,
 {
     RawEvent event;
     begin_event(&event, RAW_REPLY, RAW_NO_TID, now);
-    connection->exchange.flags |= connection->phase == PHASE_IDLE ? RAW_SILENT : RAW_UNANSWERED;
+    connection->exchange.flags |=
+        connection->exchange.phase == PHASE_IDLE ? RAW_SILENT : RAW_UNANSWERED;
     emit_mark(cpu, &event, &connection->exchange);
 }
 
@@ -160,7 +161,7 @@ static __noinline RawConnection *add_connection(Cpu *cpu, struct sock *sk, bool 
         bpf_map_delete_elem(&first_arrivals, &key);
     } else if (stale) {
         fresh.arrived_at = stale->arrived_at > stale->read_at ? stale->arrived_at : 0;
-        if (stale->accepted && stale->phase != PHASE_WRITING)
+        if (stale->accepted && stale->exchange.phase != PHASE_WRITING)
             emit_unanswered(cpu, stale, now);
     }
     if (!stale)
@@ -179,24 +180,24 @@ static __always_inline int in_flight(struct sock *sk)
 }
 
 /* `event` is the read: a RAW_CALL, which is sent only if it ends a wait for the client. */
-static __noinline int read_request(Cpu *cpu, RawConnection *connection, RawEvent *event)
+static __always_inline int read_request(Cpu *cpu, RawConnection *connection, RawEvent *event)
 {
     RawExchange *request = &connection->exchange;
     __u64 arrived = connection->arrived_at, last_read = connection->read_at;
     bool is_new_data = arrived > last_read && arrived <= event->time;
     connection->read_at = event->time;
-    if (connection->phase == PHASE_READING && is_new_data) {
+    if (request->phase == PHASE_READING && is_new_data) {
         request->flags |= RAW_IN_PARTS;
         if (arrived - last_read > LONGEST_PAUSE) {
             emit_unanswered(cpu, connection, event->time);
-            connection->phase = PHASE_WRITING;
+            request->phase = PHASE_WRITING;
         } else if (arrived - last_read > CLIENT_PAUSE) {
             RawExchange pause = {last_read, arrived,      request->connection,
                                  0,         request->tid, RAW_NO_TID};
             emit_mark(cpu, event, &pause);
         }
     }
-    if (connection->phase == PHASE_READING) {
+    if (request->phase == PHASE_READING) {
         request->bytes_in += event->bytes;
         return 0;
     }
@@ -204,10 +205,10 @@ static __noinline int read_request(Cpu *cpu, RawConnection *connection, RawEvent
     request->taken = event->time;
     request->tid = event->tid;
     request->bytes_in = event->bytes;
-    request->flags = connection->phase == PHASE_IDLE           ? RAW_FIRST
+    request->flags = request->phase == PHASE_IDLE              ? RAW_FIRST
                      : request->began < connection->written_at ? RAW_OVERLAPPED
                                                                : 0;
-    connection->phase = PHASE_READING;
+    request->phase = PHASE_READING;
     return 0;
 }
 
@@ -216,9 +217,9 @@ static __always_inline void read_answer(Cpu *cpu, RawConnection *connection, Raw
 {
     RawExchange *call = &connection->exchange;
     __u64 arrived = connection->arrived_at, last_read = connection->read_at;
-    bool asked = connection->phase == PHASE_WRITING;
+    bool asked = call->phase == PHASE_WRITING;
     connection->read_at = event->time;
-    connection->phase = PHASE_READING;
+    call->phase = PHASE_READING;
     call->began = asked ? connection->written_at : last_read;
     if (arrived <= last_read || arrived > event->time ||
         (!asked && arrived - last_read < CLIENT_PAUSE))
@@ -226,7 +227,6 @@ static __always_inline void read_answer(Cpu *cpu, RawConnection *connection, Raw
     /* An answer from another CPU can overtake the end of the write. */
     call->began = call->began < arrived ? call->began : arrived;
     call->taken = arrived;
-    call->responder = connection->sender;
     emit_mark(cpu, event, call);
     call->tid = event->tid;
 }
@@ -247,27 +247,28 @@ static __noinline int emit_wait_for_room(Cpu *cpu, const RawConnection *connecti
 }
 
 static __always_inline void write_reply(Cpu *cpu, RawConnection *connection, RawEvent *event,
-                                        bool all_read)
+                                        bool all_read, bool in_tracepoint)
 {
     /* The read was not seen: it had begun before the recording, or it was a splice. */
     if (connection->arrived_at > connection->read_at && all_read &&
-        connection->phase != PHASE_READING) {
+        connection->exchange.phase != PHASE_READING) {
         RawEvent read = *event;
         read.kind = RAW_CALL;
         read.bytes = 0;
         read_request(cpu, connection, &read);
         connection->exchange.taken = connection->exchange.began;
     }
-    bool goes_on = connection->phase == PHASE_WRITING;
+    bool goes_on = connection->exchange.phase == PHASE_WRITING;
     __u64 pause = event->time - connection->written_at;
-    if (connection->phase == PHASE_IDLE ||
-        (goes_on && !connection->is_full && pause > LONGEST_PAUSE))
+    if (connection->exchange.phase == PHASE_IDLE ||
+        (goes_on && !connection->exchange.is_full && pause > LONGEST_PAUSE))
         return;
-    if (goes_on && connection->is_full && pause > CLIENT_PAUSE)
+    if (goes_on && connection->exchange.is_full && pause > CLIENT_PAUSE)
         emit_wait_for_room(cpu, connection, event);
-    connection->phase = PHASE_WRITING;
+    connection->exchange.phase = PHASE_WRITING;
     connection->written_at = event->time;
-    emit_mark(cpu, event, &connection->exchange);
+    if (!in_tracepoint || !add_to_cpu_buffer(cpu, event, &connection->exchange))
+        emit_mark(cpu, event, &connection->exchange);
     connection->exchange.flags |= RAW_CONTINUED;
 }
 
@@ -294,11 +295,15 @@ static __always_inline void note_server(Cpu *cpu, __s32 tid)
     }
 }
 
+/* Several programs see the writes of older kernels, and they may preempt each other. */
+typedef enum { READ, WRITE, WRITE_IN_FUNCTION } Transfer;
+
 /* The current thread has read or written; `bytes` is what the system call will return. */
-static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
+static __always_inline int transfer(struct sock *sk, int bytes, Transfer kind)
 {
-    Cpu *cpu = this_cpu();
-    if (!cpu || !sk || bytes == -EAGAIN || !is_connection(sk))
+    bool is_write = kind != READ;
+    Cpu *cpu = sk && bytes != -EAGAIN && is_connection(sk) ? this_cpu() : NULL;
+    if (!cpu)
         return 0;
     bool accepted = was_accepted(sk);
     __s32 tid = accepted || bytes > 0 ? find_server(cpu, accepted) : 0;
@@ -310,25 +315,25 @@ static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
     RawConnection *connection = bpf_map_lookup_elem(&connections, &key);
     if (!connection || connection->inode != unix_inode(sk))
         connection = add_connection(cpu, sk, accepted, connection);
+    __u64 now = now_before_loads();
     /* A pair of Unix sockets has no endpoint, and carries neither requests nor calls. */
     if (!connection || !connection->exchange.endpoint || bytes <= 0)
         return 0;
     note_server(cpu, tid);
-    __u64 now = bpf_ktime_get_ns();
     RawEvent event;
     begin_event(&event, is_write ? RAW_REPLY : RAW_CALL, tid, now);
     event.flags = RAW_TASK;
     event.bytes = bytes;
     if (connection->accepted && is_write) {
-        write_reply(cpu, connection, &event, sk->sk_receive_queue.qlen == 0);
-        connection->is_full = (__u32)in_flight(sk) > (__u32)sk->sk_sndbuf / 3 * 2;
+        write_reply(cpu, connection, &event, sk->sk_receive_queue.qlen == 0, kind == WRITE);
+        connection->exchange.is_full = (__u32)in_flight(sk) > (__u32)sk->sk_sndbuf / 3 * 2;
     } else if (connection->accepted) {
         /* This shows pipelining where the network is slower than the server. */
-        bool is_early = connection->phase == PHASE_WRITING && in_flight(sk) > 0;
+        bool is_early = connection->exchange.phase == PHASE_WRITING && in_flight(sk) > 0;
         read_request(cpu, connection, &event);
         connection->exchange.flags |= is_early ? RAW_OVERLAPPED : 0;
     } else if (is_write) {
-        connection->phase = PHASE_WRITING;
+        connection->exchange.phase = PHASE_WRITING;
         connection->written_at = now;
         connection->exchange.tid = event.tid;
     } else {
@@ -339,7 +344,7 @@ static __always_inline int transfer(struct sock *sk, int bytes, bool is_write)
 
 static __always_inline int received(struct sock *sk, int bytes, int flags)
 {
-    return flags & (MSG_PEEK | MSG_ERRQUEUE) ? 0 : transfer(sk, bytes, false);
+    return flags & (MSG_PEEK | MSG_ERRQUEUE) ? 0 : transfer(sk, bytes, READ);
 }
 
 static __always_inline __s32 local_sender(Cpu *cpu, struct sock *sk)
@@ -364,6 +369,7 @@ static __always_inline int data_arrived(struct sock *sk)
     if (!connection && !accepted)
         return 0;
     __u64 *first = connection ? NULL : bpf_map_lookup_elem(&first_arrivals, &key);
+    __u64 now = now_before_loads();
     /* TCP merges what it queues. A Unix socket does not, but what is noted of it may be stale. */
     bool is_first = sk->__sk_common.skc_family == AF_UNIX ? sk->sk_receive_queue.qlen == 1
                     : connection ? connection->arrived_at <= connection->read_at
@@ -372,7 +378,6 @@ static __always_inline int data_arrived(struct sock *sk)
         return 0;
     /* Another CPU may have read the data already. With the clock read first, either the queue is
      * found empty or that read gets the later time. */
-    __u64 now = bpf_ktime_get_ns();
     barrier();
     if (sk->sk_receive_queue.qlen == 0)
         return 0;
@@ -381,7 +386,7 @@ static __always_inline int data_arrived(struct sock *sk)
     } else if (!connection) {
         bpf_map_update_elem(&first_arrivals, &key, &now, BPF_ANY);
     } else {
-        connection->sender = accepted ? RAW_NO_TID : local_sender(cpu, sk);
+        connection->exchange.responder = accepted ? RAW_NO_TID : local_sender(cpu, sk);
         connection->arrived_at = now;
     }
     return 0;
@@ -395,7 +400,7 @@ int BPF_PROG(on_tcp_destroy, struct sock *sk)
     if (!cpu)
         return 0;
     RawConnection *connection = bpf_map_lookup_elem(&connections, &key);
-    if (connection && connection->accepted && connection->phase != PHASE_WRITING)
+    if (connection && connection->accepted && connection->exchange.phase != PHASE_WRITING)
         emit_unanswered(cpu, connection, bpf_ktime_get_ns());
     if (connection) {
         bpf_map_delete_elem(&connections, &key);
@@ -421,7 +426,7 @@ int BPF_PROG(on_receive, struct sock *sk, int bytes, int flags)
 SEC("tp_btf/sock_send_length")
 int BPF_PROG(on_send, struct sock *sk, int bytes)
 {
-    return transfer(sk, bytes, true);
+    return transfer(sk, bytes, WRITE);
 }
 
 /* Those three tracepoints came in Linux 6.3. Before that, the functions that they are in serve. */
@@ -444,8 +449,8 @@ int BPF_PROG(on_sock_def_readable, struct sock *sk)
 ON_RETURN(inet_recvmsg, received(sk, (int)context[4], (int)context[3]))
 ON_RETURN(inet6_recvmsg, received(sk, (int)context[4], (int)context[3]))
 ON_RETURN(unix_stream_recvmsg, received(sk, (int)context[4], (int)context[3]))
-ON_RETURN(inet_sendmsg, transfer(sk, (int)context[3], true))
-ON_RETURN(inet6_sendmsg, transfer(sk, (int)context[3], true))
-ON_RETURN(unix_stream_sendmsg, transfer(sk, (int)context[3], true))
-ON_RETURN(inet_sendpage, transfer(sk, (int)context[5], true))
-ON_RETURN(unix_stream_sendpage, transfer(sk, (int)context[5], true))
+ON_RETURN(inet_sendmsg, transfer(sk, (int)context[3], WRITE_IN_FUNCTION))
+ON_RETURN(inet6_sendmsg, transfer(sk, (int)context[3], WRITE_IN_FUNCTION))
+ON_RETURN(unix_stream_sendmsg, transfer(sk, (int)context[3], WRITE_IN_FUNCTION))
+ON_RETURN(inet_sendpage, transfer(sk, (int)context[5], WRITE_IN_FUNCTION))
+ON_RETURN(unix_stream_sendpage, transfer(sk, (int)context[5], WRITE_IN_FUNCTION))

@@ -16,7 +16,7 @@ enum {
     /* Many threads that each switch at a modest pace would still add up. So a CPU earns a stack
      * each STACK_PRICE, and can save SAVED_STACKS. In debt, it samples with a period that grows
      * with the debt. */
-    STACK_PRICE = 2000000,
+    STACK_PRICE = 4000000,
     SAVED_STACKS = 2000,
     LONGEST_PERIOD = 32000000,
     DEBT_PER_PERIOD = 16,

@@ -16,9 +16,10 @@ typedef enum {
 } Purpose;
 
 enum { NOT_IN_CALL = -1, FOREIGN_CALL = -2, CONTENDED_MUTEX = 2 };
+enum { PF_MAKES_NO_CALLS = PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING };
 
 #ifdef __TARGET_ARCH_x86
-enum { SAVED_REGISTER_BYTES = USER_REGISTER_BYTES, PC_WORD = 16, USER_64_BIT_CODE = 0x33 };
+enum { FIRST_CALL_WORD = 7, CALL_WORDS_END = 18, PC_WORD = 16, USER_64_BIT_CODE = 0x33 };
 
 static __always_inline long decode_call(const __u64 *registers, __u64 *arguments)
 {
@@ -30,7 +31,7 @@ static __always_inline long decode_call(const __u64 *registers, __u64 *arguments
     return (__u16)registers[17] == USER_64_BIT_CODE ? (long)registers[15] : FOREIGN_CALL;
 }
 #else
-enum { SAVED_REGISTER_BYTES = 36 * WORD, PC_WORD = 32, PSR_MODE32_BIT = 0x10 };
+enum { FIRST_CALL_WORD = 0, CALL_WORDS_END = 36, PC_WORD = 32, PSR_MODE32_BIT = 0x10 };
 
 static __always_inline long decode_call(const __u64 *registers, __u64 *arguments)
 {
@@ -40,6 +41,13 @@ static __always_inline long decode_call(const __u64 *registers, __u64 *arguments
     return registers[33] & PSR_MODE32_BIT ? FOREIGN_CALL : (__s32)registers[35];
 }
 #endif
+
+/* Fills in the words of pt_regs that decode_call() needs, and the pc. */
+static __always_inline void read_call_registers(__u64 *registers, const __u64 *saved)
+{
+    read_kernel_words(registers + FIRST_CALL_WORD, saved + FIRST_CALL_WORD,
+                      CALL_WORDS_END - FIRST_CALL_WORD);
+}
 
 /* glibc's mutex: the futex, a count, the owner's tid, and how many use it. */
 static __always_inline bool looks_like_mutex(__u64 address)
@@ -100,8 +108,7 @@ static __always_inline void find_object(Inquiry *inquiry, __u32 slot, Purpose pu
     } else if (argument == ARGUMENT_FUTEX && waits) {
         find_futex(inquiry, slot, purpose, site);
     } else if (argument == ARGUMENT_EPOLL && waits) {
-        inquiry->watch.descriptors[0] = arguments[0];
-        inquiry->watch.count = inquiry->watch.is_epoll = 1;
+        watch_epoll(&inquiry->watch, arguments);
     } else if (locks && waits) {
         find_file_lock(slot, file_of(task, arguments[0]), argument == ARGUMENT_FLOCK, site);
     } else if ((argument == ARGUMENT_POLL || argument == ARGUMENT_SELECT) && purpose == FIND_WAIT) {
@@ -128,9 +135,9 @@ __noinline __u64 find_site(__u32 slot, __u32 purpose)
 {
     Inquiry *inquiry = inquiry_in(slot);
     RawSite site = {};
-    if (!inquiry || bpf_probe_read_kernel(inquiry->registers, SAVED_REGISTER_BYTES,
-                                          (void *)inquiry->registers_at) != 0)
+    if (!inquiry)
         return 0;
+    read_call_registers(inquiry->registers, (void *)inquiry->registers_at);
     long number = decode_call(inquiry->registers, inquiry->arguments);
     if (number == NOT_IN_CALL)
         site.flags = SITE_IN_FAULT;
@@ -148,8 +155,7 @@ __noinline __u64 find_site(__u32 slot, __u32 purpose)
 static __always_inline Inquiry *begin_inquiry(Slot slot, struct task_struct *task)
 {
     Inquiry *inquiry = inquiry_in(slot);
-    if (!inquiry ||
-        (BPF_CORE_READ(task, flags) & (PF_KTHREAD | PF_IO_WORKER | PF_USER_WORKER | PF_EXITING)))
+    if (!inquiry || (BPF_CORE_READ(task, flags) & PF_MAKES_NO_CALLS))
         return NULL;
     inquiry->task = (__u64)task;
     inquiry->registers_at = HAS_HELPER(task_pt_regs) ? (__u64)bpf_task_pt_regs(task)
@@ -193,11 +199,11 @@ static __always_inline int note_fault(struct address_space *mapping)
     Thread *thread = this_cpu() ? find_thread(task) : NULL;
     if (!thread || thread->distance == BYSTANDER || is_kernel_thread(task))
         return 0;
-    __u64 registers[SAVED_REGISTER_BYTES / WORD], arguments[CALL_ARGUMENTS];
+    __u64 registers[CALL_WORDS_END], arguments[CALL_ARGUMENTS];
     void *saved = HAS_HELPER(task_pt_regs) ? (void *)bpf_task_pt_regs(bpf_get_current_task_btf())
                                            : guess_user_registers(task);
-    if (bpf_probe_read_kernel(registers, sizeof registers, saved) == 0 &&
-        decode_call(registers, arguments) == NOT_IN_CALL)
+    read_call_registers(registers, saved);
+    if (decode_call(registers, arguments) == NOT_IN_CALL)
         thread->fault = (Fault){(__u64)mapping, count_faults(task), (__u32)registers[PC_WORD]};
     return 0;
 }
@@ -268,18 +274,47 @@ __noinline __u64 inquire_at_sample(__u64 now)
     return site.bits;
 }
 
+static __always_inline void begin_watch(Thread *thread)
+{
+    thread->is_watching = thread->watch.count > 0;
+    if (thread->is_watching && thread->last_ready.call != thread->watch.site.call)
+        thread->last_waker = 0;
+}
+
+/* An event loop's wait needs no inquiry, since its registers tell all. 0 for any other. */
+static __always_inline __u64 site_in_epoll(Thread *thread, struct task_struct *task,
+                                           Inquiry *inquiry)
+{
+    if (!HAS_HELPER(task_pt_regs) || (task->flags & PF_MAKES_NO_CALLS))
+        return 0;
+    __u64 *registers = inquiry->registers, *arguments = inquiry->arguments;
+    read_call_registers(registers, (void *)bpf_task_pt_regs(task));
+    __u64 number = decode_call(registers, arguments);
+    const volatile RawCall *call = &calls[at_most(number, RAW_MAX_CALLS - 1)];
+    if (number >= RAW_MAX_CALLS || call->argument != ARGUMENT_EPOLL)
+        return 0;
+    watch_epoll(&thread->watch, arguments);
+    thread->watch.site = (RawSite){.call = number, .flags = flags_of_call(call, arguments)};
+    begin_watch(thread);
+    return thread->watch.site.bits;
+}
+
 /* For the current thread, which is leaving its CPU in this state. */
-static __always_inline __u64 site_at_switch(UNUSED Cpu *cpu, Thread *thread, RawState state,
-                                            __u64 now)
+static __always_inline __u64 site_at_switch(Thread *thread, struct task_struct *task,
+                                            RawState state, __u64 now)
 {
     Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
     if (!inquiry)
         return 0;
+    bool may_be_loop = thread->watch.is_epoll && state == RAW_SLEEPING;
+    __u64 site = may_be_loop ? site_in_epoll(thread, task, inquiry) : 0;
+    if (site)
+        return site;
     inquiry->fault = thread->fault;
-    inquiry->watch.count = 0;
-    __u64 site =
-        inquire_at_switch(state, thread->distance == BYSTANDER ? FIND_CALL : FIND_WAIT, now);
+    inquiry->watch.count = inquiry->watch.is_epoll = 0;
+    site = inquire_at_switch(state, thread->distance == BYSTANDER ? FIND_CALL : FIND_WAIT, now);
     thread->watch = inquiry->watch;
+    begin_watch(thread);
     return site;
 }
 
@@ -290,18 +325,15 @@ static __always_inline __u64 site_at_waking(const Cpu *cpu, Thread *thread,
     /* On a CPU that is past its budget, a target's routine wait is taken to be for the same file as
      * the last that its waker ended. Another thread's goes without. */
     __s32 waker = waking->wake.origin <= ORIGIN_LOOPBACK ? waking->tid : 0;
-    bool is_same = waker > 0 && waker == thread->last_waker &&
-                   thread->last_ready.call == thread->watch.site.call;
-    if ((is_same || thread->distance != TARGET) && is_routine(cpu, thread, waking->time)) {
-        thread->watch.count = 0;
+    bool is_same = waker > 0 && waker == thread->last_waker;
+    thread->is_watching = false;
+    if ((is_same || thread->distance != TARGET) && is_routine(cpu, thread, waking->time))
         return is_same ? thread->last_ready.bits : 0;
-    }
     Inquiry *inquiry = inquiry_in(SLOT_INTERRUPTS_OFF);
     if (!inquiry)
         return 0;
     inquiry->task = (__u64)task;
     inquiry->watch = thread->watch;
-    thread->watch.count = 0;
     thread->last_waker = waker;
     thread->last_ready.bits = inquire_at_waking(waking->wake.origin == ORIGIN_TIMER, waking->time);
     return thread->last_ready.bits;
@@ -353,6 +385,7 @@ static __always_inline __u64 site_at_scan(struct seq_file *to, Thread *thread,
     RawSite site = {.bits = find_site(SLOT_SCAN, FIND_FROM_AFAR)};
     thread->watch = inquiry->watch;
     thread->watch.site = site;
+    begin_watch(thread);
     __u64 size = finish_object(inquiry, control.started);
     if (size && bpf_seq_write(to, &inquiry->record, size) == 0)
         note_described(inquiry);

@@ -13,7 +13,7 @@ enum {
 };
 
 /* A thread's short waits are sampled in separate pools, so that none gets the stack of another. */
-typedef enum { POOL_RUNNABLE, POOL_SLEEPING, POOL_BLOCKED, POOL_WAKERS, POOL_COUNT } Pool;
+typedef enum { POOL_WAKERS, POOL_RUNNABLE, POOL_SLEEPING, POOL_BLOCKED, POOL_COUNT } Pool;
 
 enum { MAX_WATCHED = 16 };
 
@@ -32,26 +32,33 @@ typedef struct {
     __u32 pc;
 } Fault;
 
+/* All that a routine wake-up needs is in one cache line, after MAP_VALUE_LEAD: a line that another
+ * CPU has written takes longer to fetch than the rest of the program does to run. */
 typedef struct {
-    __u64 left_at;  /* its last switch out */
-    __u64 woken_at; /* 0 while it waits */
-    __u64 stack_hash;
     __s32 tid, tgid; /* kept, since an exec trades them and an exit drops them */
-    __u32 pace;      /* the recent mean time between its switches out */
-    __u32 period;    /* of the sampling of its short waits */
-    __s32 due[POOL_COUNT];
-    __u16 queue; /* the CPU that it waits for, or RAW_NO_CPU */
+
+    __u64 left_at;          /* its last switch out */
+    __u64 woken_at;         /* 0 while it waits */
+    __u64 throttled_before; /* its cgroups' throttled time when it last began to want a CPU */
+    RawSite last_ready;     /* the site of the last poll that was looked into, */
+    __s32 last_waker;       /* and who ended it */
+    __u32 pace;             /* the recent mean time between its switches out */
+    __u32 period;           /* of the sampling of its short waits */
+    __u32 affinity;         /* a digest of the one that the loader has had */
+    __u16 queue;            /* the CPU that it waits for, or RAW_NO_CPU */
     __u8 distance;
     __u8 state; /* RawState */
     __u8 introduced, owes_stack;
-    __u8 serves;            /* it has read a request or written a reply */
-    __u32 affinity;         /* a digest of the one that the loader has had */
-    __u64 throttled_before; /* its cgroups' throttled time when it last began to want a CPU */
-    Fault fault;
+    __u8 serves;      /* it has read a request or written a reply */
+    __u8 is_watching; /* it is in the poll of `watch` */
+    __s32 due[POOL_COUNT];
+
     Watch watch;
-    RawSite last_ready; /* the site of the last poll that was looked into, */
-    __s32 last_waker;   /* and who ended it */
+    Fault fault;
+    __u64 stack_hash;
+    __u8 rest_of_cache_line[48];
 } Thread;
+_Static_assert(sizeof(Thread) % CACHE_LINE == MAP_VALUE_LEAD, "threads would straddle lines");
 
 /* By the address of the task. The loader sets the size. */
 struct {
@@ -61,12 +68,16 @@ struct {
     __type(value, Thread);
 } threads SEC(".maps");
 
-/* How many threads of interest wait for each CPU. The loader sets the size. */
+/* How many threads of interest wait for a CPU: the sum of what it and the others have counted.
+ * Apart, its own count needs no lock, and the others' stays in their caches. */
 typedef struct {
-    __s64 waiting;
-    __u8 rest_of_cache_line[56];
+    __s64 own_count;
+    __u8 rest_of_own_line[56];
+    __s64 others_count;
+    __u8 rest_of_others_line[56];
 } Queue;
 
+/* The loader sets the size. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, 1);
@@ -233,25 +244,30 @@ static __always_inline Queue *queue_of(__u32 cpu)
     return bpf_map_lookup_elem(&queues, &cpu);
 }
 
+static __always_inline void count_in_queue(__u32 cpu, __s64 change, bool interrupts_off)
+{
+    Queue *queue = queue_of(cpu);
+    if (queue && interrupts_off && cpu == bpf_get_smp_processor_id())
+        queue->own_count += change;
+    else if (queue)
+        __sync_fetch_and_add(&queue->others_count, change);
+}
+
 /* While a thread waits for a CPU, whoever runs there is followed. */
-static __always_inline void move_to_queue(Thread *thread, __u32 cpu)
+static __always_inline void move_to_queue(Thread *thread, __u32 cpu, bool interrupts_off)
 {
     if (settings.scope == SCOPE_SYSTEM || settings.summary || thread->queue == cpu ||
         thread->distance == BYSTANDER)
         return;
-    Queue *left = queue_of(thread->queue);
-    if (left)
-        __sync_fetch_and_add(&left->waiting, -1);
-    Queue *joined = queue_of(cpu);
-    if (joined)
-        __sync_fetch_and_add(&joined->waiting, 1);
+    count_in_queue(thread->queue, -1, interrupts_off);
+    count_in_queue(cpu, 1, interrupts_off);
     thread->queue = cpu;
 }
 
 static __always_inline bool this_cpu_is_wanted(void)
 {
     const Queue *queue = queue_of(bpf_get_smp_processor_id());
-    return queue && queue->waiting > 0;
+    return queue && queue->own_count + queue->others_count > 0;
 }
 
 static __always_inline RawState state_of(struct task_struct *task, __u32 bits)
