@@ -1,4 +1,5 @@
 """What recording costs three saturated servers, beside perf record. Needs root."""
+import math
 import os
 import re
 import signal
@@ -15,9 +16,12 @@ from harness import ROOT, WHYWAIT, Command, measure, show, show_ratio
 sys.path.append(str(ROOT / "lab" / "servers"))
 import servers  # noqa: E402
 
-SECONDS = 2
-ROUNDS = int(os.environ.get("ROUNDS", 5))
+SECONDS = 1
+ROUNDS = int(os.environ.get("ROUNDS", 15))
 MILLION = 1_000_000
+BUSY_TRACEPOINTS = ["sched_switch", "sched_waking", "sched_exit_tp", "softirq_entry",
+                    "softirq_exit", "netif_rx", "sk_data_ready", "sock_recv_length",
+                    "sock_send_length"]
 Load = Callable[[], float]  # gives requests a second
 
 
@@ -55,10 +59,9 @@ def redis_benchmark(stack: ExitStack) -> tuple[servers.Server, Load]:
 
 def under(recorder: Command, warm_up: Load, load: Load) -> float:
     """The recorder starts, and reads the server's symbols, during the warm-up."""
-    if not recorder:
-        return load()
     with subprocess.Popen(recorder, stderr=subprocess.DEVNULL) as process:
         try:
+            warm_up()
             warm_up()
             return load()
         finally:
@@ -70,34 +73,49 @@ def with_children(pid: int) -> str:
                                                text=True).stdout.split()])
 
 
+def median_with_bounds(values: list[float]) -> tuple[float, str]:
+    """The bounds hold the true median 95 times in 100, however the values are distributed."""
+    ordered = sorted(values)
+    outside = max(round(len(ordered) / 2 - math.sqrt(len(ordered))) - 1, 0)
+    return statistics.median(ordered), f"{ordered[outside]:.1f} to {ordered[-1 - outside]:.1f}"
+
+
 def compare(name: str, server: servers.Server, load: Load, file: Path) -> None:
+    perf: Command = ["perf", "record", "-g", "-e", "sched:sched_switch", "-e", "sched:sched_waking",
+                     "--no-buildid", "--no-buildid-cache", "-o", file, "-p"]
     recorders: dict[str, Command] = {
-        "bare": [],
         "whywait": [WHYWAIT, "record", "-o", file, "-p", str(server.pid)],
-        "perf": ["perf", "record", "-g", "-e", "sched:sched_switch", "-e", "sched:sched_waking",
-                 "--no-buildid", "--no-buildid-cache", "-o", file.with_suffix(".perf"), "-p",
-                 with_children(server.pid)],
+        "perf": [*perf, with_children(server.pid)],
+        # Only so does perf see who wakes the server, as whywait does.
+        "perf with the client": [*perf, f"{with_children(server.pid)},{os.getpid()}"],
+        "empty": [file.with_name("empty_hooks"), *BUSY_TRACEPOINTS],
     }
+    losses: dict[str, list[float]] = {who: [] for who in recorders}
     load()
-    # In turns, so that a change in the machine's speed hits all alike.
-    rounds = [{who: under(recorder, load, load) for who, recorder in recorders.items()}
-              for _ in range(ROUNDS)]
-    losses = {who: sorted(100 * (1 - rates[who] / rates["bare"]) for rates in rounds)
-              for who in ("whywait", "perf")}
-    ours, perfs = (statistics.median(losses[who]) for who in ("whywait", "perf"))
-    bare = statistics.median(rates["bare"] for rates in rounds)
+    bare = [load()]
+    # The machine's speed drifts, so each recording is compared with the bare runs around it.
+    for _ in range(ROUNDS):
+        for who, recorder in recorders.items():
+            recorded = under(recorder, load, load)
+            file.unlink(missing_ok=True)  # or writing it back would slow the next run
+            bare.append(load())
+            losses[who].append(100 * (1 - recorded / statistics.mean(bare[-2:])))
+    ours, our_bounds = median_with_bounds(losses.pop("whywait"))
     show(f"{name}: throughput lost", ours, "%", 5,
-         f"{losses['whywait'][0]:.1f} to {losses['whywait'][-1]:.1f}, of {bare:.0f} a second")
-    show(f"{name}: throughput lost, against perf", ours / perfs if perfs > 0 else float("inf"),
-         "times", 0.33, f"perf loses {perfs:.1f}% ({losses['perf'][0]:.1f} to "
-         f"{losses['perf'][-1]:.1f})")
+         f"{our_bounds}, of {statistics.median(bare):.0f} a second")
+    least, bounds = median_with_bounds(losses.pop("empty"))
+    show(f"{name}: lost to empty programs on the same tracepoints", least, "%", note=bounds)
+    for peer, peers_losses in losses.items():
+        theirs, bounds = median_with_bounds(peers_losses)
+        show(f"{name}: against {peer}", ours / theirs if theirs > 0 else math.inf, "times", 0.33,
+             f"it loses {theirs:.1f}% ({bounds})")
 
 
 def time_analysis(file: Path) -> None:
     with ExitStack() as stack:
         server = servers.redis(stack)
         under([WHYWAIT, "record", "-o", file, "-p", str(server.pid)],
-              lambda: redis_load(server, MILLION // 10), lambda: redis_load(server, MILLION))
+              lambda: redis_load(server, MILLION // 20), lambda: redis_load(server, MILLION))
     ours = measure([WHYWAIT, "requests", file], 3)
     show_ratio("requests on a million of them, against report", ours,
                measure([WHYWAIT, "report", file], 3), 3)
@@ -113,6 +131,8 @@ def main(data: Path) -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "recording.ww")
+        subprocess.run(["gcc", "-o", file.with_name("empty_hooks"),
+                        ROOT / "bench" / "empty_hooks.c", "-lbpf"], check=True)
         for set_up in (pgbench, wrk, redis_benchmark):
             with ExitStack() as stack:
                 compare(set_up.__name__.replace("_", "-"), *set_up(stack), file)
