@@ -1,7 +1,6 @@
-/* Where DIRECT_LOADS is 1, BPF_CORE_READ loads the kernel's memory as if it were the
- * program's own. That is twenty times cheaper than the helper, and gives the same 0 for a bad
- * address. It needs Linux 6.2, and some older kernels refuse even an unreachable use, so the
- * programs are compiled both ways. */
+/* Where DIRECT_LOADS is 1, BPF_CORE_READ loads the kernel's memory without calling a helper, and
+ * gives the same 0 for a bad address. That needs Linux 6.2, and some older kernels refuse even an
+ * unreachable use, so the programs are compiled both ways. */
 #pragma once
 
 #include <linux/bpf.h>
