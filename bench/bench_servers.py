@@ -2,7 +2,6 @@
 import math
 import os
 import re
-import signal
 import statistics
 import subprocess
 import sys
@@ -65,7 +64,7 @@ def under(recorder: Command, warm_up: Load, load: Load) -> float:
             warm_up()
             return load()
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
 
 
 def with_children(pid: int) -> str:
