@@ -5,7 +5,8 @@ from test_recording_format import END, HEADER, chunk, record, signed
 MS = 1_000_000
 ENDPOINT = "127.0.0.1:80"
 BY_THREAD, BY_TIMER, BY_NETWORK = 1, 3, 4
-CONTINUED, UNANSWERED, OVERLAPPED, IN_PARTS, FIRST, SILENT, PENDING = (1 << i for i in range(7))
+(CONTINUED, UNANSWERED, OVERLAPPED, IN_PARTS, FIRST, SILENT, PENDING,
+ AFTER_TIMER) = (1 << i for i in range(8))
 
 
 class ServerSketch:

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from server_sketch import (BY_TIMER, CONTINUED, ENDPOINT, MS, OVERLAPPED, PENDING, SILENT,
-                           UNANSWERED, ServerSketch)
+from server_sketch import (AFTER_TIMER, BY_TIMER, CONTINUED, ENDPOINT, MS, OVERLAPPED, PENDING,
+                           SILENT, UNANSWERED, ServerSketch)
 from sketch import Sketch
 from support import DATA, run, run_json
 
@@ -144,11 +144,15 @@ def test_a_call_is_followed_into_a_local_peer_even_if_it_woke_nobody(tmp_path):
     assert slow["waits"][0]["resource"] == {"kind": "socket", "name": "127.0.0.1:9000"}
 
 
-def test_where_another_request_woke_the_loop_the_wait_is_unknown(tmp_path):
+@pytest.mark.parametrize("flags, kind", [(0, "unknown"), (AFTER_TIMER, "timer")])
+def test_where_another_request_woke_the_loop_only_a_timer_is_known(tmp_path, flags, kind):
     sketch = set_aside()
-    sketch.reply(631.005, "server", 600)
-    causes = only_endpoint(sketch.save(tmp_path / "x.ww", 700))["slow"]["causes"]
-    assert (causes[0]["kind"], causes[0]["ns"]) == ("unknown", 28.5 * MS)
+    sketch.reply(631.005, "server", 600, flags=flags)
+    result = run_json("requests", sketch.save(tmp_path / "x.ww", 700))
+    cause = result["endpoints"][0]["slow"]["causes"][0]
+    assert (cause["kind"], cause["ns"]) == (kind, 28.5 * MS)
+    guesses = [note for note in result["notes"] if "guess" in note]
+    assert ["set aside" in note for note in guesses] == [True] * (kind == "timer")
 
 
 def test_a_reply_ends_with_its_last_write(tmp_path):

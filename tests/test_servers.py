@@ -147,6 +147,53 @@ def test_a_client_that_reads_late_is_the_cause(stack, tmp_path):
     assert (cause["kind"], cause["parts"][0]["resource"]["name"]) == ("network", "the client")
 
 
+ASYNC_SERVER = """
+import asyncio, hashlib, sys, time
+due, gate = 0, asyncio.Event()
+
+async def serve(reader, writer):
+    global due
+    while word := (await reader.readline()).strip():
+        if word == b"nap":
+            due = time.monotonic() + 1
+            await asyncio.sleep(1)
+        elif word == b"wait":
+            await gate.wait()
+        elif word == b"work":
+            await asyncio.to_thread(hashlib.pbkdf2_hmac, "sha256", b"", b"", 6_000_000)
+        elif word == b"release":  # the nap ends while the loop is awake
+            while time.monotonic() < due:
+                pass
+            gate.set()
+        writer.write(b"ok\\r\\n")
+
+async def main():
+    await asyncio.start_server(serve, "127.0.0.1", int(sys.argv[1]))
+    while True:
+        await asyncio.sleep(float(sys.argv[2]))
+
+asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize("word, tick, kind", [("nap", 99, "timer"), ("wait", 99, "unknown"),
+                                              ("wait", 0.005, "unknown"), ("work", 0.005, "cpu")])
+def test_a_requests_own_timer_is_told_from_its_loops_ticks(stack, tmp_path, word, tick, kind):
+    server = servers.program(stack, [sys.executable, "-c", ASYNC_SERVER], tick)
+    path, ping = tmp_path / "server.ww", clients.redis(server.port, "ping")
+    slow = threading.Thread(target=clients.redis(server.port, word))
+    release = clients.redis(server.port, "release")
+    with scenarios.recording(WHYWAIT, server.pid, "-o", path):
+        slow.start()
+        clients.time_requests([ping], 14, 0.05)
+        release()
+        slow.join()
+    slowest = endpoint_of(path, server.endpoint)["slowest"][0]
+    timers = sum(cause["ns"] for cause in slowest["causes"] if cause["kind"] == "timer")
+    assert (timers > slowest["ns"] / 2) == (kind == "timer")
+    assert next(cause["kind"] for cause in slowest["causes"] if cause["kind"] != "runqueue") == kind
+
+
 def test_connections_without_requests_or_replies_are_counted(stack, tmp_path):
     require("redis-server")
     server = servers.redis(stack)

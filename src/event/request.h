@@ -8,12 +8,12 @@ typedef enum {
     MARK_CONTINUED = 1, /* a further write of a reply that has been marked before */
     MARK_UNANSWERED =
         2, /* no write: the connection or the recording ended, or the client went on */
-    MARK_OVERLAPPED = 4, /* the request arrived before the reply to the one before had ended */
-    MARK_IN_PARTS = 8,   /* more of it arrived after the first read */
-    MARK_FIRST = 16,     /* the first that was seen on its connection */
-    MARK_SILENT = 32,    /* no request: the connection ended without having carried one */
-    MARK_PENDING = 64,   /* with MARK_UNANSWERED: it was the recording that ended */
-    MARK_ALL_FLAGS = 127,
+    MARK_OVERLAPPED = 4,    /* the request arrived before the reply to the one before had ended */
+    MARK_IN_PARTS = 8,      /* more of it arrived after the first read */
+    MARK_FIRST = 16,        /* the first that was seen on its connection */
+    MARK_SILENT = 32,       /* no request: the connection ended without having carried one */
+    MARK_PENDING = 64,      /* with MARK_UNANSWERED: it was the recording that ended */
+    MARK_AFTER_TIMER = 128, /* a timer of the writer's event loop had just come due */
 } MarkFlags;
 
 /* The event's task has written to a connection that its process accepted. */

@@ -41,6 +41,9 @@ const Rule rules[RULE_COUNT] = {
                        "a thread that waits for its CPUs while another is idle is pinned to them"},
     [RULE_EVENT_LOOP] = {"event_loop", CONFIDENCE_GUESS,
                          "a client's connections wait for each other only at the server's lock"},
+    [RULE_RESUMED_REQUEST] = {"resumed_request", CONFIDENCE_GUESS,
+                              "a request that its event loop set aside waited for what came just "
+                              "before it went on"},
     [RULE_VM_REQUESTS] = {"vm_requests", CONFIDENCE_LIKELY,
                           "a guest that halts with a request in flight waits for it"},
     [RULE_VM_REPLIES] = {"vm_replies", CONFIDENCE_LIKELY,

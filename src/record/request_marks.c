@@ -7,7 +7,7 @@
 G_STATIC_ASSERT(RAW_CONTINUED == (int)MARK_CONTINUED && RAW_UNANSWERED == (int)MARK_UNANSWERED &&
                 RAW_OVERLAPPED == (int)MARK_OVERLAPPED && RAW_IN_PARTS == (int)MARK_IN_PARTS &&
                 RAW_FIRST == (int)MARK_FIRST && RAW_SILENT == (int)MARK_SILENT &&
-                RAW_PENDING == (int)MARK_PENDING);
+                RAW_PENDING == (int)MARK_PENDING && RAW_AFTER_TIMER == (int)MARK_AFTER_TIMER);
 
 /* More than the kernel remembers having named, since a connection keeps its id for life. */
 enum { GENERATION_SIZE = 2 * RAW_MAX_ENDPOINTS };

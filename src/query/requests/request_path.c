@@ -28,6 +28,7 @@ struct RequestWalker {
     /* The latest of the loop's polls that was for this request, since its last call. Its `thread`
      * is NO_THREAD if there was none. */
     Interval resumer;
+    bool is_after_timer;  /* MARK_AFTER_TIMER, until the walk has passed the writer's last poll */
     PathStep stint;       /* the last step's thread, and for how long the walk has been with it */
     Interval stop;        /* the poll at which follow_to_loop() has stopped, */
     const Call *answered; /* and the call whose answer ended it, or NULL */
@@ -209,14 +210,21 @@ static bool woke_for_other_work(const RequestWalker *walker, const Interval *sle
 }
 
 /* When the request that `last` let go on was set aside: before the sleeps that other work ended. */
-static int64_t set_aside_at(RequestWalker *walker, const Interval *last, int64_t since)
+static int64_t set_aside_at(RequestWalker *walker, const Interval *last, bool is_ours,
+                            int64_t since)
 {
     int64_t start = last->start;
+    /* Nothing ties a timeout to a request that went on only later. Were it the request's own, the
+     * path of a worker that it then went to would lead back to it. */
+    bool by_worker =
+        last->wake == WAKE_THREAD && are_of_one_process(walker, last->other, last->thread);
+    bool may_follow_tick = (!is_ours || by_worker) && !walker->call &&
+                           graph_site(walker->graph, last->site).kind == WAIT_POLL;
     for (Interval sleep; find_sleep(walker, last->thread, (Span){since, start}, &sleep);
          start = sleep.start) {
         /* Timeouts between the others are the loop's own business too. */
-        bool is_alike =
-            start < last->start && graph_site(walker->graph, sleep.site).kind == WAIT_POLL;
+        bool is_alike = (start < last->start || (may_follow_tick && sleep.wake == WAKE_TIMER)) &&
+                        graph_site(walker->graph, sleep.site).kind == WAIT_POLL;
         if (!is_alike && !woke_for_other_work(walker, &sleep, start))
             break;
     }
@@ -278,11 +286,19 @@ static bool follow_to_loop(RequestWalker *walker, ThreadId thread, int64_t since
     return walker->stop.thread != NO_THREAD;
 }
 
+/* The poll's site is left out, since it names the file that was ready. */
+static Cause timer_cause(const RequestWalker *walker, const Interval *poll)
+{
+    const Thread *loop = model_thread(graph_model(walker->graph), poll->thread);
+    return (Cause){thread_name_at(loop, poll->start), CAUSE_TIMER, .thread = poll->thread,
+                   .stack = poll->stack};
+}
+
 /* The walk is at the end of `last`, the loop's last sleep before the request went on. */
 static void follow_wakeup(RequestWalker *walker, const Interval *last, bool is_ours, int64_t since)
 {
     Interval resumer = walker->resumer;
-    walker->rule = RULE_EVENT_LOOP;
+    walker->rule = RULE_RESUMED_REQUEST;
     if (!is_ours && !walker->call && resumer.thread != NO_THREAD) {
         last = &resumer;
         is_ours = true;
@@ -293,9 +309,12 @@ static void follow_wakeup(RequestWalker *walker, const Interval *last, bool is_o
         follow_to_loop(walker, last->other, since);
     } else if (is_ours) {
         charge(walker, last->thread, graph_wait_cause(walker->graph, last), since);
+    } else if (walker->is_after_timer && last->thread == walker->request->writer) {
+        charge(walker, last->thread, timer_cause(walker, last), since);
     }
-    charge(walker, last->thread, cause_unknown(LABEL_SET_ASIDE), since);
     walker->rule = RULE_NONE;
+    walker->is_after_timer = false;
+    charge(walker, last->thread, cause_unknown(LABEL_SET_ASIDE), since);
 }
 
 /* Takes the walk back over the thread's last sleep, or to `since` if it has none. */
@@ -307,7 +326,7 @@ static void follow_burst(RequestWalker *walker, ThreadId thread, int64_t since)
         return;
     }
     bool is_ours = !woke_for_other_work(walker, &last, walker->now);
-    int64_t set_aside = set_aside_at(walker, &last, since);
+    int64_t set_aside = set_aside_at(walker, &last, is_ours, since);
     if (is_ours && walker->resumer.thread == NO_THREAD &&
         graph_site(walker->graph, last.site).kind == WAIT_POLL)
         walker->resumer = last;
@@ -338,6 +357,7 @@ static void follow_wait_for_room(RequestWalker *walker, ThreadId writer, const C
 /* Gives the thread that made the call. */
 static ThreadId follow_call(RequestWalker *walker, ThreadId reader, const Call *call)
 {
+    walker->is_after_timer = false;
     if (is_wait_for_room(walker, call)) {
         follow_wait_for_room(walker, reader, call);
         return reader;
@@ -429,6 +449,7 @@ uint64_t request_walk(RequestWalker *walker, const Request *request, int64_t sin
     walker->visitor = visitor;
     walker->steps = 0;
     walker->resumer.thread = NO_THREAD;
+    walker->is_after_timer = request->flags & MARK_AFTER_TIMER;
     walker->now = request->end;
     walker->woken = walker->since = MAX(since, request->start);
     /* Waiting for work is no cause, not even the last moment of it. */

@@ -7,8 +7,9 @@
  * An event loop goes on serving others while a request waits, so its own path says nothing of that
  * wait. There the walk goes back by what let the request go on. If the loop had just read the
  * answer to a call, the time since the call was sent is the peer's. Otherwise the loop's last
- * wake-up explains the whole time for which the request was set aside. The same holds where a
- * request moves between the threads of a runtime, as in Go, and its path runs into their loop. */
+ * wake-up explains the whole time for which the request was set aside, or if that was for other
+ * work, a timer that had just come due. The same holds where a request moves between the threads
+ * of a runtime, as in Go, and its path runs into their loop. */
 #pragma once
 
 #include "query/path.h"

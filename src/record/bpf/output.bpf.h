@@ -3,6 +3,7 @@
 
 #include "record/bpf/cpu_buffer.h"
 #include "record/bpf/kernel.bpf.h"
+#include "record/bpf/loop_timer.bpf.h"
 
 enum { MAX_BRACKETS = 4, EVENTS_PER_FILL_CHECK = 64 };
 
@@ -34,6 +35,7 @@ typedef struct {
     __u32 has_loss;
     __u32 connections; /* how many it has numbered */
     __s32 server;      /* the tid of the task on it, if that is a target that serves requests */
+    LoopTimer servers_timer;
     Bracket brackets[MAX_BRACKETS];
     /* On PREEMPT_RT a softirq can be preempted: its task, and the brackets that it was in. */
     __u64 suspended;

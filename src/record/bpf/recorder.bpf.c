@@ -102,6 +102,8 @@ int BPF_PROG(on_switch, __u64 preempt, struct task_struct *prev, struct task_str
     }
     cpu->switched_at = now;
     cpu->server = to && to->serves && to->introduced ? to->tid : 0;
+    if (to && cpu->server)
+        cpu->servers_timer = to->timer;
     event.change.state = state;
     event.change.in_iowait =
         from && state == RAW_SLEEPING && BPF_CORE_READ_BITFIELD(prev, in_iowait);

@@ -30,6 +30,7 @@ enum {
     RAW_FIRST = 16,
     RAW_SILENT = 32,
     RAW_PENDING = 64,
+    RAW_AFTER_TIMER = 128,
 };
 
 typedef enum { PHASE_IDLE, PHASE_READING, PHASE_WRITING } RawPhase;

@@ -265,6 +265,8 @@ static __always_inline void write_reply(Cpu *cpu, RawConnection *connection, Raw
         return;
     if (goes_on && connection->exchange.is_full && pause > CLIENT_PAUSE)
         emit_wait_for_room(cpu, connection, event);
+    if (!goes_on && has_just_come_due(&cpu->servers_timer, connection->exchange.taken, event->time))
+        connection->exchange.flags |= RAW_AFTER_TIMER;
     connection->exchange.phase = PHASE_WRITING;
     connection->written_at = event->time;
     if (!in_tracepoint || !add_to_cpu_buffer(cpu, event, &connection->exchange))
@@ -292,6 +294,7 @@ static __always_inline void note_server(Cpu *cpu, __s32 tid)
     if (thread) {
         thread->serves = true;
         cpu->server = tid;
+        cpu->servers_timer = thread->timer;
     }
 }
 

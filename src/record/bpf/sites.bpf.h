@@ -308,13 +308,18 @@ static __always_inline __u64 site_at_switch(Thread *thread, struct task_struct *
         return 0;
     bool may_be_loop = thread->watch.is_epoll && state == RAW_SLEEPING;
     __u64 site = may_be_loop ? site_in_epoll(thread, task, inquiry) : 0;
-    if (site)
-        return site;
-    inquiry->fault = thread->fault;
-    inquiry->watch.count = inquiry->watch.is_epoll = 0;
-    site = inquire_at_switch(state, thread->distance == BYSTANDER ? FIND_CALL : FIND_WAIT, now);
-    thread->watch = inquiry->watch;
-    begin_watch(thread);
+    if (!site) {
+        inquiry->fault = thread->fault;
+        inquiry->watch.count = inquiry->watch.is_epoll = 0;
+        site = inquire_at_switch(state, thread->distance == BYSTANDER ? FIND_CALL : FIND_WAIT, now);
+        thread->watch = inquiry->watch;
+        begin_watch(thread);
+    }
+    if (thread->serves && thread->watch.is_epoll) {
+        /* That of epoll_pwait2 is no number, and in the program's memory. */
+        bool is_number = calls[at_most(thread->watch.site.call, RAW_MAX_CALLS - 1)].timeout_number;
+        note_timeout(&thread->timer, is_number ? (__s32)inquiry->arguments[3] : -1, now);
+    }
     return site;
 }
 

@@ -54,9 +54,10 @@ typedef struct {
     __s32 due[POOL_COUNT];
 
     Watch watch;
+    LoopTimer timer;
     Fault fault;
     __u64 stack_hash;
-    __u8 rest_of_cache_line[48];
+    __u8 rest_of_cache_line[32];
 } Thread;
 _Static_assert(sizeof(Thread) % CACHE_LINE == MAP_VALUE_LEAD, "threads would straddle lines");
 
