@@ -232,6 +232,15 @@ def test_flame_draws_only_the_slow_paths(naps):
     assert sum(int(line.rpartition(" ")[2]) for line in lines) == 100 * MS
 
 
+def test_flame_leaves_out_what_the_loop_did_for_other_requests(tmp_path):
+    sketch = set_aside()
+    sketch.burst("server", 640, 641.01, BY_TIMER)
+    sketch.reply(641, "server", 600)
+    path = sketch.save(tmp_path / "x.ww", 700)
+    lines = run("flame", "--slow", "--folded", "--state", "sleep", path).out.splitlines()
+    assert lines == [f"server;[timer: server] {round(38.5 * MS)}"]
+
+
 def test_diff_gates_on_p99(tmp_path, naps):
     slower = napping(tmp_path / "slower.ww", nap=73)
     result = run_json("diff", naps, slower, "--fail-above", "p99=40%", status=3)

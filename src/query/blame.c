@@ -173,11 +173,12 @@ static void keep_step(GArray *steps, const PathStep *step, uint32_t cause)
     StepSite site = path_step_site(step);
     bool continues = last && last->cause == cause && last->thread == step->thread &&
                      last->site == site.id && last->passed_through == site.passed_through &&
+                     last->is_set_aside == step->is_set_aside &&
                      step->sharing == (last->sharing ? LATER_SHARE : NOT_SHARED);
     if (!continues || !join_spans(&last->start, &last->end, step->span))
-        g_array_append_val(steps,
-                           ((BlameStep){step->span.start, step->span.end, step->thread, cause,
-                                        site.id, site.passed_through, step->sharing}));
+        g_array_append_val(
+            steps, ((BlameStep){step->span.start, step->span.end, step->thread, cause, site.id,
+                                site.passed_through, step->sharing, step->is_set_aside}));
 }
 
 void blame_add_step(Blame *blame, const PathStep *step)

@@ -61,7 +61,8 @@ typedef struct {
     uint32_t cause;  /* BlamedCause.id */
     WaitSiteId site; /* this and the next are as in StepSite */
     bool passed_through;
-    uint8_t sharing; /* Sharing */
+    uint8_t sharing;   /* Sharing */
+    bool is_set_aside; /* as in PathStep */
 } BlameStep;
 
 typedef struct {

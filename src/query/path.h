@@ -31,6 +31,7 @@ typedef struct {
     const FollowedWait *via;
     const PathWalker *walker; /* for path_chain(); NULL if no walk made the step */
     Sharing sharing;
+    bool is_set_aside; /* the wait is a request's, and `thread` went on with other work */
     /* Steps of one thread and cause that have the same nonzero value count as one occurrence,
      * though other threads' steps come between them. */
     int64_t occurrence;

@@ -56,6 +56,22 @@ static void tally_step(Tally *tally, const History *history, const BlameStep *st
     tally_interval(tally, &unseen, span, cause);
 }
 
+/* One wait, where the loop last slept: what it did in between was for other requests. */
+static void tally_set_aside(Tally *tally, const History *history, const BlameStep *step,
+                            const char *cause)
+{
+    Interval wait = {step->start, step->end, .thread = step->thread, .state = STATE_SLEEP,
+                     .site = step->site};
+    for (uint32_t i = history_count_before(history, step->thread, step->end, UINT32_MAX);
+         i-- > 0 && !wait.stack;) {
+        Interval interval = history_interval(history, step->thread, i);
+        if (interval.end <= step->start)
+            break;
+        wait.stack = interval.state == STATE_SLEEP ? interval.stack : 0;
+    }
+    tally_interval(tally, &wait, (Span){step->start, step->end}, cause);
+}
+
 void tally_critical_path(Tally *tally, const Session *session, const Focus *focus, GArray *samples)
 {
     g_autoptr(Blame) blame = session_blame(session, focus, WITH_STEPS);
@@ -67,7 +83,10 @@ void tally_critical_path(Tally *tally, const Session *session, const Focus *focu
     for (guint i = 0; i < steps->len; i++) {
         const BlameStep *step = &g_array_index(steps, BlameStep, i);
         const char *cause = step->cause < remarks->len ? remarks->pdata[step->cause] : NULL;
-        tally_step(tally, session->history, step, cause);
+        if (step->is_set_aside)
+            tally_set_aside(tally, session->history, step, cause);
+        else
+            tally_step(tally, session->history, step, cause);
         for (; next < samples->len; next++) {
             const KeptSample *sample = &g_array_index(samples, KeptSample, next);
             if (compare_moments(sample->thread, sample->time, step->thread, step->end) >= 0)

@@ -132,13 +132,18 @@ static Query query_back_to(const RequestWalker *walker, const ThreadId *thread, 
     return (Query){thread, 1, *thread, {MAX(MAX(since, walker->woken), observed), walker->now}};
 }
 
-/* Each of the next two takes the walk back to `since`. */
-static void charge(RequestWalker *walker, ThreadId thread, Cause cause, int64_t since)
+/* Each of the next three takes the walk back to `since`. */
+static void step_back(RequestWalker *walker, PathStep step, int64_t since)
 {
-    since = MAX(since, walker->woken);
-    if (since < walker->now)
-        pass_step(walker, &(PathStep){{since, walker->now}, thread, cause});
-    walker->now = MIN(walker->now, since);
+    step.span = (Span){MAX(since, walker->woken), walker->now};
+    if (step.span.start < walker->now)
+        pass_step(walker, &step);
+    walker->now = MIN(walker->now, step.span.start);
+}
+
+static void charge(RequestWalker *walker, ThreadId loop, Cause cause, int64_t since)
+{
+    step_back(walker, (PathStep){.thread = loop, .cause = cause, .is_set_aside = true}, since);
 }
 
 static void follow_thread(RequestWalker *walker, ThreadId thread, int64_t since)
@@ -148,8 +153,8 @@ static void follow_thread(RequestWalker *walker, ThreadId thread, int64_t since)
         path_walk(walker->paths, &query, (PathVisitor){pass_step, pass_wait, walker});
         walker->now = query.span.start;
     }
-    charge(walker, thread, cause_unknown(thread == NO_THREAD ? LABEL_UNNAMED : LABEL_BEFORE_TRACE),
-           since);
+    Label label = thread == NO_THREAD ? LABEL_UNNAMED : LABEL_BEFORE_TRACE;
+    step_back(walker, (PathStep){.thread = thread, .cause = cause_unknown(label)}, since);
 }
 
 /* The thread's last sleep that begins within the span, and that the walk will reach. */
