@@ -21,8 +21,8 @@ The client runs at real-time priority, so that its own waits for a CPU are not t
 A maximum falls short where a packet waits before it reaches the socket. In one run of `redis-scan`
 in the lab VM, on a busy host, it was 1.04 s against 1.77 s: the request had waited 0.73 s for
 `ksoftirqd`. The lab VM needs a core to itself: with less, the emulator's own stalls outlast the
-planted ones, and three of four scenarios failed in one such run. A timer that comes due while its
-event loop is awake wakes nothing, so `node-timer` is partly unknown, and mostly so in a busy loop.
+planted ones, and three of four scenarios failed in one such run. `node-timer` is unknown if its
+event loop is too busy to sleep, since [only its timeouts](slow-server.md#limits) show its timers.
 """
 HEADING = """\
 | Scenario | Count | The client's | Maximum, ms | The client's | Passes |
