@@ -155,6 +155,23 @@ def test_where_another_request_woke_the_loop_only_a_timer_is_known(tmp_path, fla
     assert ["set aside" in note for note in guesses] == [True] * (kind == "timer")
 
 
+@pytest.mark.parametrize("jobs, blamed", [
+    ({"zip": (601, 630.5)}, "zip"),
+    ({"zip": (601, 625)}, None),  # it would have woken the loop
+    ({"zip": (601, 635)}, None),  # it was not done
+    ({"zip": (595, 630.5)}, None),  # it began before the request
+    ({"zip": (601, 630.5), "hash": (610.5, 630.6)}, None),
+], ids=str)
+def test_a_worker_that_finished_while_the_loop_was_awake(tmp_path, jobs, blamed):
+    sketch = set_aside("server/zip", "server/hash")
+    sketch.burst("server", 594.5, 595.5)
+    for name, (start, end) in jobs.items():
+        sketch.burst(f"server/{name}", start, end, "server")
+    sketch.reply(631.005, "server", 600)
+    cause = only_endpoint(sketch.save(tmp_path / "x.ww", 700))["slow"]["causes"][0]
+    assert cause["name"] == (blamed or "<set aside by its event loop>") and cause["ns"] > 25 * MS
+
+
 def test_a_reply_ends_with_its_last_write(tmp_path):
     sketch = ServerSketch("server")
     sketch.burst("server", 10, 20)

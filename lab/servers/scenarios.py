@@ -71,6 +71,11 @@ def node_timer(stack: ExitStack, stall: float) -> Load:
     return Load(server, [clients.http(server.port) for _ in range(3)], 200)
 
 
+def node_pool(stack: ExitStack, stall: float) -> Load:
+    server = servers.node(stack, "archive.js", stall)
+    return Load(server, [clients.http(server.port) for _ in range(3)], 200)
+
+
 def postgres_lock(stack: ExitStack, stall: float) -> Load:
     server = servers.postgres(stack)
     admin = server.folder / f".s.PGSQL.{server.port}"
@@ -132,6 +137,7 @@ SCENARIOS = {
     "worker-pool": Scenario(worker_pool, "python3", r"sleep.*refresh_token", "timer=0"),
     "node-block": Scenario(node_block, "node", r"in dedupe ", "dedupe=0"),
     "node-timer": Scenario(node_timer, "node", r"on a timer|for a timeout", "timer=0"),
+    "node-pool": Scenario(node_pool, "node", r"computing.*(deflate|longest_match|libz)", "cpu=0"),
     "postgres-lock": Scenario(postgres_lock, "pgbench", r"lock.*(sleep|slept)", "lock=0"),
     "nginx-back-end": Scenario(nginx_back_end, "nginx", r"127\.0\.0\.1:\d+.*billing", "billing=0"),
     "nginx-tls": Scenario(lambda stack, stall: nginx_back_end(stack, stall, tls=True), "nginx",

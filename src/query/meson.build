@@ -34,6 +34,7 @@ sources += files(
   'profile/weights.c',
   'recorded_command.c',
   'report.c',
+  'requests/loop_workers.c',
   'requests/predict.c',
   'requests/request_path.c',
   'requests/request_set.c',

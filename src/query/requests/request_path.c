@@ -3,6 +3,7 @@
 #include "base/search.h"
 #include "base/units.h"
 #include "event/sockets.h"
+#include "query/requests/loop_workers.h"
 
 /* The kernel wakes a reader straight after it has queued the data. */
 #define LONGEST_DELIVERY (100 * MICROSECOND)
@@ -15,6 +16,7 @@ struct RequestWalker {
     const History *history;
     PathWalker *paths;
     GPtrArray *served; /* by thread: the times of its reads and replies, or NULL */
+    LoopWorkers *workers;
 
     /* Of the walk under way. */
     const Request *request;
@@ -28,6 +30,7 @@ struct RequestWalker {
     /* The latest of the loop's polls that was for this request, since its last call. Its `thread`
      * is NO_THREAD if there was none. */
     Interval resumer;
+    ThreadId next_waker;  /* of the last such poll that the walk has passed, or NO_THREAD */
     bool is_after_timer;  /* MARK_AFTER_TIMER, until the walk has passed the writer's last poll */
     PathStep stint;       /* the last step's thread, and for how long the walk has been with it */
     Interval stop;        /* the poll at which follow_to_loop() has stopped, */
@@ -71,6 +74,7 @@ RequestWalker *request_walker_new(const RequestSet *set)
         if (walker->served->pdata[i])
             g_array_sort(walker->served->pdata[i], by_time);
     }
+    walker->workers = loop_workers_new(set->graph, walker->served);
     return walker;
 }
 
@@ -78,6 +82,7 @@ void request_walker_free(RequestWalker *walker)
 {
     path_walker_free(walker->paths);
     g_ptr_array_unref(walker->served);
+    loop_workers_free(walker->workers);
     g_free(walker);
 }
 
@@ -273,6 +278,7 @@ static bool stops_at_loop(void *data, ThreadId thread, uint32_t index)
     }
     if (walker->resumer.thread == NO_THREAD)
         walker->resumer = sleep;
+    walker->next_waker = sleep.wake == WAKE_THREAD ? sleep.other : NO_THREAD;
     return false;
 }
 
@@ -299,24 +305,45 @@ static Cause timer_cause(const RequestWalker *walker, const Interval *poll)
                    .stack = poll->stack};
 }
 
+/* The walk is at the end of `poll`. */
+static ThreadId awaited_worker(RequestWalker *walker, const Interval *poll)
+{
+    return walker->call ? NO_THREAD
+                        : loop_workers_awaited(walker->workers, walker->request, poll,
+                                               walker->next_waker, &walker->steps);
+}
+
+/* A job may come in pieces, each of which the loop hands to a worker when the last is done. */
+static void follow_workers(RequestWalker *walker, ThreadId worker, int64_t since)
+{
+    for (int64_t from = walker->now; worker != NO_THREAD && follow_to_loop(walker, worker, since) &&
+                                     !walker->answered && walker->now < from;
+         from = walker->now)
+        worker = awaited_worker(walker, &walker->stop);
+}
+
 /* The walk is at the end of `last`, the loop's last sleep before the request went on. */
 static void follow_wakeup(RequestWalker *walker, const Interval *last, bool is_ours, int64_t since)
 {
     Interval resumer = walker->resumer;
+    bool is_timer = !is_ours && walker->is_after_timer && resumer.thread == NO_THREAD &&
+                    last->thread == walker->request->writer;
+    ThreadId worker = is_ours || is_timer ? NO_THREAD : awaited_worker(walker, last);
     walker->rule = RULE_RESUMED_REQUEST;
-    if (!is_ours && !walker->call && resumer.thread != NO_THREAD) {
+    if (!is_ours && worker == NO_THREAD && !walker->call && resumer.thread != NO_THREAD) {
         last = &resumer;
         is_ours = true;
     }
     if (is_ours && last->wake == WAKE_THREAD) {
         FollowedWait wait = {last->thread, last->other, last->site, last->stack, last->waker_stack};
         pass_wait(walker, &wait, walker->now - MAX(since, walker->woken));
-        follow_to_loop(walker, last->other, since);
+        worker = last->other;
     } else if (is_ours) {
         charge(walker, last->thread, graph_wait_cause(walker->graph, last), since);
-    } else if (walker->is_after_timer && last->thread == walker->request->writer) {
+    } else if (is_timer) {
         charge(walker, last->thread, timer_cause(walker, last), since);
     }
+    follow_workers(walker, worker, since);
     walker->rule = RULE_NONE;
     walker->is_after_timer = false;
     charge(walker, last->thread, cause_unknown(LABEL_SET_ASIDE), since);
@@ -336,6 +363,7 @@ static void follow_burst(RequestWalker *walker, ThreadId thread, int64_t since)
         graph_site(walker->graph, last.site).kind == WAIT_POLL)
         walker->resumer = last;
     if (is_ours && set_aside == last.start) {
+        walker->next_waker = last.wake == WAKE_THREAD ? last.other : walker->next_waker;
         follow_thread(walker, thread, last.start);
         return;
     }
@@ -453,7 +481,7 @@ uint64_t request_walk(RequestWalker *walker, const Request *request, int64_t sin
     walker->request = request;
     walker->visitor = visitor;
     walker->steps = 0;
-    walker->resumer.thread = NO_THREAD;
+    walker->resumer.thread = walker->next_waker = NO_THREAD;
     walker->is_after_timer = request->flags & MARK_AFTER_TIMER;
     walker->now = request->end;
     walker->woken = walker->since = MAX(since, request->start);

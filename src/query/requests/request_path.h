@@ -8,8 +8,8 @@
  * wait. There the walk goes back by what let the request go on. If the loop had just read the
  * answer to a call, the time since the call was sent is the peer's. Otherwise the loop's last
  * wake-up explains the whole time for which the request was set aside, or if that was for other
- * work, a timer that had just come due. The same holds where a request moves between the threads
- * of a runtime, as in Go, and its path runs into their loop. */
+ * work, a timer that had just come due or a worker that had just finished. The same holds where a
+ * request moves between the threads of a runtime, as in Go, and its path runs into their loop. */
 #pragma once
 
 #include "query/path.h"
