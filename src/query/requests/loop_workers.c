@@ -49,6 +49,13 @@ static uint32_t count_until_poll_ends(const Search *search, ThreadId thread)
                                 UINT32_MAX);
 }
 
+/* The loop's other sleeps, as for its queue's mutex, are part of a turn. So is a poll that was
+ * ended before the loop had left its CPU. */
+static bool ends_turn(const Search *search, const Interval *sleep)
+{
+    return sleep->end > sleep->start && graph_site(search->graph, sleep->site).kind == WAIT_POLL;
+}
+
 /* The start of its first sleep after the poll and before `limit`; else `limit`. */
 static int64_t next_sleep(const Search *search, ThreadId thread, int64_t limit)
 {
@@ -57,10 +64,8 @@ static int64_t next_sleep(const Search *search, ThreadId thread, int64_t limit)
         Interval interval = graph_interval(search->graph, thread, i);
         if (interval.start >= limit)
             break;
-        /* The loop's other sleeps, as for its queue's mutex, are part of a turn. */
         if (interval.state == STATE_SLEEP &&
-            (thread != search->poll->thread ||
-             graph_site(search->graph, interval.site).kind == WAIT_POLL))
+            (thread != search->poll->thread || ends_turn(search, &interval)))
             return interval.start;
     }
     return limit;
