@@ -62,7 +62,8 @@ static bool evaluate(const Context *context, const Dwarf_Op *ops, size_t count, 
 {
     uint64_t stack[MAX_OPERANDS];
     size_t depth = 0;
-    for (const Dwarf_Op *op = ops; op < ops + count && op->atom != DW_OP_stack_value; op++) {
+    for (size_t i = 0; i < count && ops[i].atom != DW_OP_stack_value; i++) {
+        const Dwarf_Op *op = &ops[i];
         if (depth < MAX_OPERANDS && operand(context, op, &stack[depth]))
             depth++;
         else if (depth >= 1 && op->atom == DW_OP_plus_uconst)
