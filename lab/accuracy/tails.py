@@ -23,6 +23,7 @@ in the lab VM, on a busy host, it was 1.04 s against 1.77 s: the request had wai
 `ksoftirqd`. The lab VM needs a core to itself: with less, the emulator's own stalls outlast the
 planted ones, and three of four scenarios failed in one such run. `node-timer` is unknown if its
 event loop is too busy to sleep, since [only its timeouts](slow-server.md#limits) show its timers.
+On one emulated CPU, the workers of `node-pool` wait for it for longer than they compute.
 """
 HEADING = """\
 | Scenario | Count | The client's | Maximum, ms | The client's | Passes |
