@@ -60,6 +60,11 @@ void trace_warn_of_quality(Trace *trace)
     }
 }
 
+void trace_set_fact(Trace *trace, const char *name, const char *text)
+{
+    g_hash_table_insert(trace->facts, (char *)intern_string(name), (char *)intern_string(text));
+}
+
 void trace_count_events(Trace *trace, const char *name, uint64_t count)
 {
     count += GPOINTER_TO_SIZE(g_hash_table_lookup(trace->event_counts, name));

@@ -51,6 +51,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
 void trace_warn(Trace *trace, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds the warning of each counter in `quality` that has advice. Call it once, at the end. */
 void trace_warn_of_quality(Trace *trace);
+/* Interns both strings, and replaces any earlier fact of that name. */
+void trace_set_fact(Trace *trace, const char *name, const char *text);
 /* `name` is interned and has no subsystem: "sched_switch". */
 void trace_count_events(Trace *trace, const char *name, uint64_t count);
 uint64_t trace_event_count(const Trace *trace, const char *name);

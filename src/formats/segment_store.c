@@ -1,5 +1,7 @@
 #include "formats/segment_store.h"
 
+#include "base/compare.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -161,13 +163,6 @@ static bool load(SegmentStore *store, const Segment *segment, OpenSegment *open,
         open(reader, loaded);
     segment_store_end_run(store, loaded);
     return fetched;
-}
-
-int compare_times(const void *a, const void *b)
-{
-    int64_t first = *(const int64_t *)a;
-    int64_t second = *(const int64_t *)b;
-    return (first > second) - (first < second);
 }
 
 bool segment_store_replay(SegmentStore *store, OpenSegment *open, TakeFromRun *take, void *reader,

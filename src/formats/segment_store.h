@@ -38,6 +38,3 @@ bool segment_store_replay(SegmentStore *store, OpenSegment *open, TakeFromRun *t
 /* Ties go to the segment that is first in the file, and then to the run that was added first. */
 void segment_store_add_run(SegmentStore *store, LoadedSegment *segment, void *run, int64_t time);
 void segment_store_end_run(SegmentStore *store, LoadedSegment *segment);
-
-/* Orders structures that start with their time; g_array_sort() is stable. */
-int compare_times(const void *a, const void *b);

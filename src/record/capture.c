@@ -209,8 +209,7 @@ static void report_full_maps(Capture *capture, const GArray *losses)
     capture->trace->quality.untracked_threads = sum.threads;
     capture->trace->quality.unsummed_ns = sum.summed_ns;
     if (sum.summed_ns)
-        g_hash_table_insert(capture->trace->facts, (char *)intern_string("unsummed_ns"),
-                            (char *)intern_printf("%llu", sum.summed_ns));
+        trace_set_fact(capture->trace, "unsummed_ns", intern_printf("%llu", sum.summed_ns));
 }
 
 static size_t rows_held(const Capture *capture)

@@ -98,11 +98,6 @@ static int count_arguments(const struct btf *btf, const char *tracepoint)
     return btf_vlen(btf__type_by_id(btf, pointer->type)) - 1; /* the first is the probe's own */
 }
 
-static void add_fact(Trace *trace, const char *name, const char *text)
-{
-    g_hash_table_insert(trace->facts, (char *)intern_string(name), (char *)intern_string(text));
-}
-
 bool hooks_choose(struct recorder_bpf *bpf, const struct btf *btf, const RecordOptions *options,
                   Trace *trace, GError **error)
 {
@@ -114,8 +109,8 @@ bool hooks_choose(struct recorder_bpf *bpf, const struct btf *btf, const RecordO
     bool has_blocks = count_arguments(btf, "block_rq_issue") >= 0;
     bool recent = btf__find_by_name_kind(btf, "bpf_ringbuf", BTF_KIND_STRUCT) >= 0;
     if (btf__find_by_name_kind(btf, "bpf_get_task_stack", BTF_KIND_FUNC) < 0)
-        add_fact(trace, "skipped_helpers",
-                 "bpf_get_task_stack: no kernel stacks of threads that were found asleep");
+        trace_set_fact(trace, "skipped_helpers",
+                       "bpf_get_task_stack: no kernel stacks of threads that were found asleep");
     request_hooks_choose(bpf, btf, !options->summary);
     if (!recent)
         return fail(error, "recording needs Linux 5.8 or later, and this is %s", trace->kernel);
@@ -190,13 +185,13 @@ bool hooks_attach(struct recorder_bpf *bpf, GPtrArray *links, Trace *trace, GErr
     const char *resume = attach_resume(bpf, links);
     if (bpf->rodata->settings.stacks) {
         bpf->bss->control.resume_hook = resume != NULL;
-        add_fact(trace, "short_wait_stacks",
-                 resume ? intern_printf("sampled at %s", resume) : "all");
+        trace_set_fact(trace, "short_wait_stacks",
+                       resume ? intern_printf("sampled at %s", resume) : "all");
         if (!resume)
             g_string_append(skipped, " sched_exit_tp finish_task_switch");
     }
-    add_fact(trace, "request_marks", request_hooks_attach(bpf, links) ? "yes" : "no");
+    trace_set_fact(trace, "request_marks", request_hooks_attach(bpf, links) ? "yes" : "no");
     if (skipped->len)
-        add_fact(trace, "skipped_hooks", skipped->str + 1);
+        trace_set_fact(trace, "skipped_hooks", skipped->str + 1);
     return true;
 }

@@ -1,6 +1,5 @@
 #include "record/probes.h"
 
-#include "base/intern.h"
 #include "base/units.h"
 #include "record/hooks.h"
 #include "record/libbpf_setup.h"
@@ -159,8 +158,7 @@ static Probes *set_up(const RecordOptions *options, Targets targets, Trace *trac
         return NULL;
     }
     configure(probes->bpf, options, targets);
-    g_hash_table_insert(trace->facts, (char *)intern_string("kernel_reads"),
-                        (char *)intern_string(direct_loads ? "direct" : "through a helper"));
+    trace_set_fact(trace, "kernel_reads", direct_loads ? "direct" : "through a helper");
     bool ok = hooks_choose(probes->bpf, btf, options, trace, error) &&
               create_rings(probes, options->buffer_size, error) && load(probes, error) &&
               hooks_attach(probes->bpf, probes->links, trace, error);

@@ -79,8 +79,7 @@ static void describe(Trace *trace, const RecordOptions *options, Targets targets
     trace->scoped = targets.scope != SCOPE_SYSTEM;
     trace->summary = options->summary;
     trace->root_tid = targets.pid ? targets.pid : NO_TID;
-    g_hash_table_insert(trace->facts, (char *)intern_string("recorder"),
-                        (char *)intern_string("whywait " WHYWAIT_VERSION));
+    trace_set_fact(trace, "recorder", "whywait " WHYWAIT_VERSION);
 }
 
 /* -p may name any thread of the process. */

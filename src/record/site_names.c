@@ -40,8 +40,7 @@ SiteNames *site_names_new(Trace *trace, Resolver *resolver)
     names->cpu_limit = intern_string("cpu.max");
     names->io_limit = intern_string("io.max");
     if (!trace->summary)
-        g_hash_table_insert(trace->facts, (char *)intern_string(FACT_WAIT_SITES),
-                            (char *)intern_string("recorded"));
+        trace_set_fact(trace, FACT_WAIT_SITES, "recorded");
     return names;
 }
 

@@ -1,5 +1,7 @@
 #include "formats/perf_data/segments.h"
 
+#include "base/compare.h"
+
 enum { SEGMENT_SIZE = 64 << 10 }; /* a segment ends with the record that reaches this */
 
 struct Segments {

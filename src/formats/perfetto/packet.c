@@ -1,6 +1,8 @@
 /* What one packet means. */
 #include "formats/perfetto/reader.h"
 
+#include "base/compare.h"
+
 enum { EVENTS_IN_BATCH = 2048 };
 
 void open_envelope(Cursor bytes, Envelope *envelope)
@@ -72,7 +74,7 @@ static void take_system_info(Reader *reader, Cursor info)
         trace->kernel = release;
     /* Android gives a sentence of advice in place of a property that is too long. */
     if (build && !strchr(build, ' '))
-        g_hash_table_insert(trace->facts, (char *)intern_string("android"), (char *)build);
+        trace_set_fact(trace, "android", build);
     trace->cpus = MAX(trace->cpus, MIN(wire_number(info, INFO_CPUS), MAX_CPUS));
 }
 

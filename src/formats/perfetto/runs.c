@@ -1,6 +1,7 @@
 /* The second pass. A bundle holds up to three runs: its plain events, and the columns of its
  * compact wakings and switches. The columns are decoded an event at a time, so that a bundle which
  * spans a long time costs only its bytes. */
+#include "base/compare.h"
 #include "formats/event_batch.h"
 #include "formats/perfetto/reader.h"
 #include "formats/sink_thread.h"

@@ -76,11 +76,6 @@ static const char *take_trace_id(Cursor *option)
     return intern_printf(TRACE_ID_FORMAT, cursor_u64(option));
 }
 
-static void add_fact(Trace *trace, const char *name, const char *text)
-{
-    g_hash_table_insert(trace->facts, (char *)intern_string(name), (char *)intern_string(text));
-}
-
 /* The guest's name and trace id, then each of its CPUs in order with the host's tid for it. */
 static void read_guest(Trace *trace, Cursor option)
 {
@@ -93,7 +88,7 @@ static void read_guest(Trace *trace, Cursor option)
         cursor_u32(&option);
         g_string_append_printf(tids, "%s%u", cpu ? " " : "", cursor_u32(&option));
     }
-    add_fact(trace, fact, tids->str);
+    trace_set_fact(trace, fact, tids->str);
 }
 
 /* Forks of trace-cmd gave this option's number to text of their own. */
@@ -122,10 +117,10 @@ void apply_option(Container *container, OptionId id, Cursor option)
         break;
     case OPTION_TIME_SHIFT:
         clock_read_corrections(clock, option);
-        add_fact(trace, FACT_HOST_TRACE_ID, take_trace_id(&option));
+        trace_set_fact(trace, FACT_HOST_TRACE_ID, take_trace_id(&option));
         break;
     case OPTION_TRACE_ID:
-        add_fact(trace, FACT_TRACE_ID, take_trace_id(&option));
+        trace_set_fact(trace, FACT_TRACE_ID, take_trace_id(&option));
         break;
     case OPTION_GUEST:
         read_guest(trace, option);

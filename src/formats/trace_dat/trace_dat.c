@@ -1,5 +1,4 @@
 /* trace-cmd's trace.dat, versions 6 and 7. */
-#include "base/intern.h"
 #include "formats/read.h"
 #include "formats/trace_dat/merge.h"
 #include "formats/tracepoint/tracing_data.h"
@@ -66,7 +65,7 @@ static bool read_trace_dat(Input *input, const ReadOptions *options, Trace *trac
     const char *clock = keep_one_clock(container, trace);
     trace->ticks = clock_counts_ticks(clock) && !container->clock.multiplier;
     if (clock[0])
-        g_hash_table_insert(trace->facts, (char *)intern_string("clock"), (char *)clock);
+        trace_set_fact(trace, "clock", clock);
     if (container->hints->len)
         sink.take(sink.data, (const Event *)container->hints->data, container->hints->len);
     merge_buffers(container, options, sink);

@@ -2,6 +2,7 @@
  * a stream of packets. Getting to the second kind sooner only makes it longer. */
 #include "graph/dependencies.h"
 
+#include "base/compare.h"
 #include "graph/infer/thresholds.h"
 
 #include <math.h>
@@ -11,13 +12,6 @@ typedef struct {
     Span waits[MAX_PERIODIC_WAITS];
     uint32_t count;
 } Sample;
-
-static int compare_times(const void *left, const void *right)
-{
-    const int64_t *a = left;
-    const int64_t *b = right;
-    return (*a > *b) - (*a < *b);
-}
 
 static double median(int64_t *times, uint32_t count)
 {

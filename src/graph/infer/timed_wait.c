@@ -6,6 +6,7 @@
  * from outside the machine comes at once after the timeout, or habitually after exactly one. */
 #include "graph/builder.h"
 
+#include "base/compare.h"
 #include "base/search.h"
 #include "graph/infer/thresholds.h"
 
@@ -19,13 +20,6 @@ typedef struct {
     Repetition waits;
     bool may_be_reply; /* one timeout, and then something from outside */
 } Candidate;
-
-static int compare_times(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left;
-    int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
 
 static bool has_timeouts(const WaitGraph *graph, ThreadId thread)
 {

@@ -3,6 +3,7 @@
  * which both readings are given. */
 #include "graph/infer/vm_rules.h"
 
+#include "base/compare.h"
 #include "base/search.h"
 #include "graph/vm/vcpu_name.h"
 
@@ -18,7 +19,7 @@ static GArray *list_completions(const VmWaits *waits, const Vm *vm)
         for (guint j = 0; j < requests->len; j++)
             g_array_append_val(times, g_array_index(requests, VmRequest, j).done);
     }
-    sort_times(times);
+    g_array_sort(times, compare_times);
     return times;
 }
 

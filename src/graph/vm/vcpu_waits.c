@@ -1,5 +1,6 @@
 #include "graph/vm/vcpu_waits.h"
 
+#include "base/compare.h"
 #include "graph/infer/vm_rules.h"
 #include "graph/vm/vcpu_name.h"
 
@@ -137,19 +138,8 @@ int64_t reaction_time(const Vm *vm, int64_t ns)
     return CLAMP(vm->brief_ns, ns / 8, ns / 2);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
-void sort_times(GArray *values)
-{
-    g_array_sort(values, ascending);
-}
-
 int64_t percentile_of(GArray *values, unsigned percent)
 {
-    sort_times(values);
+    g_array_sort(values, compare_times);
     return values->len ? g_array_index(values, int64_t, (uint64_t)values->len * percent / 100) : 0;
 }

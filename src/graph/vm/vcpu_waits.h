@@ -88,9 +88,7 @@ bool vm_has_device(const Vm *vm, ThreadId thread);
 bool is_brief(const Vm *vm, const Halt *halt, int64_t work);
 /* How long a vCPU may take to react to the end of something that has lasted `ns`. */
 int64_t reaction_time(const Vm *vm, int64_t ns);
-/* An array of int64_t. */
-void sort_times(GArray *values);
-/* Of such an array, which it sorts; 0 if that is empty. */
+/* Of an array of int64_t, which it sorts; 0 if that is empty. */
 int64_t percentile_of(GArray *values, unsigned percent);
 
 /* The last step: fills in `waits`. */

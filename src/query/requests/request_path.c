@@ -1,5 +1,6 @@
 #include "query/requests/request_path.h"
 
+#include "base/compare.h"
 #include "base/search.h"
 #include "base/units.h"
 #include "event/sockets.h"
@@ -37,12 +38,6 @@ struct RequestWalker {
     const Call *answered; /* and the call whose answer ended it, or NULL */
 };
 
-static int by_time(const void *a, const void *b)
-{
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static void note_service(RequestWalker *walker, ThreadId thread, int64_t time)
 {
     if (thread == NO_THREAD)
@@ -72,7 +67,7 @@ RequestWalker *request_walker_new(const RequestSet *set)
     }
     for (guint i = 0; i < walker->served->len; i++) {
         if (walker->served->pdata[i])
-            g_array_sort(walker->served->pdata[i], by_time);
+            g_array_sort(walker->served->pdata[i], compare_times);
     }
     walker->workers = loop_workers_new(set->graph, walker->served);
     return walker;

@@ -171,11 +171,6 @@ void tlb_probes_detach(TlbProbes *probes, EventSink sink)
         continue;
 }
 
-static void set_fact(Trace *trace, const char *name, const char *value)
-{
-    g_hash_table_insert(trace->facts, (void *)intern_string(name), (void *)value);
-}
-
 bool tlb_probes_saw_flush(const TlbProbes *probes)
 {
     return probes->saw_flush;
@@ -185,11 +180,11 @@ void tlb_probes_describe(const TlbProbes *probes, Trace *trace)
 {
     uint64_t lost = probes->bpf->bss->lost + pairing_unreadable(probes->pairing);
     trace->quality.lost_tlb_hits = lost;
-    set_fact(trace, FACT_TLB_PROBE_POINTS,
-             intern_string(probes->layout->from_symbols ? "symbols" : "scan"));
-    set_fact(trace, FACT_TLB_PROBE_COST, intern_printf("%" PRId64, probes->cost));
-    set_fact(trace, FACT_TLB_PENDING, intern_printf("%" PRIu64, pairing_pending(probes->pairing)));
-    set_fact(trace, FACT_TLB_LOST, intern_printf("%" PRIu64, lost));
+    trace_set_fact(trace, FACT_TLB_PROBE_POINTS, probes->layout->from_symbols ? "symbols" : "scan");
+    trace_set_fact(trace, FACT_TLB_PROBE_COST, intern_printf("%" PRId64, probes->cost));
+    trace_set_fact(trace, FACT_TLB_PENDING,
+                   intern_printf("%" PRIu64, pairing_pending(probes->pairing)));
+    trace_set_fact(trace, FACT_TLB_LOST, intern_printf("%" PRIu64, lost));
 }
 
 static void *start_source(pid_t pid, const char *program, GError **error)
